@@ -1,0 +1,1 @@
+"""What the results mean: metrics, statistics, tables, figures and the report."""

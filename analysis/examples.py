@@ -1,0 +1,68 @@
+"""Tables of single rows: those that a variant fixes or breaks, and all the rows of a small set."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from analysis.cells import by_variant, table_of
+from analysis.results import Results
+from analysis.table import Table
+
+ROWS_EACH_WAY = 5
+SMALL_SET = 30
+
+
+def changed_rows_table(results: Results) -> Table:
+    scored, rows = results.scored(), results.rows["validation"]
+    reference = scored[scored["variant"] == results.study["reference"]]
+    texts, listed = _texts(results, "validation"), []
+    theirs = results.correct(reference, "validation")
+    for variant, runs in by_variant(results) if len(reference) else []:
+        ours = results.correct(runs, "validation")
+        gain = ours.mean(axis=0) - theirs.mean(axis=0)
+        for verb, change in (("fixes", gain), ("breaks", -gain)):
+            changed = [row for row in np.argsort(-change, kind="stable") if change[row] > 0.5]
+            for row in changed[:ROWS_EACH_WAY]:
+                right = [f"{side[:, row].sum()} of {len(side)}" for side in (ours, theirs)]
+                listed.append(
+                    [
+                        variant,
+                        f"{verb} {len(changed)}",
+                        str(rows["id"][row]),
+                        rows["condition"][row],
+                        *right,
+                        texts[row],
+                    ]
+                )
+    return table_of(
+        results,
+        "changed-rows",
+        f"Validation rows fixed and broken against {results.study['reference']}",
+        ["Variant", "Rows", "Id", "Condition", "Seeds right", "Reference", "Text"],
+        listed,
+        f"A row counts when more than half of the seeds change on it. Up to {ROWS_EACH_WAY} are shown each way.",
+    )
+
+
+def small_set_tables(results: Results) -> Iterator[Table]:
+    for evaluation, rows in results.rows.items():
+        if len(rows) > SMALL_SET or "examples" not in results.study["tables"]:
+            continue
+        right = {
+            variant: results.correct(runs, evaluation) for variant, runs in by_variant(results, evaluation)
+        }
+        listed = [
+            [text, str(label), *(f"{seeds[:, row].sum()} of {len(seeds)}" for seeds in right.values())]
+            for row, (text, label) in enumerate(zip(_texts(results, evaluation), rows["label"], strict=True))
+        ]
+        yield table_of(
+            results,
+            f"examples-{evaluation}",
+            f"Seeds right on each row of {evaluation}",
+            ["Text", "Label", *right],
+            listed,
+        )
+
+
+def _texts(results: Results, evaluation: str) -> list[str]:
+    return [" / ".join(texts) for texts in results.rows[evaluation][results.study["texts"]].to_numpy()]

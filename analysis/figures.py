@@ -1,0 +1,197 @@
+"""The report's figures, sized for one column of a paper. Shape as well as colour tells marks apart."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from analysis.cells import by_variant, condition_metrics, metric_title
+from analysis.front import pareto_front, whole_points
+from analysis.results import Results
+from analysis.verdicts import verdicts
+
+COLUMN_INCHES, PAGE_INCHES = 3.3, 6.8
+MOST_VARIANTS, MOST_CURVES, MOST_LABELS = 30, 12, 14
+# Okabe and Ito's palette.
+BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
+VERDICT_MARKS = {"better": (BLUE, "^"), "worse": (ORANGE, "v"), "not distinguishable": (GREY, "o")}
+STYLE: Any = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "figure.constrained_layout.use": True,
+    # Users' names may hold a $.
+    "text.parse_math": False,
+    "pdf.fonttype": 42,
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    caption: str
+    figure: Figure
+
+
+def charts(results: Results) -> Iterator[Chart]:
+    """Those that the results of one model allow. Call it, and save them, under `STYLE`."""
+    for draw in (_effects, _sweep, _conditions, _learning_curves, _front, _history):
+        yield from draw(results)
+
+
+def _effects(results: Results) -> Iterator[Chart]:
+    for metric, found in verdicts(results).dropna(subset="difference").groupby("metric", sort=False):
+        found = found.head(MOST_VARIANTS).reset_index(drop=True)
+        figure = Figure((COLUMN_INCHES, 1.0 + 0.2 * len(found)))
+        axes = figure.subplots()
+        axes.axvline(0, color="black", linewidth=0.6)
+        for verdict, part in found.groupby("verdict"):
+            colour, marker = VERDICT_MARKS[str(verdict)]
+            margins = part["high"] - part["difference"]
+            axes.errorbar(
+                part["difference"],
+                part.index,
+                xerr=margins,
+                fmt=marker,
+                color=colour,
+                ms=4,
+                lw=1,
+                label=verdict,
+            )
+        axes.set_yticks(found.index, found["variant"])
+        axes.set(ylim=(len(found) - 0.5, -0.5), xlabel=f"{metric_title(str(metric))}: difference (points)")
+        figure.legend(loc="outside upper center", ncols=3, handletextpad=0.3, columnspacing=1)
+        caption = f"Each variant minus {results.study['reference']} on validation, with its 95% interval over seeds and rows."
+        yield Chart(f"effects-{metric}", caption, figure)
+
+
+def _sweep(results: Results) -> Iterator[Chart]:
+    field, scored, metrics = results.study["field"], results.scored(), results.headline_metrics()
+    if not field or not pd.api.types.is_numeric_dtype(scored["value"]):
+        return
+    figure = Figure((COLUMN_INCHES, 0.8 + 1.1 * len(metrics)))
+    panels = figure.subplots(len(metrics), sharex=True, squeeze=False)[:, 0]
+    for axes, metric in zip(panels, metrics, strict=True):
+        for origin, marker, colour in (("grid", "o", GREY), ("optuna", "x", ORANGE)):
+            if len(part := scored[scored["origin"] == origin]):
+                label = "one seed" + " (Optuna)" * (origin == "optuna")
+                axes.plot(part["value"], part[metric], marker, color=colour, ms=3, alpha=0.7, label=label)
+        for (base, runs), dashes in zip(scored.groupby("base"), cycle(["-", "--", ":", "-."]), strict=False):
+            axes.plot(
+                runs.groupby("value")[metric].mean(), dashes, color=BLUE, lw=1.2, label=f"mean {base}".strip()
+            )
+        axes.set_ylabel(metric_title(metric))
+    grid = np.unique(scored.loc[scored["origin"] == "grid", "value"])
+    positive = grid[grid > 0]
+    if len(positive) > 1 and positive[-1] / positive[0] > 20 and grid[0] >= 0:
+        panels[-1].set_xscale("symlog", linthresh=positive[0], linscale=0.35)
+    if len(grid) <= 8:
+        panels[-1].set_xticks(grid, [f"{value:g}" for value in grid])
+    panels[-1].minorticks_off()
+    panels[-1].set_xlabel(field)
+    figure.legend(
+        *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, handletextpad=0.3
+    )
+    yield Chart("sweep", f"Validation results against {field}, with each seed shown.", figure)
+
+
+def _conditions(results: Results) -> Iterator[Chart]:
+    metrics, variants = condition_metrics(results, "validation"), by_variant(results)[:MOST_VARIANTS]
+    means = np.array([runs[metrics].mean() for _, runs in variants])
+    figure = Figure((COLUMN_INCHES, 0.7 + 0.22 * len(variants)))
+    axes = figure.subplots()
+    image = axes.imshow(means, cmap="cividis", aspect="auto")
+    for (row, column), mean in np.ndenumerate(means):
+        axes.text(
+            column,
+            row,
+            f"{mean:.0f}",
+            ha="center",
+            va="center",
+            color="black" if image.norm(mean) > 0.55 else "white",
+        )
+    titles = list(map(metric_title, metrics))
+    slanted: Any = (
+        {"rotation": 25, "ha": "right", "rotation_mode": "anchor"} if max(map(len, titles)) > 4 else {}
+    )
+    axes.set_xticks(range(len(metrics)), titles, **slanted)
+    axes.set_yticks(range(len(variants)), [name for name, _ in variants])
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    yield Chart("conditions", "Validation accuracy (%) by condition, as the mean over seeds.", figure)
+
+
+def _learning_curves(results: Results) -> Iterator[Chart]:
+    variants = by_variant(results)[:MOST_CURVES]
+    if results.epochs["epoch"].max() < 2:
+        return
+    columns = min(4 if len(variants) > 6 or len(variants) == 4 else 3, len(variants))
+    rows = -(-len(variants) // columns)
+    figure = Figure((PAGE_INCHES if columns > 2 else COLUMN_INCHES, 0.6 + 1.25 * rows))
+    panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    for axes, (variant, runs) in zip(panels, variants, strict=False):
+        for _, history in results.epochs[results.epochs["key"].isin(runs["key"][:10])].groupby("key"):
+            axes.plot(
+                history["epoch"], history["train_accuracy"], "--", color=ORANGE, lw=0.8, label="training"
+            )
+            axes.plot(history["epoch"], history["accuracy"], "-", color=BLUE, lw=0.8, label="validation")
+        axes.set_title(variant.replace(" ", "\n") if len(variant) > 28 else variant)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    for axes in panels[len(variants) :]:
+        axes.remove()
+    figure.supxlabel("Epoch", fontsize=8)
+    figure.supylabel("Accuracy (%)", fontsize=8)
+    figure.legend(handles=panels[0].lines[:2], loc="outside upper center", ncols=2)
+    yield Chart("learning-curves", "Accuracy after each epoch, one line for each seed.", figure)
+
+
+def _front(results: Results) -> Iterator[Chart]:
+    points, front = whole_points(results), pareto_front(results)
+    if len(points) < 2 or not front:
+        return
+    means = {name: (runs["content_effect"].mean(), runs["accuracy"].mean()) for name, runs in points.items()}
+    named = list(means if len(means) <= MOST_LABELS else front)[:MOST_LABELS]
+    figure = Figure((COLUMN_INCHES, 2.5 + 0.13 * len(named)))
+    axes = figure.subplots()
+    axes.plot(*zip(*(means[name] for name in front), strict=True), color=BLUE, lw=0.8, zorder=0)
+    # Names would overlap where points crowd, so each point has a letter.
+    for letter, name in zip("ABCDEFGHIJKLMN", named, strict=False):
+        axes.annotate(letter, means[name], xytext=(3, 2), textcoords="offset points", fontsize=7)
+        axes.plot([], [], " ", label=f"{letter}  {name}")
+    for name, point in means.items():
+        axes.plot(*point, "s" if name in front else "o", color=BLUE if name in front else GREY, ms=3.5)
+    axes.set(xlabel="Content effect (lower is better)", ylabel="Accuracy (%)")
+    axes.margins(0.08)
+    figure.legend(
+        loc="outside lower center",
+        ncols=2 if max(map(len, named)) < 26 else 1,
+        handlelength=0,
+        columnspacing=0.5,
+    )
+    yield Chart("front", "Means over seeds on validation. No point beats a square on both axes.", figure)
+
+
+def _history(results: Results) -> Iterator[Chart]:
+    points = results.runs.drop_duplicates("variant").reset_index(drop=True).dropna(subset="objective")
+    if not (points["origin"] == "optuna").any():
+        return
+    objective, values = results.study["objective"], points["objective"].astype(float)
+    figure = Figure((COLUMN_INCHES, 2.2))
+    axes = figure.subplots()
+    for origin, label, marker, colour in (("grid", "grid", "o", GREY), ("optuna", "Optuna", "x", ORANGE)):
+        if len(part := values[points["origin"] == origin]):
+            axes.plot(part.index + 1, part, marker, color=colour, ms=4, label=label)
+    best = values.cummax() if objective["direction"] == "maximize" else values.cummin()
+    axes.step(best.index + 1, best, where="post", color=BLUE, lw=1, label="best so far")
+    axes.set(xlabel="Point, in the order tried", ylabel=metric_title(objective["name"]))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.legend(loc="outside upper center", ncols=3)
+    yield Chart("optuna-history", "The objective on validation, as the mean over seeds.", figure)

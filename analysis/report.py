@@ -1,0 +1,112 @@
+"""Writes a study's report: one self-contained page, and each table and figure as files."""
+
+import base64
+import io
+import shutil
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+
+from analysis.cells import table_of
+from analysis.examples import changed_rows_table, small_set_tables
+from analysis.figures import STYLE, Chart, charts
+from analysis.front import search_table
+from analysis.published import published_tables
+from analysis.results import Results
+from analysis.table import Table
+from analysis.tables import categories_table, epochs_table, main_tables, models_table, verdict_tables
+
+DOTS_PER_INCH = 220
+PIXELS_PER_INCH_ON_PAGE = 135
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    tables: list[Table]
+    pictures: list[dict[str, Any]]
+
+
+def write_report(results: Results, folder: Path) -> Path:
+    """Returns the page's path."""
+    for part in ("tables", "figures"):
+        shutil.rmtree(folder / part, ignore_errors=True)
+    (folder / "tables").mkdir(parents=True)
+    models = [part for part in results.by_model() if len(part.scored())]
+    sections: list[Section] = []
+
+    def add(
+        title: str, prefix: str, tables: Iterable[Table], pictures: Iterable[dict[str, Any]] = ()
+    ) -> None:
+        section = Section(title, [table for table in tables if table.rows], list(pictures))
+        for table in section.tables:
+            for suffix, text in (
+                ("csv", table.to_csv()),
+                ("md", table.to_markdown()),
+                ("tex", table.to_latex()),
+            ):
+                # Excel takes a CSV for UTF-8 only if it has a byte-order mark.
+                encoding = "utf-8-sig" if suffix == "csv" else "utf-8"
+                (folder / "tables" / f"{prefix}{table.name}.{suffix}").write_text(text, encoding, newline="")
+        if section.tables or section.pictures:
+            sections.append(section)
+
+    for number, part in enumerate(models, start=1):
+        prefix, of = (f"model{number}-", f": {part.model}") if len(models) > 1 else ("", "")
+        add(f"Verdicts{of}", prefix, verdict_tables(part))
+        # A missing glyph is only a warning, and shows as a box.
+        with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
+            add(f"Figures{of}", prefix, [], (_save(chart, folder, prefix) for chart in charts(part)))
+        searched = [search_table(part)] if (part.runs["origin"] == "optuna").any() else []
+        categories = [categories_table(part, name) for name, rows in part.rows.items() if "category" in rows]
+        add(f"Results{of}", prefix, [*main_tables(part), epochs_table(part), *searched, *categories])
+        add(f"Beside the paper{of}", prefix, published_tables(part))
+        add(f"Single rows{of}", prefix, [changed_rows_table(part), *small_set_tables(part)])
+    if models and (len(models) > 1 or "models" in results.study["tables"]):
+        add("Encoders", "", [models_table(results)])
+    add("Settings", "", [_settings_table(results)])
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("analysis", ""), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    page = folder / "index.html"
+    page.write_text(templates.get_template("report.html").render(results=results, sections=sections), "utf-8")
+    return page
+
+
+def _save(chart: Chart, folder: Path, prefix: str) -> dict[str, Any]:
+    (folder / "figures").mkdir(exist_ok=True)
+    png = io.BytesIO()
+    chart.figure.savefig(png, format="png", dpi=DOTS_PER_INCH)
+    (folder / "figures" / f"{prefix}{chart.name}.png").write_bytes(png.getvalue())
+    chart.figure.savefig(folder / "figures" / f"{prefix}{chart.name}.pdf")
+    width = round(chart.figure.get_figwidth() * PIXELS_PER_INCH_ON_PAGE)
+    return {"caption": chart.caption, "png": base64.b64encode(png.getvalue()).decode(), "width": width}
+
+
+def _settings_table(results: Results) -> Table:
+    points = results.study["points"]
+    usual = next((point for point in points if point["variant"] == results.study["reference"]), points[0])
+    rows = [
+        [
+            point["variant"],
+            ", ".join(
+                f"{name}={value}"
+                for name, value in point["config"].items()
+                if point is usual or value != usual["config"][name]
+            ),
+        ]
+        for point in [usual, *(point for point in points if point is not usual)]
+    ]
+    return table_of(
+        results,
+        "settings",
+        "Settings",
+        ["Variant", "Settings"],
+        rows,
+        "Later rows list what differs from the first.",
+    )

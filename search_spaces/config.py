@@ -1,0 +1,46 @@
+"""The settings that every system has."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+BERT_TINY = "google/bert_uncased_L-2_H-128_A-2"
+
+
+class TrainingConfig(BaseModel):
+    """Run keys leave out a field at its default, so a default must never change."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    model: str = Field(BERT_TINY, min_length=1)
+    epochs: int = Field(3, ge=1, le=10_000)
+    learning_rate: float = Field(5e-5, gt=0)
+    batch_size: int = Field(32, ge=1)
+    accumulation_steps: int = Field(1, ge=1)
+    weight_decay: float = Field(0.0, ge=0)
+    warmup_ratio: float = Field(0.0, ge=0, le=1)
+    max_grad_norm: float = Field(1.0, gt=0)
+    max_length: int = Field(128, ge=8)
+    dropout: float = Field(0.1, ge=0, lt=1)
+    max_train_examples: int | None = Field(None, ge=1)
+    report_epoch: Literal["best", "last"] = "last"
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    plain_path: bool = False
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _none_as_typed(cls, value: Any) -> Any:
+        return None if value in ("none", "None", "null") else value
+
+    @property
+    def rows_per_step(self) -> int:
+        return self.batch_size * self.accumulation_steps
+
+    def inert_fields(self) -> set[str]:
+        """The fields that have no effect, given the others."""
+        return set()
+
+    def deciding_fields(self) -> dict[str, Any]:
+        """What a run key takes from the config. The model enters it by content, not by name."""
+        left_out = self.inert_fields() | {"model"}
+        return self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)

@@ -1,0 +1,140 @@
+"""MLA-CI (Aravind, Saumya and Reddy, SemEval-2026 Task 11): syllogism validity without content bias."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from pydantic import Field
+
+from search_spaces.config import BERT_TINY, TrainingConfig
+from search_spaces.layout import Column, Layout
+from search_spaces.published import MLACI_TABLES
+from search_spaces.system import Profile, Range, Settings, System
+
+ADVERSARY_FIELDS = {"lambda_scales", "lambda_schedule", "adversary_depth", "adversary_width"}
+
+
+class MlaciConfig(TrainingConfig):
+    """The defaults are the paper's Table 6."""
+
+    model: str = Field("microsoft/deberta-v3-base", min_length=1)
+    epochs: int = Field(4, ge=1, le=10_000)
+    learning_rate: float = Field(2e-5, gt=0)
+    batch_size: int = Field(4, ge=1)
+    accumulation_steps: int = Field(4, ge=1)
+    weight_decay: float = Field(0.01, ge=0)
+    warmup_ratio: float = Field(0.1, ge=0, le=1)
+    max_length: int = Field(512, ge=8)
+    dropout: float = Field(0.2, ge=0, lt=1)
+    report_epoch: Literal["best", "last"] = "best"
+
+    multilayer: bool = True
+    augmentation: bool = True
+    augmentation_copies: int = Field(2, ge=1, le=100)
+    oversampling: bool = True
+    focal_loss: bool = True
+    focal_gamma: float = Field(2.0, ge=0)
+    adversary_lambda: float = Field(1.0, ge=0)
+    lambda_scales: Literal["both", "reversal"] = "both"
+    lambda_schedule: Literal["constant", "ramp", "delayed"] = "constant"
+    adversary_depth: int = Field(1, ge=0, le=16)
+    adversary_width: int | None = Field(None, ge=1, le=65_536)
+
+    def inert_fields(self) -> set[str]:
+        inert = set()
+        if not self.focal_loss:
+            inert.add("focal_gamma")
+        if not self.augmentation:
+            inert.add("augmentation_copies")
+        if self.adversary_lambda == 0:
+            inert |= ADVERSARY_FIELDS
+        if self.adversary_lambda == 1 and self.lambda_schedule == "constant":
+            inert.add("lambda_scales")
+        if self.adversary_depth == 0:
+            inert.add("adversary_width")
+        return inert
+
+
+def _truth(yes: str, no: str) -> dict[str, bool]:
+    true, false = ("true", "t", "yes", "y", "1", yes), ("false", "f", "no", "n", "0", no)
+    return dict.fromkeys(true, True) | dict.fromkeys(false, False)
+
+
+def condition_of(valid: bool, plausible: bool) -> str:
+    return ("p" if plausible else "i") + ("v" if valid else "i")
+
+
+def discounted_gain(metrics: Mapping[str, float]) -> float:
+    """Accuracy above chance, less the content effect's share of it. A guessing model gets 0."""
+    return (metrics["accuracy"] - 50) * (1 - metrics["content_effect"] / 100)
+
+
+LAYOUT = Layout(
+    texts=(Column("syllogism", ("text",)),),
+    label=Column("validity", ("valid", "label"), _truth("valid", "invalid")),
+    classes=(False, True),
+    attributes=(Column("plausibility", ("plausible",), _truth("plausible", "implausible")),),
+    condition_of=condition_of,
+    conditions=("pv", "pi", "iv", "ii"),
+)
+
+TOGGLES: Settings = {
+    "multilayer": False,
+    "augmentation": False,
+    "oversampling": False,
+    "focal_loss": False,
+    "adversary_lambda": 0.0,
+}
+
+PAPER_VARIANTS: dict[str, Settings] = {
+    "vanilla": TOGGLES,
+    "full": {},
+    "no_adversarial": {"adversary_lambda": 0.0},
+    "no_focal": {"focal_loss": False},
+    "no_oversampling": {"oversampling": False},
+    "aug_multilayer_only": {"adversary_lambda": 0.0, "focal_loss": False, "oversampling": False},
+    "no_augmentation": {"augmentation": False},
+    "no_multilayer": {"multilayer": False},
+}
+
+ADVERSARY_VARIANTS: dict[str, Settings] = {
+    "lambda_ramp": {"lambda_schedule": "ramp"},
+    "lambda_delayed": {"lambda_schedule": "delayed"},
+    "linear_adversary": {"adversary_depth": 0},
+    "deep_adversary": {"adversary_depth": 3},
+    "wide_adversary": {"adversary_width": 2048},
+}
+
+SYSTEM = System(
+    name="mlaci",
+    config=MlaciConfig,
+    layout=LAYOUT,
+    recipe="trainables.mlaci.recipe:MlaciRecipe",
+    classifier="trainables.mlaci.classifier:MlaciClassifier",
+    toggles=TOGGLES,
+    variants=PAPER_VARIANTS | ADVERSARY_VARIANTS,
+    groups={
+        "default": tuple(PAPER_VARIANTS),
+        "adversary": ("full", "no_adversarial", *ADVERSARY_VARIANTS),
+    },
+    profiles={
+        "laptop": Profile(
+            settings={"model": BERT_TINY, "learning_rate": 3e-4, "batch_size": 16, "accumulation_steps": 1}
+        ),
+        "paper": Profile(data="semeval", keep_models="best"),
+    },
+    sweep_field="adversary_lambda",
+    sweep_values={"adversary_lambda": (0.0, 0.05, 0.1, 0.3, 0.5, 1.0, 2.0)},
+    ranges={
+        "learning_rate": Range(1e-5, 1e-3, log=True),
+        "adversary_lambda": Range(0.0, 2.0),
+        "focal_gamma": Range(0.0, 5.0),
+    },
+    optional_ranges={
+        "lambda_schedule": ("constant", "ramp", "delayed"),
+        "adversary_depth": (0, 1, 2, 3),
+        "adversary_width": (None, 64, 512, 2048),
+    },
+    objectives={"discounted_gain": discounted_gain},
+    tables={"summary": "2", "seeds": "3", "conditions": "4", "sweep": "5", "epochs": "7"},
+    published=MLACI_TABLES,
+)

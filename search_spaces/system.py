@@ -1,0 +1,108 @@
+"""The light half of a system: all that planning needs, without torch."""
+
+import pkgutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from search_spaces.config import TrainingConfig
+from search_spaces.errors import unknown
+from search_spaces.layout import Layout
+from search_spaces.validation import validated
+
+Settings = Mapping[str, Any]
+Objective = Callable[[Mapping[str, float]], float]
+KeepModels = Literal["all", "best", "none"]
+
+SEEDS = (42, 43, 44)
+
+
+@dataclass(frozen=True)
+class Range:
+    low: float
+    high: float
+    log: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    data: str = "generated"
+    settings: Settings = field(default_factory=dict)
+    # Empty means the config's own model.
+    models: tuple[str, ...] = ()
+    keep_models: KeepModels = "all"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Published:
+    """A table of a paper, to show beside ours."""
+
+    title: str
+    model: str
+    data: str
+    columns: tuple[str, ...]
+    rows: Mapping[str, tuple[float, ...]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class System:
+    name: str
+    config: type[TrainingConfig]
+    layout: Layout
+    # The heavy half: classes, or "module:Class" so that planning need not import them.
+    recipe: type | str = "trainables.recipe:Recipe"
+    classifier: type | str = "trainables.classifier:Classifier"
+    # Raise it when the training code gives other results.
+    version: int = 1
+    # Each switchable part, with the value that turns it off.
+    toggles: Settings = field(default_factory=dict)
+    # Empty means `full` and one leave-one-out variant for each toggle.
+    variants: Mapping[str, Settings] = field(default_factory=dict)
+    # Named sets of variants. `default`, if given, is the default study.
+    groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    profiles: Mapping[str, Profile] = field(default_factory=lambda: {"laptop": Profile()})
+    sweep_field: str = "learning_rate"
+    sweep_values: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    ranges: Mapping[str, Range | tuple[Any, ...]] = field(default_factory=dict)
+    # Ranges that `search` uses only when `--fields` names them.
+    optional_ranges: Mapping[str, Range | tuple[Any, ...]] = field(default_factory=dict)
+    # Objectives beside the plain metrics. The first is Optuna's default.
+    objectives: Mapping[str, Objective] = field(default_factory=dict)
+    # The tables to draw, each with its number in the system's paper, or "".
+    tables: Mapping[str, str] = field(default_factory=lambda: {"summary": "", "conditions": ""})
+    published: tuple[Published, ...] = ()
+
+    def all_variants(self) -> dict[str, Settings]:
+        leave_one_out = {f"no_{name}": {name: off} for name, off in self.toggles.items()}
+        return dict(self.variants) or {"full": {}, **leave_one_out}
+
+    def choose_variants(self, names: Sequence[str], own: Mapping[str, Settings]) -> dict[str, Settings]:
+        """Expands groups. With no names: the default study, and the user's own variants."""
+        known = self.all_variants() | dict(own)
+        chosen = {}
+        for name in names or (*self.groups.get("default", self.all_variants()), *own):
+            if name not in known and name not in self.groups:
+                raise unknown("variant", name, [*known, *self.groups])
+            for member in (name,) if name in known else self.groups[name]:
+                chosen[member] = known[member]
+        return chosen
+
+    def profile(self, name: str) -> Profile:
+        if name not in self.profiles:
+            raise unknown("profile", name, self.profiles)
+        return self.profiles[name]
+
+    def resolve(self, *layers: Settings) -> TrainingConfig:
+        """Builds a config from layers of settings, the later winning."""
+        merged = {name: value for layer in layers for name, value in layer.items()}
+        return validated(self.config, merged, "field")
+
+    def recipe_class(self) -> Any:
+        return _imported(self.recipe)
+
+    def classifier_class(self) -> Any:
+        return _imported(self.classifier)
+
+
+def _imported(part: type | str) -> Any:
+    return pkgutil.resolve_name(part) if isinstance(part, str) else part

@@ -1,0 +1,73 @@
+"""Tokenised rows, and the batches cut from them."""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, chain
+from typing import Any
+
+import numpy as np
+
+Columns = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Token sequences end to end: sequence i is `ids[offsets[i] : offsets[i + 1]]`."""
+
+    ids: np.ndarray
+    types: np.ndarray
+    offsets: np.ndarray
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        return np.arange(len(self.ids)) - np.repeat(self.offsets[:-1], self.lengths)
+
+
+def tokenise(tokenizer: Any, texts: Sequence[list[str]], max_length: int) -> tuple[Sequences, int]:
+    """`texts` is one list, or the two lists of a pair. Also counts the inputs that were truncated."""
+    encoded = tokenizer(*texts, truncation=True, max_length=max_length, return_attention_mask=False)
+    lengths = list(map(len, encoded["input_ids"]))
+    ids = np.fromiter(chain.from_iterable(encoded["input_ids"]), np.int32)
+    types = np.zeros(len(ids), np.int8)
+    if "token_type_ids" in encoded:
+        types = np.fromiter(chain.from_iterable(encoded["token_type_ids"]), np.int8)
+    at_limit = [index for index, length in enumerate(lengths) if length == max_length]
+    whole = tokenizer(*([part[i] for i in at_limit] for part in texts))["input_ids"] if at_limit else []
+    offsets = np.fromiter(accumulate(lengths, initial=0), np.int32)
+    return Sequences(ids, types, offsets), sum(len(sequence) > max_length for sequence in whole)
+
+
+class TokenisedRows:
+    """Each row has `per_row` sequences and a number in each column. Chunks may be memory-mapped."""
+
+    def __init__(self, chunks: Sequence[Sequences], columns: Columns) -> None:
+        self.chunks = chunks
+        self.columns = columns
+        self._starts = list(accumulate((len(chunk.offsets) - 1 for chunk in chunks), initial=0))
+        self.per_row = self._starts[-1] // len(self)
+
+    def __len__(self) -> int:
+        return len(self.columns["label"])
+
+    def lengths(self) -> np.ndarray:
+        return np.concatenate([chunk.lengths for chunk in self.chunks]).reshape(len(self), -1).sum(axis=1)
+
+    def vocabulary(self) -> np.ndarray:
+        return np.unique(np.concatenate([np.flatnonzero(np.bincount(chunk.ids)) for chunk in self.chunks]))
+
+    def sequences(self, rows: np.ndarray) -> Sequences:
+        ids, types = [], []
+        for index in (rows[:, None] * self.per_row + np.arange(self.per_row)).ravel().tolist():
+            number = bisect_right(self._starts, index) - 1
+            chunk, within = self.chunks[number], index - self._starts[number]
+            span = slice(chunk.offsets[within], chunk.offsets[within + 1])
+            ids.append(chunk.ids[span])
+            types.append(chunk.types[span])
+        offsets = np.fromiter(accumulate(map(len, ids), initial=0), np.int64)
+        return Sequences(np.concatenate(ids, dtype=np.int64), np.concatenate(types, dtype=np.int64), offsets)

@@ -1,0 +1,95 @@
+"""Self-attention over packed tokens, for every token or for [CLS] alone."""
+
+from functools import lru_cache
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from trainables.encoder.dropout import CheapDropout
+from trainables.encoder.packing import Packing
+
+
+class Attention:
+    def __init__(self, backbone: Any, packing: Packing, dropout: CheapDropout, dtype: torch.dtype) -> None:
+        self.packing, self.dropout = packing, dropout
+        self.heads: int = backbone.config.num_attention_heads
+        # [sequences, 1, keys], to add to the scores.
+        self.mask = torch.zeros_like(packing.real, dtype=dtype).masked_fill_(~packing.real, -torch.inf)[
+            :, None
+        ]
+
+    def for_all(self, module: Any, hidden: torch.Tensor) -> torch.Tensor:
+        query, key, value = (self._by_head(part(hidden)) for part in (module.query, module.key, module.value))
+        mask = self.mask[:, None]
+        if hidden.is_cpu:
+            scores = torch.add(mask, query @ key.mT, alpha=module.scaling)
+            context = self.dropout(module.dropout, scores.softmax(-1)) @ value
+        else:
+            rate = module.dropout.p if module.training else 0.0
+            context = functional.scaled_dot_product_attention(query, key, value, mask.to(query.dtype), rate)
+        return self.packing.pack(context.transpose(1, 2).flatten(2))
+
+    def for_first(self, module: Any, hidden: torch.Tensor) -> torch.Tensor:
+        """With one query a sequence, the key and value weights can act on it, not on every token."""
+        by_head = (self.heads, -1)
+        tokens = self.packing.pad(hidden)
+        query = module.query(tokens[:, 0]).unflatten(1, by_head) * module.scaling
+        probe = torch.einsum("bhd,hdw->bhw", query, module.key.weight.unflatten(0, by_head))
+        offset = (query * module.key.bias.unflatten(0, by_head)).sum(-1, keepdim=True)
+        weights = self.dropout(module.dropout, (probe @ tokens.mT + offset + self.mask).softmax(-1))
+        context = torch.einsum("bhw,hdw->bhd", weights @ tokens, module.value.weight.unflatten(0, by_head))
+        return (context + weights.sum(-1, keepdim=True) * module.value.bias.unflatten(0, by_head)).flatten(1)
+
+    def _by_head(self, packed: torch.Tensor) -> torch.Tensor:
+        return self.packing.pad(packed).unflatten(2, (self.heads, -1)).transpose(1, 2)
+
+
+class DisentangledAttention(Attention):
+    """DeBERTa's, with only the relative positions that the batch's longest sequence can reach."""
+
+    def __init__(self, backbone: Any, packing: Packing, dropout: CheapDropout, dtype: torch.dtype) -> None:
+        super().__init__(backbone, packing, dropout, dtype)
+        encoder = backbone.encoder
+        reach, self.row_of = _relative_rows(
+            packing.longest, encoder.position_buckets, encoder.max_relative_positions, packing.ids.device
+        )
+        self.relative = encoder.get_rel_embedding()[reach]
+
+    def for_all(self, module: Any, hidden: torch.Tensor) -> torch.Tensor:
+        return self.packing.pack(self._attend(module, hidden, self._by_head(module.query_proj(hidden))))
+
+    def for_first(self, module: Any, hidden: torch.Tensor) -> torch.Tensor:
+        query = module.query_proj(hidden.index_select(0, self.packing.starts))
+        return self._attend(module, hidden, query.unflatten(1, (self.heads, 1, -1)))[:, 0]
+
+    def _attend(self, module: Any, hidden: torch.Tensor, query: torch.Tensor) -> torch.Tensor:
+        key, value = self._by_head(module.key_proj(hidden)), self._by_head(module.value_proj(hidden))
+        relative = self.dropout(module.pos_dropout, self.relative)
+        rows = self.row_of[: query.shape[2]].expand(len(query), self.heads, -1, -1)
+
+        def against_positions(content: torch.Tensor, projection: Any) -> torch.Tensor:
+            return torch.einsum(
+                "bhld,rhd->bhlr", content, projection(relative).unflatten(1, (self.heads, -1))
+            )
+
+        scores = query @ key.mT
+        scores = scores + against_positions(query, module.key_proj).gather(-1, rows)
+        scores = scores + against_positions(key, module.query_proj).gather(-1, rows.mT).mT
+        # The stock module takes this root in float32, whatever the weights are.
+        scale = float(torch.tensor(3.0 * query.shape[-1]).sqrt())
+        weights = torch.add(self.mask[:, None], scores, alpha=1 / scale).softmax(-1)
+        return (self.dropout(module.dropout, weights) @ value).transpose(1, 2).flatten(2)
+
+
+@lru_cache(maxsize=512)
+def _relative_rows(
+    length: int, buckets: int, farthest: int, device: torch.device
+) -> tuple[slice, torch.Tensor]:
+    """The part of the relative table in use, and the row within it for each query and key."""
+    from transformers.models.deberta_v2.modeling_deberta_v2 import build_relative_position
+
+    span, shape = buckets if buckets > 0 else farthest, torch.empty(length, 0)
+    rows = (build_relative_position(shape, shape, buckets, farthest)[0] + span).clamp(0, 2 * span - 1)
+    first = int(rows.min())
+    return slice(first, int(rows.max()) + 1), (rows - first).to(device)

@@ -1,0 +1,61 @@
+"""Runs a classifier over rows, and turns its output into prediction lines."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from search_spaces.layout import Layout
+from trainables.classifier import Batch, Classifier, Output
+from trainables.data.tokens import TokenisedRows
+from trainables.precision import autocast
+
+TOKENS_PER_BATCH = 2_048
+
+
+@torch.no_grad()
+def infer(model: Classifier, rows: TokenisedRows, chosen: np.ndarray | None = None) -> Output:
+    """Batches rows of like length, and returns the output on the CPU in the rows' own order."""
+    model.eval()
+    device = model.encoder.backbone.device
+    chosen = np.arange(len(rows)) if chosen is None else chosen
+    lengths = rows.lengths()[chosen]
+    order = np.argsort(lengths, kind="stable")
+    cuts = np.flatnonzero(np.diff(np.cumsum(lengths[order]) // TOKENS_PER_BATCH)) + 1
+    with autocast(model.config.precision, device):
+        outputs = [model(Batch.of(rows, part, device)) for part in np.split(chosen[order], cuts)]
+
+    def joined(parts: list[torch.Tensor]) -> torch.Tensor:
+        return torch.cat(parts).float().cpu()[np.argsort(order)]
+
+    extras = {name: joined([output.extras[name] for output in outputs]) for name in outputs[0].extras}
+    return Output(joined([output.logits for output in outputs]), extras)
+
+
+def predict(
+    model: Classifier, layout: Layout, rows: pd.DataFrame, tokens: TokenisedRows
+) -> list[dict[str, Any]]:
+    output = infer(model, tokens)
+    if not output.logits.isfinite().all():
+        raise FloatingPointError("The model's outputs are not finite. Lower learning_rate.")
+    gold = rows["label"].tolist() if "label" in rows else [None] * len(rows)
+    coarser = layout.coarser(gold)
+    answers = [coarser.get(label, label) for label in layout.classes]
+    names = [str(label).lower() for label in layout.classes]
+    return [
+        {
+            "id": row_id,
+            "label": label,
+            "prediction": answers[int(shares.argmax())],
+            "probabilities": dict(zip(names, shares.round(6).tolist(), strict=True)),
+            **explanation,
+        }
+        for row_id, label, shares, explanation in zip(
+            rows["id"].tolist(),
+            gold,
+            output.logits.double().softmax(-1).numpy(),
+            model.explain(output, tokens),
+            strict=True,
+        )
+    ]

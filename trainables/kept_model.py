@@ -1,0 +1,41 @@
+"""Builds a system's classifier, and saves and loads a finished one."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import load_file, save_file
+
+from search_spaces import System, TrainingConfig
+from trainables.classifier import Classifier, own_random_stream
+from trainables.encoder.encoder import Encoder
+from trainables.encoder.loading import load_backbone
+from trainables.encoder.sources import SETTINGS_FILES, TOKENIZER_FILES
+from trainables.files import write_json
+from trainables.job import MODEL_CARD, MODEL_FORMAT
+
+HEADS = "heads.safetensors"
+
+
+def build_classifier(system: System, config: TrainingConfig, seed: int, checkpoint: Path) -> Classifier:
+    # Weights that the checkpoint lacks, such as a pooler, are drawn at random.
+    with own_random_stream(seed, "encoder"):
+        encoder = Encoder(load_backbone(checkpoint), config.plain_path)
+    return system.classifier_class().for_config(config)(encoder, config, len(system.layout.classes), seed)
+
+
+def save_classifier(model: Classifier, checkpoint: Path, folder: Path, card: dict[str, Any]) -> None:
+    folder.mkdir()
+    for name in (*SETTINGS_FILES, *TOKENIZER_FILES):
+        if (checkpoint / name).is_file():
+            shutil.copyfile(checkpoint / name, folder / name)
+    model.encoder.save(folder)
+    weights = model.state_dict().items()
+    save_file({name: tensor for name, tensor in weights if not name.startswith("encoder.")}, folder / HEADS)
+    write_json(folder / MODEL_CARD, {"format": MODEL_FORMAT, **card})
+
+
+def load_classifier(system: System, config: TrainingConfig, seed: int, folder: Path) -> Classifier:
+    model = build_classifier(system, config, seed, folder)
+    model.load_state_dict(model.encoder.state_dict(prefix="encoder.") | load_file(folder / HEADS))
+    return model

@@ -1,0 +1,79 @@
+"""MLA-CI's model: a validity head and a plausibility adversary over the [CLS] of several layers."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from trainables.classifier import Batch, Classifier, Output, own_random_stream
+from trainables.data.tokens import TokenisedRows
+from trainables.encoder.encoder import Encoder
+from trainables.inference import infer
+from trainables.mlaci.losses import ReverseGradient, focal_loss, lambda_share
+from trainables.mlaci.probe import probe_accuracy
+
+PROBE_ROWS = 2_000
+
+
+def feature_layers(depth: int) -> tuple[int, ...]:
+    """The paper's 2, 6 and 11 of 12, scaled to distinct layers of any depth."""
+    early = max(1, round(depth / 6))
+    middle = max(early + 1, depth // 2)
+    late = max(middle + 1, depth - 1)
+    return tuple(layer for layer in (early, middle, late) if layer <= depth)
+
+
+class MlaciClassifier(Classifier):
+    def __init__(self, encoder: Encoder, config: Any, classes: int, seed: int) -> None:
+        self.layers = feature_layers(encoder.depth) if config.multilayer else (encoder.depth,)
+        super().__init__(encoder, config, classes, seed)
+        self.adversary = None
+        if config.adversary_lambda > 0:
+            with own_random_stream(seed, "adversary"):
+                self.adversary = self._perceptron(
+                    config.adversary_depth, config.adversary_width or encoder.width, 2
+                )
+
+    def build_head(self, classes: int) -> nn.Module:
+        return self._perceptron(1, self.encoder.width, classes)
+
+    def _perceptron(self, depth: int, width: int, outputs: int) -> nn.Module:
+        inputs, parts = self.encoder.width * len(self.layers), []
+        for _ in range(depth):
+            parts += [nn.Dropout(self.config.dropout), nn.Linear(inputs, width), nn.GELU()]
+            inputs = width
+        return nn.Sequential(*parts, nn.Dropout(self.config.dropout), nn.Linear(inputs, outputs))
+
+    def forward(self, batch: Batch) -> Output:
+        features = self.encoder(batch.sequences, self.layers)
+        return Output(self.head(features), {"features": features})
+
+    def loss(self, output: Output, batch: Batch) -> torch.Tensor:
+        config = self.config
+        loss = focal_loss(
+            output.logits, batch.columns["label"], config.focal_gamma if config.focal_loss else 0
+        )
+        if self.adversary is None:
+            return loss
+        # The adversary draws its dropout last, so the rest of the step draws the same without it.
+        strength = config.adversary_lambda * lambda_share(config.lambda_schedule, batch.progress)
+        guess = self.adversary(ReverseGradient.apply(output.extras["features"], strength))
+        weight = strength if config.lambda_scales == "both" else 1.0
+        return loss + weight * functional.cross_entropy(guess, batch.columns["plausible"])
+
+    @torch.no_grad()
+    def diagnose(self, train: TokenisedRows, validation: TokenisedRows) -> dict[str, float]:
+        originals = np.flatnonzero(train.columns["original"])[:PROBE_ROWS]
+        known = infer(self, train, originals).extras["features"]
+        unseen, plausible = infer(self, validation).extras["features"], validation.columns["plausible"]
+        figures = {
+            "probe_accuracy": probe_accuracy(
+                known.numpy(), train.columns["plausible"][originals], unseen.numpy(), plausible
+            )
+        }
+        if self.adversary is not None:
+            guesses = self.adversary(unseen.to(self.encoder.backbone.device)).argmax(-1).cpu().numpy()
+            figures["adversary_accuracy"] = 100 * float(np.mean(guesses == plausible))
+        return figures

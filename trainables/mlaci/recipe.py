@@ -1,0 +1,47 @@
+"""MLA-CI's rows: augmented, then oversampled."""
+
+import random
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from trainables.data.tokens import Columns
+from trainables.mlaci import generator, semeval
+from trainables.mlaci.augmentation import variations
+from trainables.recipe import Batches, Recipe
+
+
+class MlaciRecipe(Recipe):
+    sources: ClassVar = {"generated": generator.generate, "semeval": semeval.download}
+
+    def rows_setting(self) -> dict[str, Any]:
+        return (
+            {"copies": self.config.augmentation_copies, "seed": self.seed} if self.config.augmentation else {}
+        )
+
+    def input_setting(self) -> dict[str, Any]:
+        return {}
+
+    def augment(self, rows: pd.DataFrame) -> pd.DataFrame:
+        if not self.config.augmentation:
+            return rows
+        augmented = []
+        for row in rows.to_dict("records"):
+            text = row["syllogism"]
+            copies = variations(text, self.config.augmentation_copies, random.Random(f"{self.seed} {text}"))
+            augmented += [row, *(row | {"syllogism": copy, "rule": "entity_swap"} for copy in copies)]
+        return pd.DataFrame(augmented)
+
+    def columns(self, rows: pd.DataFrame, fitted: dict[str, Any]) -> dict[str, np.ndarray]:
+        extra = rows.reindex(columns=["plausibility", "rule"])
+        return super().columns(rows, fitted) | {
+            "plausible": extra["plausibility"].eq(True).to_numpy(np.int8),
+            "original": extra["rule"].isna().to_numpy(np.int8),
+        }
+
+    def batches(self, columns: Columns, epoch: int) -> Batches:
+        rows = np.arange(len(columns["label"]))
+        if self.config.oversampling:
+            rows = np.append(rows, np.flatnonzero(columns["plausible"] == 0))
+        return Batches.of_size(self.shuffler(epoch).permutation(rows), self.config.rows_per_step)

@@ -1,0 +1,20 @@
+"""Chooses the type to compute in. The weights are always float32."""
+
+import torch
+
+TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+AMPERE = 8
+
+
+def compute_type(precision: str, device: torch.device) -> torch.dtype:
+    if precision != "auto":
+        return TYPES[precision]
+    if device.type != "cuda":
+        return torch.float32
+    # Older cards, such as the T4, only emulate bf16.
+    return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= AMPERE else torch.float16
+
+
+def autocast(precision: str, device: torch.device) -> torch.autocast:
+    dtype = compute_type(precision, device)
+    return torch.autocast(device.type, dtype, enabled=dtype != torch.float32)

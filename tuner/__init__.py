@@ -1,0 +1,1 @@
+"""Where and when runs happen: the command line, the plan, the run store, Ray, Optuna and MLflow."""

@@ -1,0 +1,124 @@
+"""`predict`: labels a file with a kept model."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from analysis.table import Table
+from search_spaces import InputError, System
+from trainables.data.rows import RowReader
+from trainables.files import atomically, json_lines, read_json
+from trainables.job import MODEL, MODEL_CARD, MODEL_FORMAT
+from tuner.store import ERRORS_OF_DAMAGE, Document
+from tuner.systems import load_system
+from tuner.terminal import Terminal
+
+CONFIDENT = 0.95
+ROWS_SHOWN = 20
+
+
+def run(
+    model: Path, file: Path, output: Path, details: Path | None = None, column: Mapping[str, str] = {}
+) -> int:
+    terminal = Terminal()
+    folder = model / MODEL if (model / MODEL).is_dir() else model
+    card = _read_card(folder)
+    system = load_system(card["system"]).system
+    for target in filter(None, [output, details]):
+        if (
+            target.is_dir()
+            or [path.resolve() for path in (file, output, details) if path].count(target.resolve()) > 1
+        ):
+            raise InputError(
+                f"{target} is a folder, the input, or named twice. Give each output a file of its own."
+            )
+    rows = RowReader(system.layout, column).read(file, "prediction")
+    lines = _predict(system, card, folder, rows, terminal)
+    submission = [{"id": line["id"], system.layout.label.name: line["prediction"]} for line in lines]
+    with atomically(output) as draft:
+        text = (
+            json_lines(submission) if output.suffix == ".jsonl" else json.dumps(submission, indent=1) + "\n"
+        )
+        draft.write_text(text, encoding="utf-8")
+    if details:
+        with atomically(details) as draft:
+            draft.write_text(json_lines(lines), encoding="utf-8")
+    _show(system, rows, lines, f"model {model} · data {file}", terminal)
+    terminal.result(f"Wrote {len(lines):,} predictions to {output}.")
+    return 0
+
+
+def _read_card(folder: Path) -> Document:
+    try:
+        card = read_json(folder / MODEL_CARD)
+        newer = card["format"] > MODEL_FORMAT
+    except ERRORS_OF_DAMAGE:
+        raise InputError(
+            f'{folder} is not a kept model. Each run\'s "model" in --json names its folder.'
+        ) from None
+    if newer:
+        raise InputError(
+            f"{folder} has format {card['format']}, and this debias-tune reads up to {MODEL_FORMAT}."
+        )
+    return card
+
+
+def _predict(
+    system: System, card: Document, folder: Path, rows: pd.DataFrame, terminal: Terminal
+) -> list[Document]:
+    import torch
+    from safetensors import SafetensorError
+
+    from trainables.data.preparation import Preparer
+    from trainables.encoder.loading import load_tokenizer
+    from trainables.inference import predict
+    from trainables.kept_model import load_classifier
+
+    config = system.resolve(card["config"])
+    recipe = system.recipe_class()(system.layout, config, card["seed"])
+    preparer = Preparer(recipe, *load_tokenizer(folder), card["fitted"])
+    tokens = preparer.in_memory(rows)
+    if preparer.truncated:
+        terminal.warn(f"{preparer.truncated:,} inputs are longer than the model takes, and are cut.")
+    try:
+        classifier = load_classifier(system, config, card["seed"], folder)
+    except (OSError, RuntimeError, SafetensorError) as error:
+        raise InputError(f"The model {folder} is damaged, or its system has changed: {error}") from None
+    return predict(classifier.to("cuda" if torch.cuda.is_available() else "cpu"), system.layout, rows, tokens)
+
+
+def _show(
+    system: System, rows: pd.DataFrame, lines: list[Document], context: str, terminal: Terminal
+) -> None:
+    reasons = [name for name in lines[0] if name not in ("id", "label", "prediction", "probabilities")]
+    texts = rows[system.layout.text_names].agg(" / ".join, axis=1).tolist()
+    disputed = [
+        number
+        for number, line in enumerate(lines)
+        if line["label"] not in (None, line["prediction"])
+        and max(line["probabilities"].values()) >= CONFIDENT
+    ]
+    listings = {
+        "Why": list(range(len(lines))) if reasons else [],
+        "Gold labels that the model confidently disputes": disputed,
+    }
+    for title, numbers in listings.items():
+        fields = ["id", "label", "prediction", *reasons]
+        shown = [
+            [*(_cell(lines[number][name]) for name in fields), texts[number]]
+            for number in numbers[:ROWS_SHOWN]
+        ]
+        notes = [f"The first {ROWS_SHOWN} of {len(numbers):,}; --details FILE writes every row."] * (
+            len(numbers) > ROWS_SHOWN
+        )
+        if shown:
+            terminal.table(
+                Table("predictions", title, context, [*map(str.capitalize, fields), "Text"], shown, notes)
+            )
+
+
+def _cell(value: Any) -> str:
+    return "\n".join(value) if isinstance(value, list) else "" if value is None else str(value)

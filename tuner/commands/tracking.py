@@ -1,0 +1,66 @@
+"""`ui` and `sync`."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from search_spaces.errors import InputError
+from trainables.files import sqlite_uri
+from tuner.mirror import Mirror, database, mlflow_environment, remote_uri
+from tuner.store import DEFAULT_ROOT, Store
+from tuner.terminal import Terminal
+
+HOST = "127.0.0.1"
+
+
+def sync(out: Path = DEFAULT_ROOT) -> int:
+    store, terminal = Store.existing(out), Terminal()
+    studies = store.studies()
+    with Mirror(store, terminal) as mirror:
+        if not mirror.write(studies):
+            return 1
+    terminal.result(f"MLflow is up to date. Studies: {len(studies)}.")
+    return 0
+
+
+def ui(out: Path = DEFAULT_ROOT, port: int = 5000) -> int:
+    store, terminal = Store.existing(out), Terminal()
+    if (remote_uri() or "").startswith("http"):
+        terminal.result(f"MLFLOW_TRACKING_URI names a server, and its own UI has the runs: {remote_uri()}")
+        return 0
+    try:
+        socket.create_server((HOST, port)).close()
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Port {port} cannot be used ({error}). Choose another with --port.") from None
+    if not remote_uri() and not database(store).exists() and sync(out):
+        return 1
+    uri = remote_uri() or sqlite_uri(database(store))
+    command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", uri, "--no-serve-artifacts"]
+    command += ["--default-artifact-root", (store.root / "mlartifacts").as_uri()]
+    command += ["--host", HOST, "--port", str(port), "--workers", "1"]
+    # The job runner serves only features for generative models, and costs several processes.
+    environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"} | mlflow_environment()
+    with store.log_file("ui").open("w") as log:
+        server = subprocess.Popen(command, stdout=log, stderr=log, env=environment, start_new_session=True)
+    try:
+        terminal.say("Starting the MLflow UI…")
+        while server.poll() is None and not _listening(port):
+            time.sleep(0.3)
+        if server.poll() is None:
+            terminal.result(f"MLflow UI: http://{HOST}:{port}/#/experiments (Ctrl-C stops it)")
+        server.wait()
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(server.pid, signal.SIGTERM)
+    terminal.say(f"Error: the MLflow UI stopped. See {store.log_file('ui')}.")
+    return 1
+
+
+def _listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0

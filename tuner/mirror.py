@@ -1,0 +1,121 @@
+"""The driver's handle on the MLflow mirror.
+
+MLflow takes many seconds to import and to create its database, and a server may hang. So a helper
+process writes the mirror while training goes on, and its failure is only ever a warning.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from trainables.files import digest, write_json
+from tuner.outcome import Outcome
+from tuner.store import Document, Store
+from tuner.terminal import Terminal
+
+NO_TELEMETRY = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
+# A user's own settings win over these.
+SHORT_WAITS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
+SECONDS_TO_STOP = 4
+
+
+def remote_uri() -> str | None:
+    return os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
+def database(store: Store) -> Path:
+    return store.root / "mlflow.db"
+
+
+def mlflow_environment() -> dict[str, str]:
+    return NO_TELEMETRY | SHORT_WAITS | dict(os.environ)
+
+
+class Mirror:
+    def __init__(self, store: Store, terminal: Terminal) -> None:
+        self.store, self.terminal = store, terminal
+        self._writer: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._writer and self._writer.poll() is None:
+            self._writer.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self._writer.wait(SECONDS_TO_STOP)
+            self._writer.kill()
+            self._writer.wait()
+
+    def start(self) -> None:
+        if self._writer:
+            return
+        if not remote_uri() and not database(self.store).exists():
+            for receipt in self._receipt("*").parent.glob("*"):
+                receipt.unlink()
+        environment = mlflow_environment()
+        environment["PYTHONPATH"] = os.pathsep.join(
+            filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")])
+        )
+        with self.store.log_file("mlflow").open("w") as log:
+            self._writer = subprocess.Popen(
+                [sys.executable, "-P", "-m", "tuner.mirror_writer", str(self.store.root)],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                env=environment,
+                bufsize=0,
+                # Ctrl-C reaches the driver alone, which lets the writer finish the run in hand.
+                start_new_session=True,
+            )
+
+    def add_run(self, study: str, key: str) -> None:
+        self._send({"study": study, "key": key}, wait=False)
+
+    def finish(self, study: Document) -> None:
+        """Brings the study's mirror up to date, unless a receipt says that it is."""
+        receipt = self._receipt(self._state(study))
+        if self._writer or not receipt.exists() or not (remote_uri() or database(self.store).exists()):
+            self.write([study])
+
+    def write(self, studies: list[Document]) -> bool:
+        self.start()
+        assert self._writer and self._writer.stdin
+        self.terminal.say("Updating MLflow…")
+        for study in studies:
+            self._send({"study": study["name"]}, wait=True)
+        self._writer.stdin.close()
+        if self._writer.wait():
+            lines = self.store.log_file("mlflow").read_text(errors="replace").splitlines() or [
+                "no reason given"
+            ]
+            self.terminal.warn(
+                f"MLflow was not updated ({lines[-1][:200]}). The results are safe in the store; "
+                "`debias-tune sync` fills the mirror later."
+            )
+            return False
+        for study in studies:
+            write_json(self._receipt(self._state(study)), study["name"])
+        return True
+
+    def _send(self, message: Document, wait: bool) -> None:
+        assert self._writer and self._writer.stdin
+        # If the writer has died or lags far behind, training goes on: `write` reports it, or catches up.
+        with suppress(OSError):
+            os.set_blocking(self._writer.stdin.fileno(), wait)
+            self._writer.stdin.write(json.dumps(message).encode() + b"\n")
+
+    def _state(self, study: Document) -> str:
+        outcome = Outcome(self.store, study)
+        runs = [
+            (run["key"], run["status"], outcome.records.get(run["key"], {}).get("finished"))
+            for run in outcome.runs
+        ]
+        return digest([remote_uri(), study["name"], study["reference"], runs])
+
+    def _receipt(self, state: str) -> Path:
+        return self.store.cache / "mirrored" / state

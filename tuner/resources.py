@@ -1,0 +1,118 @@
+"""Checks a Ray cluster's processors and shared storage before any trial starts."""
+
+import math
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from search_spaces.errors import InputError
+from trainables.staging import Staging
+from tuner.options import StudyOptions
+
+PROBE_SECONDS = 120
+MOST_TRIALS_PER_GPU = 8
+GIB = 1024**3
+
+
+@dataclass(frozen=True)
+class Resources:
+    cpus: int
+    gpus: float
+    # How many trials the cluster holds at once.
+    capacity: int
+
+
+def choose_resources(options: StudyOptions, weight_bytes: int) -> Resources:
+    nodes = _node_resources()
+    # An autoscaling cluster may have no node of the right kind yet.
+    possible = nodes + _autoscaler_node_types()
+    cpus, gpus = options.cpus_per_trial, options.gpus_per_trial
+    if gpus is None:
+        gpus = gpu_share(weight_bytes, _smallest_card()) if any(node.get("GPU") for node in possible) else 0.0
+    if not any(_trials_on(node, cpus, gpus) for node in possible):
+        most = {kind: max(node.get(kind, 0) for node in possible) for kind in ("CPU", "GPU")}
+        raise InputError(
+            f"A trial asks for {cpus} CPU and {gpus:g} GPU, and no node has that: the most is "
+            f"{most['CPU']:g} CPU and {most['GPU']:g} GPU. Lower --cpus-per-trial or --gpus-per-trial."
+        )
+    capacity = max(1, sum(_trials_on(node, cpus, gpus) for node in nodes))
+    return Resources(cpus, gpus, min(capacity, options.max_concurrent or capacity))
+
+
+def gpu_share(weight_bytes: int, card_bytes: int) -> float:
+    """Allows for weights, gradients and two moments, as much again for activations, and CUDA's own 2 GiB."""
+    trials = int(0.9 * card_bytes // (8 * weight_bytes + 2 * GIB))
+    return math.floor(1000 / min(max(trials, 1), MOST_TRIALS_PER_GPU)) / 1000
+
+
+def probe_storage(staging: Staging, resources: Resources) -> None:
+    name = f"probes/{uuid.uuid4().hex}"
+    with staging.writing(name) as draft:
+        draft.write_text("")
+
+    # Defined here so that it is sent whole: nodes do not get this package.
+    def reach(location: str) -> None:
+        from trainables.staging import Staging
+
+        shared = Staging(location)
+        if not shared.has(name):
+            raise FileNotFoundError("it does not see the driver's files there")
+        with shared.writing(name) as reply:
+            reply.write_text("")
+
+    nodes = [
+        node
+        for node in ray.nodes()
+        if node["Alive"] and _trials_on(node["Resources"], resources.cpus, resources.gpus)
+    ]
+    probes = [_on_node(reach, node).remote(staging.location) for node in nodes]
+    try:
+        for node, probe in zip(nodes, probes, strict=True):
+            try:
+                ray.get(probe, timeout=PROBE_SECONDS)
+            except ray.exceptions.RayError as error:
+                raise InputError(
+                    f"The node {node['NodeManagerAddress']} cannot use {staging.location} "
+                    f"({getattr(error, 'cause', error)}). Give --storage a folder or URI that all nodes share."
+                ) from None
+    finally:
+        staging.delete(name)
+
+
+def _node_resources() -> list[dict[str, float]]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def _autoscaler_node_types() -> list[dict[str, float]]:
+    # Ray has no public call for this; Ray Data sizes its own work from the same one.
+    config = ray._private.state.state.get_cluster_config()
+    return [dict(group.resources) for group in config.node_group_configs if group.max_count] if config else []
+
+
+def _trials_on(node: dict[str, float], cpus: int, gpus: float) -> int:
+    by_gpu = int(node.get("GPU", 0)) * int(1 / gpus + 1e-6) if gpus else math.inf
+    return int(min(node.get("CPU", 0) // cpus, by_gpu))
+
+
+def _smallest_card() -> int:
+    """Its memory, or 0 where no card can be asked."""
+
+    def memory() -> int:
+        import torch
+
+        return torch.cuda.get_device_properties(0).total_memory if torch.cuda.is_available() else 0
+
+    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("GPU")]
+    asked = [_on_node(memory, node, num_gpus=0.001).remote() for node in nodes]
+    answered, waiting = ray.wait(asked, num_returns=len(asked), timeout=PROBE_SECONDS) if asked else ([], [])
+    for question in waiting:
+        ray.cancel(question)
+    return min(ray.get(answered), default=0)
+
+
+def _on_node(function: Any, node: dict[str, Any], **options: Any) -> Any:
+    strategy = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
+    return ray.remote(function).options(num_cpus=0, scheduling_strategy=strategy, **options)

@@ -1,0 +1,10 @@
+"""The same as `debias-tune ablate`."""
+
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    sys.path[0] = str(Path(__file__).resolve().parents[1])
+    from tuner.cli import main
+
+    sys.exit(main(["ablate", *sys.argv[1:]]))
