@@ -17,6 +17,8 @@ class AcdaConfig(TrainingConfig):
     max_swaps: int = Field(10, ge=1, le=100)
     swap_seed: int = Field(0, ge=0)
     swap_rules: Literal["paper", "monotone"] = "paper"
+    # A folder. WordNet enters the run key by its content.
+    wordnet: str | None = None
     # Trains on the original pairs alone, in as many and as large batches as the swaps would fill.
     repeat_originals: bool = False
     bundles: bool = True
@@ -45,7 +47,7 @@ class AcdaConfig(TrainingConfig):
         return self
 
     def inert_fields(self) -> set[str]:
-        inert = set()
+        inert = {"wordnet"}
         if not self.augmentation:
             inert |= {"max_swaps", "swap_seed", "swap_rules"}
         if not self.bundles:

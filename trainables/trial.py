@@ -15,6 +15,7 @@ import transformers
 
 from analysis.metrics import evaluate
 from search_spaces import System
+from trainables.allocator import keep_freed_memory
 from trainables.classifier import Classifier
 from trainables.data.arrow import map_rows
 from trainables.files import file_digest, json_lines, read_json, read_json_lines, write_json
@@ -44,6 +45,7 @@ class Trial:
         if self.staging.has(job.result):
             return
         torch.set_num_threads(job.threads)
+        keep_freed_memory()
         weights = self.staging.on_this_machine(job.model)
         if job.train is None:
             self._publish(load_classifier(self.system, self.config, job.seed, weights).to(self.device), None)

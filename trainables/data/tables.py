@@ -143,7 +143,9 @@ def _delimited(source: str, text: str, header_score: HeaderScore) -> RawTable:
     start = skipped + 2
     try:
         for row in reader:
-            rows[start] = row
+            # GLUE's SNLI has five annotators' labels in some rows; the gold label is always the last field.
+            is_glue = unquoted and header[-1] == "gold_label" and len(row) > len(header)
+            rows[start] = [*row[: len(header) - 1], row[-1]] if is_glue else row
             start = skipped + 2 + reader.line_num
     except csv.Error as error:
         raise InputError(

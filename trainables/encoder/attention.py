@@ -28,13 +28,13 @@ class Attention:
         else:
             rate = module.dropout.p if module.training else 0.0
             context = functional.scaled_dot_product_attention(query, key, value, mask.to(query.dtype), rate)
-        return self.packing.pack(context.transpose(1, 2).flatten(2))
+        return self.packing.pack(context)
 
-    def for_first(self, module: Any, hidden: torch.Tensor) -> torch.Tensor:
+    def for_first(self, module: Any, hidden: torch.Tensor, first: torch.Tensor) -> torch.Tensor:
         """With one query a sequence, the key and value weights can act on it, not on every token."""
         by_head = (self.heads, -1)
-        tokens = self.packing.pad(hidden)
-        query = module.query(tokens[:, 0]).unflatten(1, by_head) * module.scaling
+        tokens = self.packing.pad(hidden).squeeze(1)
+        query = module.query(first).unflatten(1, by_head) * module.scaling
         probe = torch.einsum("bhd,hdw->bhw", query, module.key.weight.unflatten(0, by_head))
         offset = (query * module.key.bias.unflatten(0, by_head)).sum(-1, keepdim=True)
         weights = self.dropout(module.dropout, (probe @ tokens.mT + offset + self.mask).softmax(-1))
@@ -42,7 +42,7 @@ class Attention:
         return (context + weights.sum(-1, keepdim=True) * module.value.bias.unflatten(0, by_head)).flatten(1)
 
     def _by_head(self, packed: torch.Tensor) -> torch.Tensor:
-        return self.packing.pad(packed).unflatten(2, (self.heads, -1)).transpose(1, 2)
+        return self.packing.pad(packed, self.heads)
 
 
 class DisentangledAttention(Attention):
@@ -59,9 +59,9 @@ class DisentangledAttention(Attention):
     def for_all(self, module: Any, hidden: torch.Tensor) -> torch.Tensor:
         return self.packing.pack(self._attend(module, hidden, self._by_head(module.query_proj(hidden))))
 
-    def for_first(self, module: Any, hidden: torch.Tensor) -> torch.Tensor:
-        query = module.query_proj(hidden.index_select(0, self.packing.starts))
-        return self._attend(module, hidden, query.unflatten(1, (self.heads, 1, -1)))[:, 0]
+    def for_first(self, module: Any, hidden: torch.Tensor, first: torch.Tensor) -> torch.Tensor:
+        query = module.query_proj(first)
+        return self._attend(module, hidden, query.unflatten(1, (self.heads, 1, -1))).flatten(1)
 
     def _attend(self, module: Any, hidden: torch.Tensor, query: torch.Tensor) -> torch.Tensor:
         key, value = self._by_head(module.key_proj(hidden)), self._by_head(module.value_proj(hidden))
@@ -79,7 +79,7 @@ class DisentangledAttention(Attention):
         # The stock module takes this root in float32, whatever the weights are.
         scale = float(torch.tensor(3.0 * query.shape[-1]).sqrt())
         weights = torch.add(self.mask[:, None], scores, alpha=1 / scale).softmax(-1)
-        return (self.dropout(module.dropout, weights) @ value).transpose(1, 2).flatten(2)
+        return self.dropout(module.dropout, weights) @ value
 
 
 @lru_cache(maxsize=512)

@@ -29,11 +29,11 @@ class Encoder(nn.Module):
             return packed_features(self.backbone, packing, layers)
         padding = self.backbone.config.pad_token_id or 0
         inputs = {
-            "input_ids": packing.pad(packing.ids).masked_fill(~packing.real, padding),
+            "input_ids": packing.pad(packing.ids).flatten(1).masked_fill(~packing.real, padding),
             "attention_mask": packing.real.long(),
         }
         if sequences.types.any():
-            inputs["token_type_ids"] = packing.pad(packing.types)
+            inputs["token_type_ids"] = packing.pad(packing.types).flatten(1)
         states = self.backbone(**inputs, output_hidden_states=True).hidden_states
         return torch.cat([states[layer][:, 0] for layer in layers], dim=-1)
 

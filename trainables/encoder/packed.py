@@ -36,8 +36,8 @@ def packed_features(backbone: Any, packing: Packing, layers: tuple[int, ...]) ->
         if number < top:
             context = attention.for_all(layer.attention.self, hidden)
         else:
-            context = attention.for_first(layer.attention.self, hidden)
-            hidden = hidden.index_select(0, packing.starts)
+            first = features[top - 1] if top - 1 in features else hidden.index_select(0, packing.starts)
+            context, hidden = attention.for_first(layer.attention.self, hidden, first), first
         for block in (layer.attention.output, layer.output):
             inner = layer.intermediate(hidden) if block is layer.output else context
             hidden = block.LayerNorm(dropout(block.dropout, block.dense(inner), plus=hidden))

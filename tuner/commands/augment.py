@@ -29,7 +29,7 @@ def run(study: Path | None = None, **given: Any) -> int:
     rows = recipe.all_training_rows(source)
     order = np.sort(recipe.batches(recipe.columns(rows, recipe.fit(source)), 0).order)
     rows = rows.rename(columns={"id": "source_id", "label": recipe.layout.label.name}).drop(
-        columns="condition"
+        columns="condition", errors="ignore"
     )
     for start in range(0, len(order), CHUNK_ROWS):
         for row in rows.iloc[order[start : start + CHUNK_ROWS]].to_dict("records"):

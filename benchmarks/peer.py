@@ -1,0 +1,94 @@
+"""What a competent user would write instead: the stock Trainer, with dynamic padding and fused AdamW."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+import transformers
+from torch import nn
+from torch.nn import functional
+
+from trainables.acda.losses import contrastive_loss
+from trainables.encoder.loading import load_backbone
+from trainables.mlaci.classifier import feature_layers
+from trainables.mlaci.losses import ReverseGradient, focal_loss
+from trainables.precision import compute_type
+from trainables.recipe import Recipe
+
+
+class StockMlaci(nn.Module):
+    def __init__(self, checkpoint: Path, config: Any) -> None:
+        super().__init__()
+        self.settings, self.encoder = config, load_backbone(checkpoint)
+        depth, width = self.encoder.config.num_hidden_layers, self.encoder.config.hidden_size
+        self.layers = feature_layers(depth) if config.multilayer else (depth,)
+        self.head, self.adversary = (
+            nn.Sequential(
+                nn.Dropout(config.dropout),
+                nn.Linear(width * len(self.layers), width),
+                nn.GELU(),
+                nn.Dropout(config.dropout),
+                nn.Linear(width, 2),
+            )
+            for _ in range(2)
+        )
+
+    def forward(self, input_ids: Any, attention_mask: Any, labels: Any, plausible: Any) -> dict[str, Any]:
+        config = self.settings
+        states = self.encoder(input_ids, attention_mask, output_hidden_states=True).hidden_states
+        features = torch.cat([states[layer][:, 0] for layer in self.layers], dim=-1)
+        logits = self.head(features)
+        loss = focal_loss(logits, labels, config.focal_gamma * config.focal_loss)
+        if config.adversary_lambda:
+            guess = self.adversary(ReverseGradient.apply(features, config.adversary_lambda))
+            loss = loss + config.adversary_lambda * functional.cross_entropy(guess, plausible)
+        return {"loss": loss, "logits": logits}
+
+
+class StockAcda(nn.Module):
+    def __init__(self, checkpoint: Path, config: Any) -> None:
+        super().__init__()
+        self.alpha = config.alpha
+        self.model = transformers.AutoModelForSequenceClassification.from_pretrained(checkpoint, num_labels=3)
+
+    def forward(self, input_ids: Any, attention_mask: Any, labels: Any, bundle: Any, token_type_ids: Any = None) -> dict[str, Any]:
+        output = self.model(input_ids, attention_mask, token_type_ids, labels=labels)
+        loss = self.alpha * output.loss + (1 - self.alpha) * contrastive_loss(output.logits, labels, bundle)
+        return {"loss": loss, "logits": output.logits}
+
+
+MODELS = {"mlaci": StockMlaci, "acda": StockAcda}
+
+
+def examples(recipe: Recipe, rows: pd.DataFrame, tokenizer: Any) -> list[dict[str, Any]]:
+    encoded = tokenizer(*recipe.texts(rows, {}), truncation=True, max_length=recipe.config.max_length)
+    return pd.DataFrame({**encoded, **recipe.columns(rows, {})}).to_dict("records")  # type: ignore[return-value]
+
+
+def trainer(model: nn.Module, config: Any, tokenizer: Any, folder: str, arguments: dict[str, Any], **parts: Any) -> Any:
+    dtype = compute_type(config.precision, torch.device("cuda" if torch.cuda.is_available() else "cpu"))
+    settings: dict[str, Any] = {
+        "per_device_train_batch_size": config.rows_per_step,
+        "per_device_eval_batch_size": 64,
+        "learning_rate": config.learning_rate,
+        "weight_decay": config.weight_decay,
+        "warmup_steps": config.warmup_ratio,
+        "optim": "adamw_torch_fused",
+        "bf16": dtype == torch.bfloat16,
+        "fp16": dtype == torch.float16,
+        "save_strategy": "no",
+        "logging_strategy": "no",
+        "report_to": "none",
+        "disable_tqdm": True,
+        "dataloader_pin_memory": torch.cuda.is_available(),
+        "label_names": ["labels"],
+    }
+    built = transformers.Trainer(
+        model,
+        transformers.TrainingArguments(folder, **settings | arguments),
+        transformers.DataCollatorWithPadding(tokenizer),
+        **parts,
+    )
+    built.remove_callback(transformers.PrinterCallback)
+    return built

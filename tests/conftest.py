@@ -1,0 +1,39 @@
+import os
+
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+from search_spaces.config import BERT_TINY
+from tests.support import ACDA, MLACI, SHARED_DATA, generated
+from trainables.encoder.sources import locate_model
+from tuner.mirror import NO_TELEMETRY
+
+os.environ.update(NO_TELEMETRY)
+for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
+    os.environ.pop(name, None)
+torch.set_num_threads(1)
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def bert_tiny():
+    return locate_model(BERT_TINY)
+
+
+@pytest.fixture(scope="session")
+def syllogisms():
+    return generated(MLACI)
+
+
+@pytest.fixture(scope="session")
+def pairs():
+    return generated(ACDA)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the optional public data is not beside the checkout")
+    return SHARED_DATA
