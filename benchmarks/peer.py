@@ -52,7 +52,9 @@ class StockAcda(nn.Module):
         self.alpha = config.alpha
         self.model = transformers.AutoModelForSequenceClassification.from_pretrained(checkpoint, num_labels=3)
 
-    def forward(self, input_ids: Any, attention_mask: Any, labels: Any, bundle: Any, token_type_ids: Any = None) -> dict[str, Any]:
+    def forward(
+        self, input_ids: Any, attention_mask: Any, labels: Any, bundle: Any, token_type_ids: Any = None
+    ) -> dict[str, Any]:
         output = self.model(input_ids, attention_mask, token_type_ids, labels=labels)
         loss = self.alpha * output.loss + (1 - self.alpha) * contrastive_loss(output.logits, labels, bundle)
         return {"loss": loss, "logits": output.logits}
@@ -66,7 +68,9 @@ def examples(recipe: Recipe, rows: pd.DataFrame, tokenizer: Any) -> list[dict[st
     return pd.DataFrame({**encoded, **recipe.columns(rows, {})}).to_dict("records")  # type: ignore[return-value]
 
 
-def trainer(model: nn.Module, config: Any, tokenizer: Any, folder: str, arguments: dict[str, Any], **parts: Any) -> Any:
+def trainer(
+    model: nn.Module, config: Any, tokenizer: Any, folder: str, arguments: dict[str, Any], **parts: Any
+) -> Any:
     dtype = compute_type(config.precision, torch.device("cuda" if torch.cuda.is_available() else "cpu"))
     settings: dict[str, Any] = {
         "per_device_train_batch_size": config.rows_per_step,

@@ -19,8 +19,14 @@ DEBERTA_V3_OPTIONS: dict[str, Any] = {
 }
 _BASE = {"hidden_size": 768, "num_hidden_layers": 12, "num_attention_heads": 12, "intermediate_size": 3072}
 SHAPES: dict[str, tuple[str, dict[str, Any]]] = {
-    "bert-tiny": ("bert", {"hidden_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 512}),
-    "minilm-l6": ("bert", {"hidden_size": 384, "num_hidden_layers": 6, "num_attention_heads": 12, "intermediate_size": 1536}),
+    "bert-tiny": (
+        "bert",
+        {"hidden_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 512},
+    ),
+    "minilm-l6": (
+        "bert",
+        {"hidden_size": 384, "num_hidden_layers": 6, "num_attention_heads": 12, "intermediate_size": 1536},
+    ),
     "deberta-v3-base": ("deberta-v2", {**_BASE, **DEBERTA_V3_OPTIONS, "vocab_size": 128_100}),
 }
 
@@ -28,9 +34,15 @@ SHAPES: dict[str, tuple[str, dict[str, Any]]] = {
 def save_shape(name: str, texts: Iterable[str], folder: Path) -> None:
     """The tokenizer has one token for each word of `texts`."""
     kind, settings = SHAPES[name]
-    transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **settings)).save_pretrained(folder)
+    transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **settings)).save_pretrained(
+        folder
+    )
     words = Tokenizer(models.WordLevel(unk_token="[UNK]"))
     words.normalizer, words.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
-    words.train_from_iterator(texts, trainers.WordLevelTrainer(special_tokens=["[PAD]", "[CLS]", "[SEP]", "[UNK]"]))
+    words.train_from_iterator(
+        texts, trainers.WordLevelTrainer(special_tokens=["[PAD]", "[CLS]", "[SEP]", "[UNK]"])
+    )
     words.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
-    transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="[PAD]", unk_token="[UNK]").save_pretrained(folder)
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=words, pad_token="[PAD]", unk_token="[UNK]"
+    ).save_pretrained(folder)

@@ -49,7 +49,7 @@ def now() -> float:
 
 def recipe_of(name: str) -> Recipe:
     system = load_system(name).system
-    return system.recipe_class()(system.layout, system.resolve(system.profile("laptop").settings), 42)
+    return system.make_recipe(system.resolve(system.profile("laptop").settings), 42)
 
 
 @cache
@@ -125,7 +125,9 @@ def operations_per_token(name: str, checkpoint: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--system", default="mlaci", choices=peer.MODELS)
-    parser.add_argument("--model", default=BERT_TINY, help=f"a hub name, a folder, or a shape: {', '.join(SHAPES)}")
+    parser.add_argument(
+        "--model", default=BERT_TINY, help=f"a hub name, a folder, or a shape: {', '.join(SHAPES)}"
+    )
     parser.add_argument("--data", type=Path, help="a file of training rows (default: generated)")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--steps", type=int, default=40)
@@ -137,12 +139,18 @@ def main() -> None:
     if options.data:
         source = reader.read(options.data, "training")
     else:
-        source = reader.check(numbered_from_one("generated", pd.DataFrame(recipe.sources["generated"]()["train"])), "training")
+        source = reader.check(
+            numbered_from_one("generated", pd.DataFrame(recipe.sources["generated"]()["train"])), "training"
+        )
     rows = recipe.all_training_rows(source.head(SOURCE_ROWS))
     order, size = recipe.batches(recipe.columns(rows, {}), 0).order, recipe.config.rows_per_step
     turns = np.resize(order, (options.pairs, (WARM_UP_STEPS + options.steps) * size))
     context = multiprocessing.get_context("spawn")
-    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1, context) as one, ProcessPoolExecutor(1, context) as other:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        ProcessPoolExecutor(1, context) as one,
+        ProcessPoolExecutor(1, context) as other,
+    ):
         folder = checkpoint = Path(scratch)
         rows.to_pickle(folder / "rows")
         if options.model in SHAPES:
@@ -151,16 +159,22 @@ def main() -> None:
             checkpoint = locate_model(options.model)
         pairs = [
             [
-                process.submit(take_turn, side, options.threads, turn, options.system, folder, checkpoint).result()
+                process.submit(
+                    take_turn, side, options.threads, turn, options.system, folder, checkpoint
+                ).result()
                 for side, process in (("ours", one), ("stock", other))
             ]
             for turn in turns
         ]
-        lengths = tokenise(load_tokenizer(checkpoint)[0], recipe.texts(rows, {}), recipe.config.max_length)[0].lengths
+        lengths = tokenise(load_tokenizer(checkpoint)[0], recipe.texts(rows, {}), recipe.config.max_length)[
+            0
+        ].lengths
         operations = lengths[turns].mean() * operations_per_token(options.system, checkpoint)
     rates = [options.steps * size / median(pair[side][0] for pair in pairs) for side in (0, 1)]
     ratios = [theirs[0] / mine[0] for mine, theirs in pairs]
-    print(f"{options.system}, {options.model}, {DEVICE}, {options.threads} threads, batch {size}, {lengths.mean():.0f} tokens a row")
+    print(
+        f"{options.system}, {options.model}, {DEVICE}, {options.threads} threads, batch {size}, {lengths.mean():.0f} tokens a row"
+    )
     for side, name in enumerate(("ours", "Trainer")):
         print(f"{name:8}{rates[side]:9.1f} examples/s{pairs[-1][side][1]:8.0f} MiB at the peak")
     print(f"ratio   {median(ratios):9.2f} ({min(ratios):.2f} to {max(ratios):.2f} over {len(ratios)} pairs)")

@@ -1,9 +1,9 @@
 """MLA-CI (Aravind, Saumya and Reddy, SemEval-2026 Task 11): syllogism validity without content bias."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from search_spaces.config import BERT_TINY, TrainingConfig
 from search_spaces.layout import Column, Layout
@@ -39,8 +39,26 @@ class MlaciConfig(TrainingConfig):
     adversary_depth: int = Field(1, ge=0, le=16)
     adversary_width: int | None = Field(None, ge=1, le=65_536)
 
+    abstract_terms: bool = False
+    logic_head: bool = False
+    exchange_symbols: bool = False
+    generated_per_row: int = Field(0, ge=0, le=100)
+    generated_steps: int = Field(150, ge=0, le=100_000)
+
+    @model_validator(mode="after")
+    def _parts_fit_together(self) -> Self:
+        if (self.logic_head or self.generated_per_row) and (not self.abstract_terms or self.adversary_lambda):
+            raise ValueError(
+                "logic_head and generated_per_row need abstract_terms=true and adversary_lambda=0"
+            )
+        if self.logic_head and (self.multilayer or self.focal_loss):
+            raise ValueError("logic_head=true needs multilayer=false and focal_loss=false")
+        if self.exchange_symbols and not self.logic_head:
+            raise ValueError("exchange_symbols=true needs logic_head=true")
+        return self
+
     def inert_fields(self) -> set[str]:
-        inert = set()
+        inert = set() if self.generated_per_row else {"generated_steps"}
         if not self.focal_loss:
             inert.add("focal_gamma")
         if not self.augmentation:
@@ -104,6 +122,27 @@ ADVERSARY_VARIANTS: dict[str, Settings] = {
     "wide_adversary": {"adversary_width": 2048},
 }
 
+FORMAL: Settings = {
+    **TOGGLES,
+    "abstract_terms": True,
+    "logic_head": True,
+    "generated_per_row": 1,
+    "learning_rate": 2e-4,
+    "epochs": 2,
+    "batch_size": 16,
+    "accumulation_steps": 1,
+    "dropout": 0.1,
+    "report_epoch": "last",
+}
+
+FORMAL_VARIANTS: dict[str, Settings] = {
+    "formal": FORMAL,
+    "formal_exchange": {**FORMAL, "exchange_symbols": True},
+    "formal_no_generated": {**FORMAL, "generated_per_row": 0},
+    "formal_no_logic": {**FORMAL, "logic_head": False},
+    "abstraction_only": {**FORMAL, "logic_head": False, "generated_per_row": 0},
+}
+
 SYSTEM = System(
     name="mlaci",
     config=MlaciConfig,
@@ -111,10 +150,11 @@ SYSTEM = System(
     recipe="trainables.mlaci.recipe:MlaciRecipe",
     classifier="trainables.mlaci.classifier:MlaciClassifier",
     toggles=TOGGLES,
-    variants=PAPER_VARIANTS | ADVERSARY_VARIANTS,
+    variants=PAPER_VARIANTS | ADVERSARY_VARIANTS | FORMAL_VARIANTS,
     groups={
         "default": tuple(PAPER_VARIANTS),
         "adversary": ("full", "no_adversarial", *ADVERSARY_VARIANTS),
+        "formal_parts": tuple(FORMAL_VARIANTS),
     },
     profiles={
         "laptop": Profile(
@@ -133,6 +173,11 @@ SYSTEM = System(
         "lambda_schedule": ("constant", "ramp", "delayed"),
         "adversary_depth": (0, 1, 2, 3),
         "adversary_width": (None, 64, 512, 2048),
+        "abstract_terms": (False, True),
+        "logic_head": (False, True),
+        "exchange_symbols": (False, True),
+        "generated_per_row": (0, 1, 2, 4),
+        "generated_steps": Range(0, 600),
     },
     objectives={"discounted_gain": discounted_gain},
     tables={"summary": "2", "seeds": "3", "conditions": "4", "sweep": "5", "epochs": "7"},

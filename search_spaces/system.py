@@ -100,6 +100,9 @@ class System:
     def recipe_class(self) -> Any:
         return _imported(self.recipe)
 
+    def make_recipe(self, config: TrainingConfig, seed: int) -> Any:
+        return self.recipe_class().for_config(config)(self.layout, config, seed)
+
     def classifier_class(self) -> Any:
         return _imported(self.classifier)
 

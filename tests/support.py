@@ -43,7 +43,9 @@ def save_small_encoder(kind, folder, texts, **settings):
             **{"pad_piece": "[PAD]", "bos_piece": "[CLS]", "eos_piece": "[SEP]", "unk_piece": "[UNK]"},
         )
         (folder / "spm.model").write_bytes(pieces.getvalue())
-        (folder / "tokenizer_config.json").write_text(json.dumps({"do_lower_case": False, "vocab_type": "spm"}))
+        (folder / "tokenizer_config.json").write_text(
+            json.dumps({"do_lower_case": False, "vocab_type": "spm"})
+        )
         # Few buckets, so that the test's short rows reach the logarithmic ones.
         settings = DEBERTA_V3_OPTIONS | {"vocab_size": 300, "position_buckets": 16} | settings
     else:
@@ -57,7 +59,7 @@ def save_small_encoder(kind, folder, texts, **settings):
 def make_loop(system, rows: pd.DataFrame, checkpoint=None, seed=42, adapt=lambda model: model, **settings):
     checkpoint = checkpoint or locate_model(BERT_TINY)
     config = system.resolve(system.profile("laptop").settings, {"epochs": 1}, settings)
-    recipe = system.recipe_class()(system.layout, config, seed)
+    recipe = system.make_recipe(config, seed)
     preparer = Preparer(recipe, *load_tokenizer(checkpoint), recipe.fit(rows))
     model = adapt(build_classifier(system, config, seed, checkpoint))
     loop = Loop(model, recipe, preparer.in_memory(recipe.all_training_rows(rows)), lambda: {"accuracy": 0.0})

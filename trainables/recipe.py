@@ -41,6 +41,11 @@ class Recipe:
     def __init__(self, layout: Layout, config: Any, seed: int) -> None:
         self.layout, self.config, self.seed = layout, config, seed
 
+    @classmethod
+    def for_config(cls, config: Any) -> type["Recipe"]:
+        """Lets a system prepare some configs with another class."""
+        return cls
+
     def identity(self) -> dict[str, str]:
         """Fingerprints of outside resources that decide the rows. They enter the run key."""
         return {}

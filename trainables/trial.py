@@ -51,7 +51,7 @@ class Trial:
             self._publish(load_classifier(self.system, self.config, job.seed, weights).to(self.device), None)
             return
         model = build_classifier(self.system, self.config, job.seed, weights).to(self.device)
-        recipe = self.system.recipe_class()(self.system.layout, self.config, job.seed)
+        recipe = self.system.make_recipe(self.config, job.seed)
         rows = map_rows(self.staging.on_this_machine(job.train))
         loop = Loop(model, recipe, rows, lambda: self._score(model, job.validation)[0])
         self._resume(loop)

@@ -49,8 +49,7 @@ class Inputs:
         return self._models[name]
 
     def recipe(self, config: TrainingConfig, seed: int) -> Recipe:
-        system = self.loaded.system
-        return system.recipe_class()(system.layout, config, seed)
+        return self.loaded.system.make_recipe(config, seed)
 
     def deciders(self, config: TrainingConfig) -> Document:
         """All that decides a run's result, but for its seed."""

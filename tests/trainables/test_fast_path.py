@@ -38,7 +38,10 @@ def exact(device="cpu"):
 
 def both_paths(rows, checkpoint, device="cpu", **settings):
     settings = {"precision": "fp32", "augmentation": False, "oversampling": False} | settings
-    return [make_loop(MLACI, rows, checkpoint, adapt=exact(device), plain_path=plain, **settings) for plain in (False, True)]
+    return [
+        make_loop(MLACI, rows, checkpoint, adapt=exact(device), plain_path=plain, **settings)
+        for plain in (False, True)
+    ]
 
 
 def whole_weights(model):
@@ -67,7 +70,9 @@ def test_outputs_and_gradients_agree(checkpoint, syllogisms, multilayer, device)
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_weights_agree_after_twenty_steps_with_a_large_decay(checkpoint, syllogisms, device):
-    loops = both_paths(syllogisms.train[:80], checkpoint, device, batch_size=4, weight_decay=5.0, learning_rate=2e-3)
+    loops = both_paths(
+        syllogisms.train[:80], checkpoint, device, batch_size=4, weight_decay=5.0, learning_rate=2e-3
+    )
     before = whole_weights(loops[1].model)["words"].clone()
     fast, plain = (finish(loop) for loop in loops)
     assert fast.stepper.done == 20
@@ -120,12 +125,16 @@ def test_four_by_four_accumulation_equals_one_batch_of_sixteen(bert_tiny, syllog
 
 
 def test_a_batch_is_split_when_memory_runs_out(bert_tiny, syllogisms):
-    roomy, tight = (make_loop(MLACI, syllogisms.train[:32], bert_tiny, adapt=exact(), augmentation=False) for _ in "ab")
+    roomy, tight = (
+        make_loop(MLACI, syllogisms.train[:32], bert_tiny, adapt=exact(), augmentation=False) for _ in "ab"
+    )
 
     def hold_five_rows(_, inputs):
         if len(inputs[0].columns["label"]) > 5:
             raise torch.OutOfMemoryError
 
     tight.model.register_forward_pre_hook(hold_five_rows)
-    torch.testing.assert_close(whole_weights(finish(tight).model), whole_weights(finish(roomy).model), rtol=1e-6, atol=1e-8)
+    torch.testing.assert_close(
+        whole_weights(finish(tight).model), whole_weights(finish(roomy).model), rtol=1e-6, atol=1e-8
+    )
     assert tight.stepper.parts == 4

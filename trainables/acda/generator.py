@@ -48,7 +48,12 @@ def generate() -> dict[str, pd.DataFrame]:
         premise = f"{_a(who)} in {_a(garment)} is {doing} {place}"
         # Every kind of ending occurs under two labels or more, so that the hypothesis alone says little.
         endings = {
-            "entailment": [f"{doing} {place}", f"{verb} {_a(ACTIONS[verb, thing])}", place, f"wearing {_a(garment)}"],
+            "entailment": [
+                f"{doing} {place}",
+                f"{verb} {_a(ACTIONS[verb, thing])}",
+                place,
+                f"wearing {_a(garment)}",
+            ],
             "neutral": [f"{doing} {rng.choice(UNSTATED)}", f"wearing {_a(other_garment)}"],
             "contradiction": [f"{doing} {elsewhere}", elsewhere, rng.choice(OTHER_DOINGS)],
         }

@@ -13,27 +13,32 @@ from trainables.acda.wordnet_reader import open_wordnet
 
 LEVELS_UP, LEVELS_DOWN = 3, 2
 # Sentence pairs mostly describe things that can be seen, which WordNet's counts, from older prose, underrate.
-CONCRETE = {f"noun.{name}" for name in ("person", "animal", "artifact", "food", "body", "plant", "object", "Tops")}
+CONCRETE = {
+    f"noun.{name}" for name in ("person", "animal", "artifact", "food", "body", "plant", "object", "Tops")
+}
 CONCRETE_WEIGHT = 3
 UNCOUNTED_KINDS = {"noun.food", "noun.substance", "noun.act", "noun.communication", "noun.phenomenon"}
 # True of nearly anything, and said of nothing.
 TOO_ABSTRACT = frozenset(
-    "entity abstraction whole unit artifact artefact instrumentality instrumentation matter organism being "
-    "act event state attribute relation part portion conveyance covering grouping quantity measure commodity "
-    "aggregation collection assemblage accumulation undertaking creation representation obstruction impediment "
-    "obstructor extremity mankind humanity object chemical variety".split()
+    ["entity", "abstraction", "whole", "unit", "artifact", "artefact", "instrumentality", "instrumentation", "matter", "organism", "being", "act", "event", "state", "attribute", "relation", "part", "portion", "conveyance", "covering", "grouping", "quantity", "measure", "commodity", "aggregation", "collection", "assemblage", "accumulation", "undertaking", "creation", "representation", "obstruction", "impediment", "obstructor", "extremity", "mankind", "humanity", "object", "chemical", "variety"]
 )
 # WordNet lists slang and insults as kinds of people and things; its definitions give most of them away.
-UNFIT_DEFINITION = re.compile(r"sex|prostitut|mistress|offensive|derogat|disparag|slang|informal|archaic|subnormal|unpleasant|promiscu|seduc|fat |ugly|unattractive|homosexual|Black|insane|stupid")
+UNFIT_DEFINITION = re.compile(
+    r"sex|prostitut|mistress|offensive|derogat|disparag|slang|informal|archaic|subnormal|unpleasant|promiscu|seduc|fat |ugly|unattractive|homosexual|Black|insane|stupid"
+)
 # Common in the prose that WordNet counted, and odd today.
-DATED = frozenset("posseman graybeard beau sir maiden larder fool missy lass".split())
+DATED = frozenset(["posseman", "graybeard", "beau", "sir", "maiden", "larder", "fool", "missy", "lass"])
 # The first sense of `girl` is a young woman, whose hypernym is `adult`.
 MAIN_SENSES = {"girl": "female_child.n.01"}
 # An abstract sense is trusted only with this share of the word's uses.
 DOMINANT_SHARE = 0.6
 # Not counted, although a plural is on record.
-UNCOUNTED = frozenset("clothing equipment furniture food music water sand snow grass land apparel attire transport housing footwear headgear lodging produce".split())
-PLURAL_ONLY = frozenset("clothes pants jeans shorts glasses sunglasses trousers goggles stairs woods police".split())
+UNCOUNTED = frozenset(
+    ["clothing", "equipment", "furniture", "food", "music", "water", "sand", "snow", "grass", "land", "apparel", "attire", "transport", "housing", "footwear", "headgear", "lodging", "produce"]
+)
+PLURAL_ONLY = frozenset(
+    ["clothes", "pants", "jeans", "shorts", "glasses", "sunglasses", "trousers", "goggles", "stairs", "woods", "police"]
+)
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,9 @@ class Lexicon:
             return None
         singular = self._inflect.singular_noun(word) if plural else word
         sense = self.sense(singular) if singular else None
-        if sense is None or (sense.lexname() not in CONCRETE and self._share(singular, sense) < DOMINANT_SHARE):
+        if sense is None or (
+            sense.lexname() not in CONCRETE and self._share(singular, sense) < DOMINANT_SHARE
+        ):
             return None
         return singular
 
@@ -102,7 +109,12 @@ class Lexicon:
 
     def _reads_as(self, word: str, sense: Any) -> bool:
         """A known and decent singular noun, used in this sense more than in any other."""
-        usable = word.isalpha() and word.islower() and len(word) > 2 and word not in TOO_ABSTRACT | PLURAL_ONLY | DATED
+        usable = (
+            word.isalpha()
+            and word.islower()
+            and len(word) > 2
+            and word not in TOO_ABSTRACT | PLURAL_ONLY | DATED
+        )
         is_pronoun = word.startswith(("some", "any")) or word == "one"
         if not usable or is_pronoun or tag_of_word.get(word) != "NN" or self.sense(word) != sense:
             return False

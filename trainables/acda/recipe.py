@@ -45,8 +45,12 @@ class AcdaRecipe(Recipe):
         from trainables.acda.swaps import Swapper
 
         config, augmented = self.config, []
-        swapper = Swapper(open_lexicon(config.wordnet), config.max_swaps, config.swap_seed, config.swap_rules == "monotone")
-        for row_id, premise, hypothesis, label in zip(*(rows[name].tolist() for name in ("id", "premise", "hypothesis", "label")), strict=True):
+        swapper = Swapper(
+            open_lexicon(config.wordnet), config.max_swaps, config.swap_seed, config.swap_rules == "monotone"
+        )
+        for row_id, premise, hypothesis, label in zip(
+            *(rows[name].tolist() for name in ("id", "premise", "hypothesis", "label")), strict=True
+        ):
             augmented.append((row_id, premise, hypothesis, label, np.nan))
             augmented += [(row_id, premise, *swap) for swap in swapper.swaps(premise, hypothesis, label)]
         return pd.DataFrame(augmented, columns=["id", "premise", "hypothesis", "label", "rule"])
@@ -59,7 +63,9 @@ class AcdaRecipe(Recipe):
             starts = np.flatnonzero(chunk["rule"].isna())
             sizes, numbers = np.diff(starts, append=len(chunk)), []
             for premise, size in zip(chunk["premise"].iloc[starts].tolist(), sizes.tolist(), strict=True):
-                joins = self.by_premise and premise == last_premise and filled + size <= self.config.rows_per_step
+                joins = (
+                    self.by_premise and premise == last_premise and filled + size <= self.config.rows_per_step
+                )
                 bundle, filled, last_premise = bundle + (not joins), size + filled * joins, premise
                 numbers.append(bundle)
             yield chunk.assign(bundle=np.repeat(numbers, sizes)), used
@@ -70,7 +76,10 @@ class AcdaRecipe(Recipe):
     def columns(self, rows: pd.DataFrame, fitted: dict[str, Any]) -> dict[str, np.ndarray]:
         columns = super().columns(rows, fitted)
         if "bundle" in rows:
-            columns |= {"bundle": rows["bundle"].to_numpy(np.int32), "original": rows["rule"].isna().to_numpy(np.int8)}
+            columns |= {
+                "bundle": rows["bundle"].to_numpy(np.int32),
+                "original": rows["rule"].isna().to_numpy(np.int8),
+            }
         return columns
 
     def batches(self, columns: Columns, epoch: int) -> Batches:

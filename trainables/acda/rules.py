@@ -13,11 +13,13 @@ TABLE_3 = {
 
 UPWARD, NEITHER, DOWNWARD = 1, 0, -1
 # These reverse the direction of all that follows them in their clause.
-NEGATIONS = frozenset("no not n't never nobody none nothing neither nor without few rarely hardly noone cannot".split())
+NEGATIONS = frozenset(
+    ["no", "not", "n't", "never", "nobody", "none", "nothing", "neither", "nor", "without", "few", "rarely", "hardly", "noone", "cannot"]
+)
 # These act only on their own noun phrase.
-UNIVERSALS = frozenset("all every each everyone everybody everything if".split())
-NON_MONOTONE = frozenset("exactly only most half both".split())
-CLAUSE_BREAKS = frozenset("but while because although ; so".split())
+UNIVERSALS = frozenset(["all", "every", "each", "everyone", "everybody", "everything", "if"])
+NON_MONOTONE = frozenset(["exactly", "only", "most", "half", "both"])
+CLAUSE_BREAKS = frozenset(["but", "while", "because", "although", ";", "so"])
 
 
 def monotone_rules(label: str, direction: int) -> dict[str, str]:
@@ -27,7 +29,9 @@ def monotone_rules(label: str, direction: int) -> dict[str, str]:
         return rules
     weaker, stronger = ("hypernym", "hyponym")[::direction]
     if label == ENTAILMENT:
-        rules |= {weaker: ENTAILMENT, stronger: NEUTRAL} | ({"antonym": CONTRADICTION} if direction == UPWARD else {})
+        rules |= {weaker: ENTAILMENT, stronger: NEUTRAL} | (
+            {"antonym": CONTRADICTION} if direction == UPWARD else {}
+        )
     elif label == CONTRADICTION:
         rules[stronger] = CONTRADICTION
     return rules

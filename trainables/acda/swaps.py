@@ -12,8 +12,10 @@ from trainables.english import substitute
 
 PRONOUN_STARTS = ("some", "any", "every", "nobod", "noth", "none", "noone", "other")
 # Before `of`, these count or place something rather than name it.
-PARTITIVES = frozenset("front top middle side back lot group couple pair bunch number piece kind sort type part set".split())
-SINGULAR_DETERMINERS = frozenset("a an one each every another".split())
+PARTITIVES = frozenset(
+    ["front", "top", "middle", "side", "back", "lot", "group", "couple", "pair", "bunch", "number", "piece", "kind", "sort", "type", "part", "set"]
+)
+SINGULAR_DETERMINERS = frozenset(["a", "an", "one", "each", "every", "another"])
 
 
 class Swap(NamedTuple):
@@ -45,7 +47,9 @@ class Swapper:
                 drawn = rng.choices(range(len(offer.nouns)), [noun.weight for noun in offer.nouns])[0]
                 noun, word = offer.nouns.pop(drawn), offer.word
                 form = noun.plural if word.tag == "NNS" else noun.singular
-                found.append(Swap(substitute(hypothesis, word.start, word.end, form), offer.label, offer.relation))
+                found.append(
+                    Swap(substitute(hypothesis, word.start, word.end, form), offer.label, offer.relation)
+                )
                 if len(found) == self.most:
                     return found
         return found
@@ -55,7 +59,11 @@ class Swapper:
         present = {word.text for word in words}
         named = self._kinds_named(premise) if self.monotone and label == ENTAILMENT else frozenset()
         for position, word in enumerate(words):
-            lemma = self.lexicon.lemma(word.text, word.tag == "NNS") if self._is_free_noun(words, position) else None
+            lemma = (
+                self.lexicon.lemma(word.text, word.tag == "NNS")
+                if self._is_free_noun(words, position)
+                else None
+            )
             if lemma is None:
                 continue
             rules = monotone_rules(label, direction_at(words, position)) if self.monotone else TABLE_3[label]
@@ -82,7 +90,14 @@ class Swapper:
         if after and (after[0].tag in NOUNS or (after[0].text == "of" and word.text in PARTITIVES)):
             return False
         if before and self.lexicon.can_be(f"{before[0].text}_{word.text}", "n"):
-            return before[0].tag in DETERMINERS or word.text in ("man", "woman", "girl", "boy", "men", "women")
+            return before[0].tag in DETERMINERS or word.text in (
+                "man",
+                "woman",
+                "girl",
+                "boy",
+                "men",
+                "women",
+            )
         return not (before and before[0].tag in ("IN", "TO") and before[0].text != "of" and word.tag == "NN")
 
     def _kinds_named(self, premise: str) -> frozenset[object]:

@@ -12,9 +12,9 @@ TOKEN = re.compile(r"\w+(?=n['’]t\b)|n['’]t\b|['’](?:s|re|ve|ll|d|m)\b|\w+
 NOUNS = ("NN", "NNS")
 FINITE = ("VBZ", "VBP", "VBD", "MD")
 DETERMINERS = ("DT", "PRP$", "POS", "CD")
-BE = frozenset("is are was were be been being am 're 'm".split())
-ARTICLES = frozenset("a an the every another his their its my your our".split())
-CLAUSE_OPENERS = frozenset("while as because who that which when but after before and".split())
+BE = frozenset(["is", "are", "was", "were", "be", "been", "being", "am", "'re", "'m"])
+ARTICLES = frozenset(["a", "an", "the", "every", "another", "his", "their", "its", "my", "your", "our"])
+CLAUSE_OPENERS = frozenset(["while", "as", "because", "who", "that", "which", "when", "but", "after", "before", "and"])
 
 
 @dataclass
@@ -54,7 +54,11 @@ def _in_context(words: list[Word], number: int, has_verb: bool, lexicon: Lexicon
     if word.tag in NOUNS and lexicon.can_be(word.text, "v"):
         return _noun_or_verb(words, number, before, after, has_verb)
     if word.tag in ("VB", "VBP", "VBZ", "VBG") and word.text not in BE and lexicon.can_be(word.text, "n"):
-        opens_phrase = before.text in ARTICLES or before.tag == "POS" or (before.tag == "JJ" and _in_noun_phrase(words, number - 1))
+        opens_phrase = (
+            before.text in ARTICLES
+            or before.tag == "POS"
+            or (before.tag == "JJ" and _in_noun_phrase(words, number - 1))
+        )
         if word.tag == "VBG":
             return "NN" if opens_phrase and not after.tag.startswith(("NN", "JJ")) else word.tag
         if opens_phrase or (before.tag == "IN" and before.text not in CLAUSE_OPENERS):
@@ -70,10 +74,23 @@ def _noun_or_verb(words: list[Word], number: int, before: Word, after: Word, has
     word, takes_object = words[number], after.tag in ("DT", "PRP$", "PRP")
     if word.text.endswith("ing"):
         is_participle = before.text in BE or before.tag in ("NNS", "RB") or before.text == "while"
-        return "VBG" if is_participle or takes_object or (before.tag == "NN" and not has_verb and after.tag not in FINITE) else word.tag
-    if word.tag == "NN" and (before.tag == "MD" or (before.tag == "TO" and (takes_object or after.tag == "RP"))):
+        return (
+            "VBG"
+            if is_participle
+            or takes_object
+            or (before.tag == "NN" and not has_verb and after.tag not in FINITE)
+            else word.tag
+        )
+    if word.tag == "NN" and (
+        before.tag == "MD" or (before.tag == "TO" and (takes_object or after.tag == "RP"))
+    ):
         return "VB"
-    agrees = before.tag in (("NN", "NNP") if word.tag == "NNS" else ("NNS",)) or before.text in ("he", "she", "they", "who")
+    agrees = before.tag in (("NN", "NNP") if word.tag == "NNS" else ("NNS",)) or before.text in (
+        "he",
+        "she",
+        "they",
+        "who",
+    )
     # After a prepositional phrase, the verb agrees with the first noun, not with the nearest.
     subject = next((other.tag for other in words[:number] if other.tag in NOUNS), None)
     agrees = agrees or (before.tag in NOUNS and subject not in (None, word.tag))

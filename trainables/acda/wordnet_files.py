@@ -10,7 +10,12 @@ from pathlib import Path
 from search_spaces.errors import DownloadError, InputError
 
 SYSTEM_FOLDERS = ("/usr/share/wordnet", "/usr/local/share/wordnet", "/usr/local/WordNet-3.0/dict")
-NLTK_FOLDERS = ("~/nltk_data", f"{sys.prefix}/nltk_data", "/usr/share/nltk_data", "/usr/local/share/nltk_data")
+NLTK_FOLDERS = (
+    "~/nltk_data",
+    f"{sys.prefix}/nltk_data",
+    "/usr/share/nltk_data",
+    "/usr/local/share/nltk_data",
+)
 NEEDED = ("data.noun", "index.noun", "noun.exc", "index.verb", "index.adj", "cntlist.rev")
 HOW_TO_GET = (
     "Install it with `python -m nltk.downloader wordnet` or `apt-get install wordnet-base`, "

@@ -11,6 +11,7 @@ from trainables.classifier import Batch, Classifier, Output, own_random_stream
 from trainables.data.tokens import TokenisedRows
 from trainables.encoder.encoder import Encoder
 from trainables.inference import infer
+from trainables.mlaci.formal.classifier import FormalClassifier
 from trainables.mlaci.losses import ReverseGradient, focal_loss, lambda_share
 from trainables.mlaci.probe import probe_accuracy
 
@@ -35,6 +36,10 @@ class MlaciClassifier(Classifier):
                 self.adversary = self._perceptron(
                     config.adversary_depth, config.adversary_width or encoder.width, 2
                 )
+
+    @classmethod
+    def for_config(cls, config: Any) -> type[Classifier]:
+        return FormalClassifier if config.logic_head else cls
 
     def build_head(self, classes: int) -> nn.Module:
         return self._perceptron(1, self.encoder.width, classes)

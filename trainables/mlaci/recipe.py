@@ -15,6 +15,12 @@ from trainables.recipe import Batches, Recipe
 class MlaciRecipe(Recipe):
     sources: ClassVar = {"generated": generator.generate, "semeval": semeval.download}
 
+    @classmethod
+    def for_config(cls, config: Any) -> type[Recipe]:
+        from trainables.mlaci.formal.recipe import FormalRecipe
+
+        return FormalRecipe if config.abstract_terms else cls
+
     def rows_setting(self) -> dict[str, Any]:
         return (
             {"copies": self.config.augmentation_copies, "seed": self.seed} if self.config.augmentation else {}

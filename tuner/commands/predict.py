@@ -78,7 +78,7 @@ def _predict(
     from trainables.kept_model import load_classifier
 
     config = system.resolve(card["config"])
-    recipe = system.recipe_class()(system.layout, config, card["seed"])
+    recipe = system.make_recipe(config, card["seed"])
     preparer = Preparer(recipe, *load_tokenizer(folder), card["fitted"])
     tokens = preparer.in_memory(rows)
     if preparer.truncated:

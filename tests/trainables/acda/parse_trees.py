@@ -13,7 +13,11 @@ def compare_nouns(sentences_and_trees, lexicon):
     for sentence, tree in sentences_and_trees:
         ours = Counter(word.text for word in tag(sentence, lexicon) if word.tag in NOUNS)
         theirs = Counter(word.lower() for word in re.findall(r"\(NNS? ([^()\s]+)\)", tree))
-        agreed, found, expected = agreed + (ours & theirs).total(), found + ours.total(), expected + theirs.total()
+        agreed, found, expected = (
+            agreed + (ours & theirs).total(),
+            found + ours.total(),
+            expected + theirs.total(),
+        )
         if ours != theirs:
             disagreements.append((sentence, list(ours - theirs), list(theirs - ours)))
     return agreed / found, agreed / expected, disagreements

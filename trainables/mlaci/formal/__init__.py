@@ -1,0 +1,1 @@
+"""The `formal` variant: the encoder reads each statement, and the logic is built in."""

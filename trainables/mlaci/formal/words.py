@@ -1,0 +1,114 @@
+"""Statements, words and stems, and which words are wording rather than content."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+WORD = re.compile(r"\w+(?:[-'’.]\w+)*")
+ARTICLES = frozenset({"a", "an", "the"})
+# A term neither begins nor ends with one of these. What they mean is left to the encoder.
+GRAMMAR = ARTICLES | frozenset(
+    ["all", "every", "each", "any", "some", "no", "none", "not", "nor", "neither", "never", "always", "few", "many", "most", "several", "both", "one", "single", "certain", "only", "least", "at", "also", "too", "either", "such", "other", "there", "here", "it", "its", "they", "them", "their", "these", "those", "this", "that", "which", "who", "whom", "whose", "what", "whatever", "whoever", "is", "are", "was", "were", "be", "been", "am", "has", "have", "had", "do", "does", "did", "can", "cannot", "could", "will", "would", "shall", "should", "may", "might", "must", "isn't", "aren't", "doesn't", "don't", "can't", "it's", "there's", "wasn't", "weren't", "hasn't", "haven't", "of", "in", "on", "to", "as", "by", "for", "from", "with", "without", "within", "among", "into", "and", "or", "but", "if", "then", "so", "than", "therefore", "thus", "hence", "consequently", "anything", "everything", "something", "nothing", "anyone", "everyone", "someone", "nobody", "anybody", "everybody", "somebody", "exist", "exists", "considered", "called", "classified", "known", "belong", "belongs", "true", "premise", "conclusion", "ever", "whatsoever"]
+)
+# These carry a term, as in `a thing that flies`, and are sometimes a term themselves.
+CARRIERS = frozenset(["thing", "creature", "person", "object", "item", "being", "entity", "individual"])
+
+_SENTENCE_END = re.compile(
+    r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\bMt)(?<!\bMrs)(?<!\b[A-Z]\.[A-Z])(?<!^\d)(?<! \d)[.!?]+[\"”’)]*(?:\s+|$|(?=[A-Z][a-z]+ ))"
+)
+_LOOSER_ENDS = (
+    re.compile(r"[.!?]+[\"”’)]*(?:\s+|$)"),
+    re.compile(r"[.!?;∴]+(?:\s+|$)|,? (?=(?:so|therefore|thus|hence)\b)", re.I),
+    re.compile(r"[.!?;∴]+(?:\s+|$)|, (?:and|but) |,? (?=(?:so|therefore|thus|hence)\b)", re.I),
+)
+_IRREGULAR = {
+    "people": "person",
+    "children": "child",
+    "mice": "mouse",
+    "lice": "louse",
+    "geese": "goose",
+    "teeth": "tooth",
+    "feet": "foot",
+    "oxen": "ox",
+    "dice": "die",
+    "indices": "index",
+    "vertices": "vertex",
+    "matrices": "matrix",
+    "quizzes": "quiz",
+    "criteria": "criterion",
+    "phenomena": "phenomenon",
+    "has": "have",
+    "men": "man",
+}
+_ENDINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"['’]s$|(?<=[aeiou]y)s$", ""),
+        (r"(?<=..)men$", "man"),
+        (r"(?<=..)(ves|ve|fe)$", "f"),
+        (r"(?<=..)(ies|ie|y)$", "i"),
+        (r"(?<=...)(uses|us|ums|um|ae|as|a|ises|is|i)$", ""),
+        (r"(?<=..)[es]+$", ""),
+    )
+]
+# A term occurs in two statements of a row. A word that mostly does not, in enough rows, is wording.
+FEWEST_ROWS, WORDING_SHARE = 3, 0.5
+
+
+def split_statements(text: str) -> list[str] | None:
+    for ending in (_SENTENCE_END, *_LOOSER_ENDS):
+        parts = [part.strip() for part in ending.split(text) if re.search(r"[^\W\d]", part)]
+        if len(parts) == 3:
+            return parts
+    return None
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    """The same for a word's singular and plural. It need not be a word itself."""
+    head, hyphen, word = word.lower().rpartition("-")
+    word = _IRREGULAR.get(word, word)
+    for ending, replacement in _ENDINGS:
+        word = ending.sub(replacement, word)
+    return head + hyphen + word
+
+
+_SYNONYMS = [
+    set(map(stem, group.split()))
+    for group in (
+        "person human individual",
+        "alive living",
+        "child kid",
+        "car automobile",
+        "bike bicycle",
+        "plane airplane aeroplane aircraft",
+        "doctor physician",
+        "sofa couch",
+        "phone telephone",
+        "lawyer attorney",
+    )
+]
+
+
+def are_akin(one: str, other: str) -> bool:
+    """Two stems of one word (`wood`, `wooden`), a misspelling, or everyday synonyms."""
+    if any(one in group and other in group for group in _SYNONYMS):
+        return True
+    shorter, longer = sorted((one, other), key=len)
+    return (len(shorter) >= 3 and longer.startswith(shorter)) or SequenceMatcher(
+        None, one, other
+    ).ratio() >= 0.85
+
+
+def learn_wording(texts: Iterable[str]) -> list[str]:
+    rows: Counter[str] = Counter()
+    alone: Counter[str] = Counter()
+    for statements in filter(None, map(split_statements, texts)):
+        counts = Counter(word for statement in statements for word in set(map(stem, WORD.findall(statement))))
+        rows.update(counts.keys())
+        alone.update(word for word, count in counts.items() if count == 1)
+    return sorted(
+        word for word, count in rows.items() if count >= FEWEST_ROWS and alone[word] / count > WORDING_SHARE
+    )
