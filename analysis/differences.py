@@ -16,21 +16,27 @@ from analysis.metrics import headline
 LEVEL = 0.05
 DRAWS = 1_000
 MOST_SEEDS = 1_000
+# The interaction is measured on many rows, so it costs fewer degrees of freedom than the seeds' own
+# spread. In simulation, counting all of it as known is overconfident, and counting none loses power.
+KNOWN_SHARE = 0.25
+NORMAL = 1e6
 
 
 @dataclass(frozen=True)
 class Difference:
     value: float
     seeds: int
-    # The variance that one seed brings, and the part from the rows, which no number of seeds removes.
+    # The variance seen between seeds, and what their chance disagreement on single rows explains of it.
     seed_variance: float
+    interaction: float
+    # The part that no number of seeds removes.
     row_variance: float
 
     def error(self, seeds: int) -> tuple[float, float]:
         """The standard error, and its degrees of freedom, with that many seeds."""
-        from_seeds = self.seed_variance / seeds
-        total = from_seeds + self.row_variance
-        freedom = (seeds - 1) * (total / from_seeds) ** 2 if from_seeds > 1e-12 else 1e9
+        total = max(self.seed_variance, self.interaction) / seeds + self.row_variance
+        uncertain = (self.seed_variance - KNOWN_SHARE * self.interaction) / seeds
+        freedom = min((seeds - 1) * (total / uncertain) ** 2, NORMAL) if uncertain > 1e-12 else NORMAL
         return math.sqrt(total), freedom
 
     def margin(self, seeds: int, level: float = LEVEL) -> float:
@@ -78,7 +84,8 @@ def compare(variant: np.ndarray, reference: np.ndarray, conditions: np.ndarray) 
         differences[metric] = Difference(
             value=float(observed.mean()),
             seeds=seeds,
-            seed_variance=max(float(observed.var(ddof=1)), interaction),
+            seed_variance=float(observed.var(ddof=1)),
+            interaction=interaction,
             row_variance=max(float(redrawn.mean(axis=1).var()) - interaction / seeds, 0.0),
         )
     return differences

@@ -40,7 +40,7 @@ def changed_rows_table(results: Results) -> Table:
         f"Validation rows fixed and broken against {results.study['reference']}",
         ["Variant", "Rows", "Id", "Condition", "Seeds right", "Reference", "Text"],
         listed,
-        f"A row counts when more than half of the seeds change on it. Up to {ROWS_EACH_WAY} are shown each way.",
+        f"A row counts when over half the seeds change. Up to {ROWS_EACH_WAY} are shown each way.",
     )
 
 

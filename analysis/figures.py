@@ -69,7 +69,7 @@ def _effects(results: Results) -> Iterator[Chart]:
         axes.set_yticks(found.index, found["variant"])
         axes.set(ylim=(len(found) - 0.5, -0.5), xlabel=f"{metric_title(str(metric))}: difference (points)")
         figure.legend(loc="outside upper center", ncols=3, handletextpad=0.3, columnspacing=1)
-        caption = f"Each variant minus {results.study['reference']} on validation, with its 95% interval over seeds and rows."
+        caption = f"Each variant minus {results.study['reference']} on validation, with its 95% interval."
         yield Chart(f"effects-{metric}", caption, figure)
 
 
@@ -108,7 +108,7 @@ def _conditions(results: Results) -> Iterator[Chart]:
     means = np.array([runs[metrics].mean() for _, runs in variants])
     figure = Figure((COLUMN_INCHES, 0.7 + 0.22 * len(variants)))
     axes = figure.subplots()
-    image = axes.imshow(means, cmap="cividis", aspect="auto")
+    axes.imshow(means, cmap="cividis", aspect="auto")
     for (row, column), mean in np.ndenumerate(means):
         axes.text(
             column,
@@ -116,7 +116,7 @@ def _conditions(results: Results) -> Iterator[Chart]:
             f"{mean:.0f}",
             ha="center",
             va="center",
-            color="black" if image.norm(mean) > 0.55 else "white",
+            color="black" if mean > means.min() + 0.55 * np.ptp(means) else "white",
         )
     titles = list(map(metric_title, metrics))
     slanted: Any = (

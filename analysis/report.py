@@ -34,8 +34,8 @@ class Section:
 
 def write_report(results: Results, folder: Path) -> Path:
     """Returns the page's path."""
-    for part in ("tables", "figures"):
-        shutil.rmtree(folder / part, ignore_errors=True)
+    for earlier in ("tables", "figures"):
+        shutil.rmtree(folder / earlier, ignore_errors=True)
     (folder / "tables").mkdir(parents=True)
     models = [part for part in results.by_model() if len(part.scored())]
     sections: list[Section] = []

@@ -173,7 +173,8 @@ def main() -> None:
     rates = [options.steps * size / median(pair[side][0] for pair in pairs) for side in (0, 1)]
     ratios = [theirs[0] / mine[0] for mine, theirs in pairs]
     print(
-        f"{options.system}, {options.model}, {DEVICE}, {options.threads} threads, batch {size}, {lengths.mean():.0f} tokens a row"
+        f"{options.system}, {options.model}, {DEVICE}, {options.threads} threads, "
+        f"batch {size}, {lengths.mean():.0f} tokens a row"
     )
     for side, name in enumerate(("ours", "Trainer")):
         print(f"{name:8}{rates[side]:9.1f} examples/s{pairs[-1][side][1]:8.0f} MiB at the peak")

@@ -22,6 +22,8 @@ class Range:
     low: float
     high: float
     log: bool = False
+    # Values that count as evenly spaced, such as a sweep's grid, however they crowd.
+    knots: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

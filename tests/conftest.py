@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 
 from search_spaces.config import BERT_TINY
 from tests.support import ACDA, MLACI, SHARED_DATA, generated
+from trainables.acda.lexicon import open_lexicon
+from trainables.acda.wordnet_files import HOW_TO_GET, installed_wordnet
 from trainables.encoder.sources import locate_model
 from tuner.mirror import NO_TELEMETRY
 
@@ -39,3 +41,10 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the optional public data is not beside the checkout")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def lexicon():
+    if installed_wordnet() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"WordNet is not installed. {HOW_TO_GET}")
+    return open_lexicon(None)

@@ -67,7 +67,4 @@ def make_loop(system, rows: pd.DataFrame, checkpoint=None, seed=42, adapt=lambda
     return loop
 
 
-def finish(loop):
-    while not loop.finished:
-        loop.advance(float("inf"))
-    return loop
+finish = Loop.finish

@@ -1,9 +1,10 @@
 """The training loop: epochs, validation and the choice of epoch. It can pause after any step."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import torch
 
@@ -59,6 +60,11 @@ class Loop:
             return False
         self._end_epoch()
         return True
+
+    def finish(self) -> Self:
+        while not self.finished:
+            self.advance(math.inf)
+        return self
 
     def _read(self, tallies: list[torch.Tensor]) -> None:
         first_step = self.stepper.done - len(tallies) + 1

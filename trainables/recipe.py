@@ -81,7 +81,7 @@ class Recipe:
 
     def columns(self, rows: pd.DataFrame, fitted: dict[str, Any]) -> dict[str, np.ndarray]:
         """The numbers that the classifier gets for each row. `label` is −1 where it is no class."""
-        numbers = {label: number for number, label in enumerate(self.layout.classes)}
+        numbers: dict[Any, int] = {label: number for number, label in enumerate(self.layout.classes)}
         labels = rows["label"] if "label" in rows else [None] * len(rows)
         return {"label": np.array([numbers.get(label, -1) for label in labels], np.int16)}
 

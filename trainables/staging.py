@@ -19,6 +19,7 @@ class Staging:
     def __init__(self, location: str) -> None:
         self.location = location
         self.local = "://" not in location
+        self.root: str
         self.filesystem, self.root = (
             (fs.LocalFileSystem(), location) if self.local else fs.FileSystem.from_uri(location)
         )

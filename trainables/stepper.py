@@ -84,10 +84,13 @@ class Stepper:
             torch.cuda.manual_seed(seed)
 
     def state_dict(self) -> dict[str, Any]:
-        stateful = {"model": self.model, "optimiser": self.optimiser, "scaler": self.scaler}
-        return {"done": self.done, "parts": self.parts} | {
-            name: part.state_dict() for name, part in stateful.items()
-        }  # type: ignore[attr-defined]
+        return {
+            "done": self.done,
+            "parts": self.parts,
+            "model": self.model.state_dict(),
+            "optimiser": self.optimiser.state_dict(),
+            "scaler": self.scaler.state_dict(),
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.done, self.parts = state["done"], state["parts"]

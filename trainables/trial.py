@@ -53,7 +53,7 @@ class Trial:
         model = build_classifier(self.system, self.config, job.seed, weights).to(self.device)
         recipe = self.system.make_recipe(self.config, job.seed)
         rows = map_rows(self.staging.on_this_machine(job.train))
-        loop = Loop(model, recipe, rows, lambda: self._score(model, job.validation)[0])
+        loop = Loop(model, recipe, rows, lambda: self._validate(model))
         self._resume(loop)
         saved = reported = time.monotonic()
         while not loop.finished:
@@ -79,6 +79,10 @@ class Trial:
         loop.load_state_dict(state)
         self.resumed_at = [*state["resumed_at"], loop.stepper.done]
 
+    def _validate(self, model: Classifier) -> dict[str, float]:
+        self._last_validation = self._score(model, self.job.validation)
+        return self._last_validation[0]
+
     def _score(self, model: Classifier, rows_hash: str) -> tuple[dict[str, float], list[dict[str, Any]]]:
         folder = self.staging.on_this_machine(self.job.evaluations[rows_hash])
         rows = pd.DataFrame(read_json_lines(folder / ROWS))
@@ -90,7 +94,8 @@ class Trial:
         with self.staging.writing(job.result) as folder:
             (folder / EVALUATIONS).mkdir(parents=True)
             for rows_hash in job.evaluations:
-                metrics, lines = self._score(model, rows_hash)
+                known = rows_hash == job.validation and loop and loop.at.best_epoch == loop.at.epoch
+                metrics, lines = self._last_validation if known else self._score(model, rows_hash)
                 predictions = folder / EVALUATIONS / f"{rows_hash}.jsonl"
                 predictions.write_text(json_lines(lines), encoding="utf-8")
                 summary = {"metrics": metrics, "predictions_sha256": file_digest(predictions)}

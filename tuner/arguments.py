@@ -1,5 +1,6 @@
 """The commands and their options. A study's defaults live in `StudyOptions`, so a file can set them."""
 
+import re
 from argparse import SUPPRESS, Action, ArgumentError, ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,11 @@ class _Pairs(Action):
 
 
 class _Parser(ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        # Otherwise `--values -1,0` reads as an option, and the message would not name the real fault.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
     def error(self, message: str) -> Any:
         self.exit(2, f"Error: {message}. See {self.prog} --help.\n")
 
@@ -29,9 +35,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "study": {"metavar": "FILE.toml", "type": Path, "help": "options kept in a file; those given here win"},
     "system": {"help": "mlaci (default), acda, or module:attribute"},
     "profile": {"help": "laptop (default): BERT-Tiny on generated data; paper: the paper's model and data"},
-    "data": {
-        "help": "generated, semeval, snli, mnli, a hub data set, a file, or a folder of train.*, validation.*, test.*"
-    },
+    "data": {"help": "generated, semeval, snli, mnli, a hub data set, a file, or a folder of splits"},
     "eval": {"metavar": "NAME=FILE", "action": _Pairs, "help": "a further evaluation set; repeatable"},
     "test": {"action": "store_true", "help": "also score the data's test split"},
     "column": {
@@ -75,7 +79,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 _ROWS = "study system profile data column model variants seeds set"
-_RUNS = "eval test objective keep-models out address storage cpus-per-trial gpus-per-trial max-concurrent dry-run json"
+_CLUSTER = "address storage cpus-per-trial gpus-per-trial max-concurrent"
+_RUNS = f"eval test objective keep-models out {_CLUSTER} dry-run json"
 
 # Each command's handler, purpose and options.
 COMMANDS = {

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
+from typing import Literal
 
 from analysis.metrics import CELLS, HEADLINE, LOWER_IS_BETTER
 from search_spaces import System
 from search_spaces.errors import unknown
+
+Direction = Literal["minimize", "maximize"]
 
 
 class Objective:
@@ -17,7 +20,7 @@ class Objective:
         self.name = name or known[0]
         if self.name not in known:
             raise unknown("objective", self.name, known)
-        self.direction = "minimize" if self.name in LOWER_IS_BETTER else "maximize"
+        self.direction: Direction = "minimize" if self.name in LOWER_IS_BETTER else "maximize"
         self._function = system.objectives.get(self.name, lambda metrics: metrics[self.name])
 
     def value(self, seeds: Sequence[Mapping[str, float] | None]) -> float | None:

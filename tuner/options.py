@@ -4,7 +4,7 @@ import shlex
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 
@@ -14,6 +14,7 @@ from search_spaces.validation import validated
 from tuner.store import DEFAULT_ROOT
 
 Kind = Literal["ablate", "sweep", "search"]
+KINDS = get_args(Kind)
 SetName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]{0,63}$")]
 
 ONLY_FOR: dict[str, tuple[Kind, ...]] = {

@@ -77,7 +77,7 @@ class Outcome:
         rows = {name: self.store.rows(rows_hash) for name, rows_hash in hashes.items()}
         if None in rows.values():
             raise InputError(
-                f"The evaluation rows of {study['name']} are damaged. To mend them, run: {study['command']}"
+                f"The rows of {study['name']} are damaged. To mend them, run: {study['command']}"
             )
 
         @cache

@@ -2,17 +2,19 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import optuna
 from optuna import distributions
 from optuna.trial import FrozenTrial, TrialState
 
 from search_spaces import Range
 from trainables.files import sqlite_uri
+from tuner.objective import Direction
 from tuner.search_space import Space
 
 RANDOM_POINTS_BEFORE_TPE = 5
@@ -32,12 +34,14 @@ class Tried:
 
 
 def propose(
-    space: Space, direction: str, tried: Sequence[Tried], count: int, claim: Callable[[Params], bool]
+    space: Space, direction: Direction, tried: Sequence[Tried], count: int, claim: Callable[[Params], bool]
 ) -> list[Params]:
     """Up to `count` points. `claim` accepts a point that is valid and new, and remembers it."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    trials, proposals = _trials(space, tried), []
+    spaced: Space = {name: Range(0.0, 1.0) if _knots(choices) else choices for name, choices in space.items()}
+    trials = _trials(spaced, [replace(point, params=_to_sampler(point.params, space)) for point in tried])
     has_grid = any(point.origin == "grid" and point.value is not None for point in tried)
+    proposals = []
     for _ in range(count):
         # The seed moves on with the study, or a rebuilt study would repeat its suggestion.
         with warnings.catch_warnings(action="ignore"):
@@ -48,17 +52,18 @@ def propose(
             )
             study = optuna.create_study(direction=direction, sampler=sampler)
             study.add_trials(trials)
-            params = next(filter(claim, _candidates(study, space)), None)
+            params = next(
+                filter(claim, (_from_sampler(drawn, space) for drawn in _draws(study, spaced))), None
+            )
         if params is None:
             break
         proposals.append(params)
-        trials.append(
-            optuna.create_trial(state=TrialState.RUNNING, params=params, distributions=_distributions(space))
-        )
+        running = {"params": _to_sampler(params, space), "distributions": _distributions(spaced)}
+        trials.append(optuna.create_trial(state=TrialState.RUNNING, **running))  # type: ignore[arg-type]
     return proposals
 
 
-def export(database: Path, name: str, space: Space, direction: str, tried: Sequence[Tried]) -> None:
+def export(database: Path, name: str, space: Space, direction: Direction, tried: Sequence[Tried]) -> None:
     """Mirrors a search where optuna-dashboard can open it."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     storage = optuna.storages.RDBStorage(sqlite_uri(database))
@@ -71,22 +76,41 @@ def export(database: Path, name: str, space: Space, direction: str, tried: Seque
     study.add_trials(trials[len(held) :])
 
 
-def _candidates(study: optuna.Study, space: Space) -> Iterator[Params]:
+def _draws(study: optuna.Study, space: Space) -> Iterator[Params]:
     for attempt in range(TPE_ATTEMPTS + RANDOM_ATTEMPTS):
         if attempt == TPE_ATTEMPTS:
             study.sampler = optuna.samplers.RandomSampler(seed=len(study.trials))
-        params = study.ask(_distributions(space)).params
-        yield {name: _rounded(value, space[name]) for name, value in params.items()}
+        yield study.ask(_distributions(space)).params
     finite = [choices for choices in space.values() if isinstance(choices, tuple)]
     if len(finite) == len(space):
         yield from (dict(zip(space, values, strict=True)) for values in product(*finite))
 
 
-def _rounded(value: Any, choices: Range | tuple[Any, ...]) -> Any:
-    """Short values read well in a table, and can be typed into --set."""
-    if isinstance(choices, Range) and isinstance(value, float):
-        return min(max(float(f"{value:.{SIGNIFICANT_DIGITS}g}"), choices.low), choices.high)
-    return value
+def _knots(choices: Range | tuple[Any, ...]) -> tuple[float, ...]:
+    return choices.knots if isinstance(choices, Range) else ()
+
+
+def _to_sampler(params: Params, space: Space) -> Params:
+    """TPE takes a crowd of points for a bad region, so it sees a sweep's grid evenly spaced."""
+    return {
+        name: float(np.interp(value, knots, np.linspace(0, 1, len(knots))))
+        if (knots := _knots(space[name]))
+        else value
+        for name, value in params.items()
+    }
+
+
+def _from_sampler(drawn: Params, space: Space) -> Params:
+    params = dict(drawn)
+    for name, choices in space.items():
+        if isinstance(choices, Range):
+            value = drawn[name]
+            if choices.knots:
+                value = np.interp(value, np.linspace(0, 1, len(choices.knots)), choices.knots)
+            # Short values read well in a table, and can be typed into --set.
+            short = round(value) if isinstance(choices.low, int) else float(f"{value:.{SIGNIFICANT_DIGITS}g}")
+            params[name] = min(max(short, choices.low), choices.high)
+    return params
 
 
 def _distributions(space: Space) -> dict[str, distributions.BaseDistribution]:

@@ -3,9 +3,9 @@
 import logging
 import os
 import secrets
-import shutil
 import signal
 import site
+import socket
 import tempfile
 import threading
 import warnings
@@ -23,6 +23,8 @@ QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
+    # Ray's own 30 s is too short on a busy machine.
+    "RAY_raylet_start_wait_time_s": "300",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     # The store decides what runs, so Tune's own snapshots, whose cost grows with the study, are not needed.
@@ -32,13 +34,13 @@ LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 # A socket's path holds 107 bytes, and Ray's own part of it takes about 70.
 LONGEST_TEMP_FOLDER = 16
 # Ray remembers the first token that it sees, so one serves every session of this process.
-_TOKEN = secrets.token_hex(32)
+_AUTHENTICATION = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
 
 
 @contextmanager
 def ray_session(address: str | None, code: list[Path], log: Path) -> Iterator[None]:
     with ExitStack() as stack:
-        stack.enter_context(_environment(QUIET | ({} if address else LOOPBACK)))
+        stack.enter_context(_environment(QUIET | ({} if address else LOOPBACK | _AUTHENTICATION)))
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         import ray
         import ray.tune
@@ -50,15 +52,13 @@ def ray_session(address: str | None, code: list[Path], log: Path) -> Iterator[No
                 stack.callback(ray.shutdown)
                 _join(address, code)
             else:
-                stack.enter_context(_private_ray(code))
+                stack.enter_context(_private_ray(code, stack.enter_context(daemon_home())))
             if threading.current_thread() is threading.main_thread():
                 signal.signal(signal.SIGTERM, on_sigterm)
         yield
 
 
 def _join(address: str, code: list[Path]) -> None:
-    import socket
-
     import ray
 
     if "://" in address:
@@ -81,44 +81,47 @@ def _join(address: str, code: list[Path]) -> None:
 
 
 @contextmanager
-def _private_ray(code: list[Path]) -> Iterator[None]:
+def daemon_home() -> Iterator[Path]:
+    """A short-lived home and scratch folder for Ray's daemons."""
+    short = tempfile.gettempdir() if len(tempfile.gettempdir()) <= LONGEST_TEMP_FOLDER else "/tmp"
+    with tempfile.TemporaryDirectory(prefix="dt-ray-", dir=short, ignore_cleanup_errors=True) as folder:
+        # Without this file, Ray asks the cloud metadata addresses who the provider is.
+        Path(folder, "ray_bootstrap_config.yaml").write_text("cluster_name: local\n")
+        yield Path(folder)
+
+
+@contextmanager
+def _private_ray(code: list[Path], home: Path) -> Iterator[None]:
     import ray
 
-    short = tempfile.gettempdir() if len(tempfile.gettempdir()) <= LONGEST_TEMP_FOLDER else "/tmp"
-    folder = Path(tempfile.mkdtemp(prefix="dt-ray-", dir=short))
-    # Ray asks the cloud metadata addresses who the provider is, unless this file is in its daemons' home.
-    (folder / "ray_bootstrap_config.yaml").write_text("cluster_name: local\n")
-    import_from = [
-        *dict.fromkeys(str(path.parent) for path in code),
-        *filter(None, [os.environ.get("PYTHONPATH")]),
-    ]
+    import_from = [*dict.fromkeys(str(path.parent) for path in code), os.environ.get("PYTHONPATH")]
     for_daemons = {
-        "HOME": str(folder),
+        "HOME": str(home),
         "DEBIAS_TUNE_USER_HOME": str(Path.home()),
         "PYTHONUSERBASE": site.getuserbase(),
-        "PYTHONPATH": os.pathsep.join(path for path in import_from if path not in site.getsitepackages()),
+        "PYTHONPATH": os.pathsep.join(
+            path for path in import_from if path and path not in site.getsitepackages()
+        ),
     }
     earlier = set(psutil.Process().children())
-    daemons: set[psutil.Process] | None = None
-    with _environment({"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", _TOKEN)}):
+    daemons: set[psutil.Process] = set()
+    try:
+        with _environment(for_daemons):
+            options: dict[str, Any] = {"_temp_dir": str(home), "object_store_memory": 100 * 1024**2}
+            ray.init(
+                "local", include_dashboard=False, log_to_driver=False, configure_logging=False, **options
+            )
+        daemons = set(psutil.Process().children()) - earlier
+        yield
+    finally:
+        started = _with_descendants(daemons or set(psutil.Process().children()) - earlier)
         try:
-            with _environment(for_daemons):
-                options: dict[str, Any] = {"_temp_dir": str(folder), "object_store_memory": 100 * 1024**2}
-                ray.init(
-                    "local", include_dashboard=False, log_to_driver=False, configure_logging=False, **options
-                )
-            daemons = set(psutil.Process().children()) - earlier
-            yield
+            ray.shutdown()
         finally:
-            started = _with_descendants(daemons or set(psutil.Process().children()) - earlier)
-            try:
-                ray.shutdown()
-            finally:
-                # Ray's agents and busy workers would outlive it by some seconds.
-                for process in started:
-                    with suppress(psutil.NoSuchProcess):
-                        process.kill()
-                shutil.rmtree(folder, ignore_errors=True)
+            # Ray's agents and busy workers would outlive it by some seconds.
+            for process in started:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
 
 
 def _with_descendants(processes: set[psutil.Process]) -> list[psutil.Process]:

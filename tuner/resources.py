@@ -76,7 +76,7 @@ def probe_storage(staging: Staging, resources: Resources) -> None:
             except ray.exceptions.RayError as error:
                 raise InputError(
                     f"The node {node['NodeManagerAddress']} cannot use {staging.location} "
-                    f"({getattr(error, 'cause', error)}). Give --storage a folder or URI that all nodes share."
+                    f"({getattr(error, 'cause', error)}). Give --storage a folder or URI that all share."
                 ) from None
     finally:
         staging.delete(name)

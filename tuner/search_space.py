@@ -18,12 +18,7 @@ def search_space(grid: Grid, model: str | None) -> Space:
             raise InputError(
                 "--extra-trials searches between the sweep's values, so it needs two numbers or more."
             )
-        usual = system.ranges.get(grid.field)
-        return {
-            grid.field: Range(
-                min(values), max(values), isinstance(usual, Range) and usual.log and min(values) > 0
-            )
-        }
+        return {grid.field: Range(min(values), max(values), knots=tuple(sorted(values)))}
     toggles: Space = {
         name: (getattr(start, name), off)
         for name, off in system.toggles.items()

@@ -168,6 +168,6 @@ class Store:
             return None
         if newer:
             raise InputError(
-                f"{path} has format {document['format']}, and this debias-tune reads up to {FORMAT}. Upgrade it."
+                f"{path} has format {document['format']}, from a newer debias-tune; this one reads {FORMAT}."
             )
         return document if fields <= document.keys() else None

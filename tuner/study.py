@@ -18,6 +18,7 @@ from tuner.options import Kind, StudyOptions
 from tuner.outcome import Outcome
 from tuner.plan import Work, missing_work, set_aside_damaged
 from tuner.search import Search
+from tuner.search_space import search_space
 from tuner.store import Document, Store
 from tuner.systems import load_system
 from tuner.terminal import Terminal
@@ -48,6 +49,8 @@ class Study:
             loaded, DataRequest(self.system, source, options.eval, options.test, options.column), self.store
         )
         self._stack = ExitStack()
+        for model in self.grid.models if self.grid.extra else ():
+            search_space(self.grid, model)
 
     @cached_property
     def searches(self) -> list[Search]:

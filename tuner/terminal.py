@@ -23,8 +23,8 @@ MOST_BARS = 8
 
 
 class Terminal:
-    def __init__(self, results_to_stderr: bool = False, quiet: bool = False) -> None:
-        self.messages, self.results = (_console(stderr, quiet) for stderr in (True, results_to_stderr))
+    def __init__(self, results_to_stderr: bool = False) -> None:
+        self.messages, self.results = (_console(stderr) for stderr in (True, results_to_stderr))
 
     def say(self, message: str, style: str = "") -> None:
         self.messages.print(Text(message, style), soft_wrap=True)
@@ -129,8 +129,8 @@ class Board:
         self.logged = time.monotonic()
 
 
-def _console(stderr: bool, quiet: bool) -> Console:
-    console = Console(stderr=stderr, quiet=quiet, highlight=False)
+def _console(stderr: bool) -> Console:
+    console = Console(stderr=stderr, highlight=False)
     if not console.is_terminal:
         console.width = WIDTH_OF_A_LOG
     return console

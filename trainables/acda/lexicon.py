@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import inflect
@@ -11,7 +12,7 @@ from textblob.en import lexicon as tag_of_word
 
 from trainables.acda.wordnet_reader import open_wordnet
 
-LEVELS_UP, LEVELS_DOWN = 3, 2
+NEAREST_HYPERNYMS, LEVELS_DOWN = 3, 2
 # Sentence pairs mostly describe things that can be seen, which WordNet's counts, from older prose, underrate.
 CONCRETE = {
     f"noun.{name}" for name in ("person", "animal", "artifact", "food", "body", "plant", "object", "Tops")
@@ -20,24 +21,35 @@ CONCRETE_WEIGHT = 3
 UNCOUNTED_KINDS = {"noun.food", "noun.substance", "noun.act", "noun.communication", "noun.phenomenon"}
 # True of nearly anything, and said of nothing.
 TOO_ABSTRACT = frozenset(
-    ["entity", "abstraction", "whole", "unit", "artifact", "artefact", "instrumentality", "instrumentation", "matter", "organism", "being", "act", "event", "state", "attribute", "relation", "part", "portion", "conveyance", "covering", "grouping", "quantity", "measure", "commodity", "aggregation", "collection", "assemblage", "accumulation", "undertaking", "creation", "representation", "obstruction", "impediment", "obstructor", "extremity", "mankind", "humanity", "object", "chemical", "variety"]
+    """
+    entity abstraction whole unit artifact artefact instrumentality instrumentation matter organism being
+    act event state attribute relation part portion conveyance covering grouping quantity measure commodity
+    aggregation collection assemblage accumulation undertaking creation representation obstruction
+    impediment obstructor extremity mankind humanity object chemical variety
+    """.split()
 )
 # WordNet lists slang and insults as kinds of people and things; its definitions give most of them away.
 UNFIT_DEFINITION = re.compile(
-    r"sex|prostitut|mistress|offensive|derogat|disparag|slang|informal|archaic|subnormal|unpleasant|promiscu|seduc|fat |ugly|unattractive|homosexual|Black|insane|stupid"
+    r"sex|prostitut|mistress|offensive|derogat|disparag|slang|informal|archaic|subnormal|"
+    r"unpleasant|promiscu|seduc|fat |ugly|unattractive|homosexual|Black|insane|stupid"
 )
 # Common in the prose that WordNet counted, and odd today.
-DATED = frozenset(["posseman", "graybeard", "beau", "sir", "maiden", "larder", "fool", "missy", "lass"])
+DATED = frozenset("posseman graybeard beau sir maiden larder fool missy lass".split())
 # The first sense of `girl` is a young woman, whose hypernym is `adult`.
 MAIN_SENSES = {"girl": "female_child.n.01"}
 # An abstract sense is trusted only with this share of the word's uses.
 DOMINANT_SHARE = 0.6
 # Not counted, although a plural is on record.
 UNCOUNTED = frozenset(
-    ["clothing", "equipment", "furniture", "food", "music", "water", "sand", "snow", "grass", "land", "apparel", "attire", "transport", "housing", "footwear", "headgear", "lodging", "produce"]
+    """
+    clothing equipment furniture food music water sand snow grass land apparel attire transport housing
+    footwear headgear lodging produce
+    """.split()
 )
 PLURAL_ONLY = frozenset(
-    ["clothes", "pants", "jeans", "shorts", "glasses", "sunglasses", "trousers", "goggles", "stairs", "woods", "police"]
+    """
+    clothes pants jeans shorts glasses sunglasses trousers goggles stairs woods police
+    """.split()
 )
 
 
@@ -69,7 +81,7 @@ class Lexicon:
     def lemma(self, word: str, plural: bool) -> str | None:
         if word in PLURAL_ONLY:
             return None
-        singular = self._inflect.singular_noun(word) if plural else word
+        singular = (self._inflect.singular_noun(word) or "") if plural else word
         sense = self.sense(singular) if singular else None
         if sense is None or (
             sense.lexname() not in CONCRETE and self._share(singular, sense) < DOMINANT_SHARE
@@ -92,7 +104,9 @@ class Lexicon:
         sense = self.sense(lemma)
         senses = {
             "synonym": [sense],
-            "hypernym": sense.closure(_sorted_by("hypernyms"), LEVELS_UP),
+            "hypernym": islice(
+                filter(self._has_word, sense.closure(_sorted_by("hypernyms"))), NEAREST_HYPERNYMS
+            ),
             "antonym": [other.synset() for word in sense.lemmas() for other in word.antonyms()],
             "hyponym": sense.closure(_sorted_by("hyponyms"), LEVELS_DOWN),
         }
@@ -106,6 +120,9 @@ class Lexicon:
     def kinds_of(self, lemma: str) -> frozenset[Any]:
         """Its sense and all the senses above that."""
         return frozenset([self.sense(lemma), *self.sense(lemma).closure(_sorted_by("hypernyms"))])
+
+    def _has_word(self, sense: Any) -> bool:
+        return any(self._reads_as(word, sense) for word in sense.lemma_names())
 
     def _reads_as(self, word: str, sense: Any) -> bool:
         """A known and decent singular noun, used in this sense more than in any other."""
@@ -139,6 +156,8 @@ class Lexicon:
         plural = word[:-1] + "ves" if word.endswith("f") and word[:-1] + "ves" in tag_of_word else plural
         if plural not in tag_of_word and f"{word}s" in tag_of_word:
             plural = f"{word}s"
+        if word.endswith("man") and word != "human":
+            plural = word[:-2] + "en"
         kind, has_plural = self.sense(word).lexname(), plural in tag_of_word
         counted = word not in UNCOUNTED and (has_plural or kind in ("noun.person", "noun.animal"))
         bare = word in UNCOUNTED or (not has_plural and kind in UNCOUNTED_KINDS)

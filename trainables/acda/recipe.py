@@ -44,7 +44,8 @@ class AcdaRecipe(Recipe):
         from trainables.acda.lexicon import open_lexicon
         from trainables.acda.swaps import Swapper
 
-        config, augmented = self.config, []
+        config = self.config
+        augmented: list[tuple[Any, ...]] = []
         swapper = Swapper(
             open_lexicon(config.wordnet), config.max_swaps, config.swap_seed, config.swap_rules == "monotone"
         )

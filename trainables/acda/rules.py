@@ -14,12 +14,14 @@ TABLE_3 = {
 UPWARD, NEITHER, DOWNWARD = 1, 0, -1
 # These reverse the direction of all that follows them in their clause.
 NEGATIONS = frozenset(
-    ["no", "not", "n't", "never", "nobody", "none", "nothing", "neither", "nor", "without", "few", "rarely", "hardly", "noone", "cannot"]
+    """
+    no not n't never nobody none nothing neither nor without few rarely hardly noone cannot
+    """.split()
 )
 # These act only on their own noun phrase.
-UNIVERSALS = frozenset(["all", "every", "each", "everyone", "everybody", "everything", "if"])
-NON_MONOTONE = frozenset(["exactly", "only", "most", "half", "both"])
-CLAUSE_BREAKS = frozenset(["but", "while", "because", "although", ";", "so"])
+UNIVERSALS = frozenset("all every each everyone everybody everything if".split())
+NON_MONOTONE = frozenset("exactly only most half both".split())
+CLAUSE_BREAKS = frozenset("but while because although ; so".split())
 
 
 def monotone_rules(label: str, direction: int) -> dict[str, str]:

@@ -13,9 +13,11 @@ from trainables.english import substitute
 PRONOUN_STARTS = ("some", "any", "every", "nobod", "noth", "none", "noone", "other")
 # Before `of`, these count or place something rather than name it.
 PARTITIVES = frozenset(
-    ["front", "top", "middle", "side", "back", "lot", "group", "couple", "pair", "bunch", "number", "piece", "kind", "sort", "type", "part", "set"]
+    """
+    front top middle side back lot group couple pair bunch number piece kind sort type part set
+    """.split()
 )
-SINGULAR_DETERMINERS = frozenset(["a", "an", "one", "each", "every", "another"])
+SINGULAR_DETERMINERS = frozenset("a an one each every another".split())
 
 
 class Swap(NamedTuple):

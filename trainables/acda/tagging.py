@@ -12,9 +12,9 @@ TOKEN = re.compile(r"\w+(?=n['’]t\b)|n['’]t\b|['’](?:s|re|ve|ll|d|m)\b|\w+
 NOUNS = ("NN", "NNS")
 FINITE = ("VBZ", "VBP", "VBD", "MD")
 DETERMINERS = ("DT", "PRP$", "POS", "CD")
-BE = frozenset(["is", "are", "was", "were", "be", "been", "being", "am", "'re", "'m"])
-ARTICLES = frozenset(["a", "an", "the", "every", "another", "his", "their", "its", "my", "your", "our"])
-CLAUSE_OPENERS = frozenset(["while", "as", "because", "who", "that", "which", "when", "but", "after", "before", "and"])
+BE = frozenset("is are was were be been being am 're 'm".split())
+ARTICLES = frozenset("a an the every another his their its my your our".split())
+CLAUSE_OPENERS = frozenset("while as because who that which when but after before and".split())
 
 
 @dataclass
@@ -30,9 +30,9 @@ def tag(sentence: str, lexicon: Lexicon) -> list[Word]:
     spans = list(TOKEN.finditer(sentence))
     spelled = [span[0].replace("’", "'") for span in spans]
     # A capital at the start, or throughout, says nothing about a word being a name.
-    for number, word in enumerate(spelled):
-        if (number == 0 or sentence.isupper()) and word != "I" and word.lower() in tag_of_word:
-            spelled[number] = word.lower()
+    for number, text in enumerate(spelled):
+        if (number == 0 or sentence.isupper()) and text != "I" and text.lower() in tag_of_word:
+            spelled[number] = text.lower()
     words = [
         Word(text.lower(), span.start(), span.end(), str(found).partition("|")[0])
         for span, (text, found) in zip(spans, parser.find_tags(spelled), strict=True)

@@ -11,8 +11,8 @@ from nltk.data import PathPointer
 from trainables.acda.wordnet_files import Folder, locate_wordnet
 
 NOUN_FILES = (
-    "Tops act animal artifact attribute body cognition communication event feeling food group location motive "
-    "object person phenomenon plant possession process quantity relation shape state substance time"
+    "Tops act animal artifact attribute body cognition communication event feeling food group location "
+    "motive object person phenomenon plant possession process quantity relation shape state substance time"
 )
 VERB_FILES = (
     "body change cognition communication competition consumption contact creation emotion motion perception "

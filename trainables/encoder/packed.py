@@ -31,7 +31,8 @@ def packed_features(backbone: Any, packing: Packing, layers: tuple[int, ...]) ->
     hidden = _embed(backbone, packing, dropout)
     kind = DisentangledAttention if backbone.config.model_type == "deberta-v2" else Attention
     attention = kind(backbone, packing, dropout, hidden.dtype)
-    top, features = max(layers), {}
+    top = max(layers)
+    features: dict[int, torch.Tensor] = {}
     for number, layer in enumerate(backbone.encoder.layer[:top], start=1):
         if number < top:
             context = attention.for_all(layer.attention.self, hidden)

@@ -6,14 +6,15 @@ from pathlib import Path
 from analysis.table import Table
 from search_spaces.errors import unknown
 from tuner.outcome import Outcome
-from tuner.store import DEFAULT_ROOT, Store
+from tuner.store import DEFAULT_ROOT, Document, Store
 from tuner.terminal import Terminal
 
 STATUSES = ("done", "failed", "missing")
 
 
 def status(out: Path = DEFAULT_ROOT, as_json: bool = False) -> int:
-    store, studies = Store(out), []
+    store = Store(out)
+    studies: list[Document] = []
     for study in store.studies():
         outcome = Outcome(store, study)
         counts = outcome.counts()

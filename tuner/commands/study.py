@@ -67,6 +67,4 @@ def _show_next_steps(study: Study, outcome: Outcome) -> None:
     if kept := [run for run in outcome.runs if run["model"]]:
         best = max(kept, key=lambda run: study.objective.merit(run["metrics"]["validation"]))
         model = shlex.quote(str(options.out / Path(best["model"]).relative_to(study.store.root)))
-        terminal.result(
-            f"  debias-tune predict {model} FILE --output predictions.json  # {best['variant']}, seed {best['seed']}"
-        )
+        terminal.result(f"  debias-tune predict {model} FILE --output labels.json  # {best['variant']}")

@@ -10,13 +10,23 @@ WORD = re.compile(r"\w+(?:[-'’.]\w+)*")
 ARTICLES = frozenset({"a", "an", "the"})
 # A term neither begins nor ends with one of these. What they mean is left to the encoder.
 GRAMMAR = ARTICLES | frozenset(
-    ["all", "every", "each", "any", "some", "no", "none", "not", "nor", "neither", "never", "always", "few", "many", "most", "several", "both", "one", "single", "certain", "only", "least", "at", "also", "too", "either", "such", "other", "there", "here", "it", "its", "they", "them", "their", "these", "those", "this", "that", "which", "who", "whom", "whose", "what", "whatever", "whoever", "is", "are", "was", "were", "be", "been", "am", "has", "have", "had", "do", "does", "did", "can", "cannot", "could", "will", "would", "shall", "should", "may", "might", "must", "isn't", "aren't", "doesn't", "don't", "can't", "it's", "there's", "wasn't", "weren't", "hasn't", "haven't", "of", "in", "on", "to", "as", "by", "for", "from", "with", "without", "within", "among", "into", "and", "or", "but", "if", "then", "so", "than", "therefore", "thus", "hence", "consequently", "anything", "everything", "something", "nothing", "anyone", "everyone", "someone", "nobody", "anybody", "everybody", "somebody", "exist", "exists", "considered", "called", "classified", "known", "belong", "belongs", "true", "premise", "conclusion", "ever", "whatsoever"]
+    """
+    all every each any some no none not nor neither never always few many most several both one single
+    certain only least at also too either such other there here it its they them their these those this that
+    which who whom whose what whatever whoever is are was were be been am has have had do does did can
+    cannot could will would shall should may might must isn't aren't doesn't don't can't it's there's wasn't
+    weren't hasn't haven't of in on to as by for from with without within among into and or but if then so
+    than therefore thus hence consequently anything everything something nothing anyone everyone someone
+    nobody anybody everybody somebody exist exists considered called classified known belong belongs true
+    premise conclusion ever whatsoever
+    """.split()
 )
 # These carry a term, as in `a thing that flies`, and are sometimes a term themselves.
-CARRIERS = frozenset(["thing", "creature", "person", "object", "item", "being", "entity", "individual"])
+CARRIERS = frozenset("thing creature person object item being entity individual".split())
 
 _SENTENCE_END = re.compile(
-    r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\bMt)(?<!\bMrs)(?<!\b[A-Z]\.[A-Z])(?<!^\d)(?<! \d)[.!?]+[\"”’)]*(?:\s+|$|(?=[A-Z][a-z]+ ))"
+    r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\bMt)(?<!\bMrs)(?<!\b[A-Z]\.[A-Z])(?<!^\d)(?<! \d)"
+    r"[.!?]+[\"”’)]*(?:\s+|$|(?=[A-Z][a-z]+ ))"
 )
 _LOOSER_ENDS = (
     re.compile(r"[.!?]+[\"”’)]*(?:\s+|$)"),

@@ -1,0 +1,105 @@
+import csv
+import subprocess
+
+import pytest
+
+from analysis.front import pareto_front
+from analysis.report import write_report
+from analysis.tables import summary_table, verdict_tables
+from analysis.verdicts import verdicts
+from tests.analysis.studies import HOSTILE, simulated_results
+from tests.tuner.commands import needs
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    accuracies = {"full": 70, HOSTILE: 97, "optuna point": 80}
+    results = simulated_results(accuracies, failed=[("optuna point", 3)], field="λ")
+    return write_report(results, tmp_path_factory.mktemp("report"))
+
+
+def test_verdicts_are_in_words():
+    found = verdicts(simulated_results({"full": 75, "good": 97, "bad": 50, "same": 75}, seeds=range(5)))
+    accuracy = found[found["metric"] == "accuracy"].set_index("variant")
+    assert accuracy["verdict"].to_dict() == {"good": "better", "bad": "worse", "same": "not distinguishable"}
+    assert "seeds" in accuracy.loc["same", "advice"]
+    assert accuracy.loc["good", "low"] < 22 < accuracy.loc["good", "high"]
+
+
+def test_one_seed_gives_no_verdict():
+    results = simulated_results({"full": 60, "good": 99}, seeds=[1])
+    assert verdicts(results)["verdict"].tolist() == ["no verdict"]
+    assert "one seed" in next(verdict_tables(results)).rows[0][0]
+
+
+def test_the_deviation_is_the_sample_one_and_chance_is_flagged():
+    results = simulated_results({"full": 90, "coin": 50})
+    table, accuracies = summary_table(results, "validation"), results.scored()["accuracy"][:3]
+    assert table.rows[0][2] == f"{accuracies.mean():.1f} ± {accuracies.std(ddof=1):.1f}"
+    assert any(note.startswith("coin: near chance") for note in table.notes)
+
+
+def test_models_are_never_averaged_together():
+    parts = list(simulated_results({"full": 80}, models=("a", "b")).by_model())
+    assert [(part.model, summary_table(part, "validation").rows[0][1]) for part in parts] == [
+        ("a", "3"),
+        ("b", "3"),
+    ]
+
+
+def test_the_front_drops_beaten_points_and_those_that_lack_a_seed():
+    results = simulated_results({"full": 70, "best": 99, "partial": 100}, failed=[("partial", 1)])
+    assert pareto_front(results) == ["best"]
+
+
+def test_every_table_says_that_runs_failed(report):
+    tables = list((report.parent / "tables").iterdir())
+    assert {table.suffix for table in tables} == {".csv", ".md", ".tex"}
+    assert [table.name for table in tables if "Incomplete" not in table.read_text("utf-8")] == []
+
+
+def test_every_figure_is_a_png_and_a_pdf(report):
+    names = ["effects-accuracy", "effects-content_effect", "effects-score", "sweep", "conditions"]
+    names += ["learning-curves", "front", "optuna-history"]
+    expected = {f"{name}.{suffix}" for name in names for suffix in ("png", "pdf")}
+    assert {file.name for file in (report.parent / "figures").iterdir()} == expected
+
+
+def test_users_text_stays_text_in_html_csv_and_markdown(report):
+    assert "<script" not in report.read_text("utf-8")
+    with (report.parent / "tables" / "sweep.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert list(csv.reader(file))[2][0] == f"'{HOSTILE}"
+    assert r"\<script\>" in (report.parent / "tables" / "sweep.md").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_every_latex_table_compiles(report, tmp_path):
+    inputs = "".join(
+        table.read_text("utf-8") + r"\clearpage" for table in (report.parent / "tables").glob("*.tex")
+    )
+    (tmp_path / "all.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{inputs}\end{{document}}",
+        "utf-8",
+    )
+    command = [needs("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-2000:]
+
+
+@pytest.mark.slow
+def test_the_page_opens_offline_with_the_verdicts_first(report):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=needs("chromium"), args=["--host-resolver-rules=MAP * ~NOTFOUND"]
+        )
+        page, requests = browser.new_page(offline=True), []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(report.as_uri())
+        assert page.locator("h2").first.inner_text() == "Verdicts"
+        assert page.locator("td.better").first.is_visible()
+        assert page.title() == "s" and page.locator("pre").inner_text() == HOSTILE
+        assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") == 8
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        assert requests == [report.as_uri()]

@@ -1,0 +1,86 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import MLACI, finish, make_loop
+from trainables.inference import predict
+from trainables.mlaci.formal.terms import abstract
+from trainables.mlaci.formal.words import learn_wording, stem
+
+FORMAL = MLACI.variants["formal"]
+WORDING = frozenset(map(stem, ["portion", "follows"]))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "All mice are small pets. No goose is a mouse. So some geese are not small pets.",
+            "All §1 are §2 / No §0 is a §1 / So some §0 are not §2",
+        ),
+        (
+            "All bony fish are fish. Some sharks are bony fish. Some sharks are fish.",
+            "All §1 are §2 / Some §0 are §1 / Some §0 are §2",
+        ),
+        (
+            "Dr. Ng is a physician. All doctors study cacti. Dr. Ng studies a cactus.",
+            "§2 is a §1 / All §1 §0 / §2 §0",
+        ),
+        (
+            "A portion of wolves are pets. All pets are tame. A portion of wolves are tame.",
+            "A portion of §2 are §1 / All §1 are §0 / A portion of §2 are §0",
+        ),
+        ("All A are B; all B are C, so all A are C", "All §2 are §1 / all §1 are §0 / so all §2 are §0"),
+        (
+            "Every monkey is a creature with a tail. Creatures with tails swim. Monkeys swim.",
+            "Every §2 is a §1 / §1 §0 / §2 §0",
+        ),
+        ("All cats are pets. All dogs are mammals. No cat is a dog.", ""),
+        ("All cats are pets.", ""),
+    ],
+)
+def test_terms_are_what_two_statements_share(text, expected):
+    assert " / ".join(abstract(text, WORDING)) == expected
+
+
+def test_wording_is_told_from_terms_by_counts(syllogisms):
+    wording = learn_wording(syllogisms.train["syllogism"])
+    assert stem("follows") in wording and stem("dogs") not in wording
+
+
+def test_generated_rows_come_first_and_then_join_every_batch(syllogisms):
+    loop = make_loop(MLACI, syllogisms.train[:32], **FORMAL | {"generated_steps": 3})
+    first, second = (loop.recipe.batches(loop.rows.columns, epoch) for epoch in (0, 1))
+    generated = loop.rows.columns["generated"]
+    assert [int(generated[first[step]].sum()) for step in range(len(first))] == [16, 16, 16, 8, 8, 8, 8]
+    assert not generated[np.intersect1d(first.order, second.order)].any()
+
+
+def test_exchanging_the_symbols_exchanges_the_order(syllogisms):
+    loop = make_loop(
+        MLACI, syllogisms.train[:1], **FORMAL | {"exchange_symbols": True, "generated_per_row": 0}
+    )
+    texts = loop.recipe.texts(loop.recipe.all_training_rows(syllogisms.train[:1]), loop.preparer.fitted)[0]
+    assert [[{"x": "y", "y": "x"}.get(word, word) for word in text.split()] for text in texts[:3]] == [
+        text.split() for text in texts[3:]
+    ]
+    assert sorted(loop.rows.columns["x_is_later_0"]) == [0, 1]
+
+
+def test_formal_learns_form_and_shows_its_readings(syllogisms):
+    loop = finish(make_loop(MLACI, syllogisms.train[:200], **FORMAL | {"learning_rate": 1e-3, "epochs": 1}))
+
+    def predicted(rows):
+        return predict(loop.model, MLACI.layout, rows, loop.preparer.in_memory(rows))
+
+    assert (
+        np.mean(
+            [line["label"] == line["prediction"] for line in predicted(syllogisms.evaluations["validation"])]
+        )
+        > 0.9
+    )
+    texts = ["All zorks are blips. No blip is a quux. So no quux is a zork.", "What a fine day."]
+    argument, chatter = predicted(pd.DataFrame({"id": [0, 1], "syllogism": texts}))
+    assert (argument["prediction"], argument["form"]) == (True, "AEE-4")
+    assert argument["readings"] == ["all P are M", "no M are S", "no S are P"]
+    assert (chatter["prediction"], chatter["form"]) == (False, "not three statements about three terms")

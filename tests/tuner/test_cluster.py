@@ -1,0 +1,187 @@
+"""A study on three Ray nodes on loopback, whose Python has the dependencies but not this project."""
+
+import json
+import os
+import secrets
+import site
+import sys
+import venv
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.tuner.commands import (
+    command_line,
+    free_port,
+    kill_family,
+    predictions,
+    records,
+    run,
+    running,
+    serving,
+    wait_for,
+)
+from tuner.ray_session import LOOPBACK, QUIET, daemon_home
+
+pytestmark = pytest.mark.slow
+STUDY = ["ablate", "--variants", "full", "--seeds", "1,2,3,4", "--set", "max_train_examples=100", "--json"]
+
+
+@pytest.fixture(scope="module")
+def bare_python(tmp_path_factory):
+    """A path file adds the libraries, but not the path files among them that install this project."""
+    folder = tmp_path_factory.mktemp("bare")
+    venv.create(folder, symlinks=True)
+    (next(folder.glob("lib/*/site-packages")) / "libraries.pth").write_text("\n".join(site.getsitepackages()))
+    return folder / "bin" / "python"
+
+
+class Cluster:
+    def __init__(self, python, folder, stack, settings):
+        self.python, self.folder, self.stack, self.port = python, folder, stack, free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        self.settings = (
+            QUIET | LOOPBACK | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(16)} | settings
+        )
+        self.head = self.start(
+            "--head",
+            f"--port={self.port}",
+            "--include-dashboard=false",
+            f"--temp-dir={folder}",
+            "--ray-client-server-port=0",
+        )
+
+    def start(self, *options, prefix=()):
+        log = self.folder / f"node-{secrets.token_hex(4)}.log"
+        command = [
+            *prefix,
+            self.python,
+            "-P",
+            "-m",
+            "ray.scripts.scripts",
+            "start",
+            "--block",
+            "--num-cpus=1",
+            "--num-gpus=1",
+        ]
+        command += [
+            "--node-ip-address=127.0.0.1",
+            "--object-store-memory=100000000",
+            "--min-worker-port=0",
+            "--max-worker-port=0",
+        ]
+        command += ["--dashboard-agent-listen-port=0", *options]
+        home = {
+            "HOME": str(self.folder),
+            "PYTHONPATH": "",
+            "HF_HOME": str(self.folder),
+            "TMPDIR": str(self.folder),
+            "PYTHONUNBUFFERED": "1",
+        }
+        node = self.stack.enter_context(running(command, log, cwd=self.folder, **self.settings | home))
+        wait_for(lambda: "Ray runtime started" in log.read_text() or node.poll() is not None)
+        assert node.poll() is None, log.read_text()
+        return node
+
+    def add_node(self, prefix=()):
+        return self.start(f"--address={self.address}", prefix=prefix)
+
+
+@pytest.fixture
+def cluster(bare_python):
+    keys = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_EC2_METADATA_DISABLED": "true"}
+    with daemon_home() as folder, ExitStack() as stack:
+        yield Cluster(bare_python, folder, stack, keys)
+
+
+def test_three_nodes_lose_one_and_give_the_predictions_of_one_machine(cluster, tmp_path):
+    doomed, _ = cluster.add_node(), cluster.add_node()
+    store, shared = tmp_path / "runs", tmp_path / "shared"
+    study = [*STUDY, "--out", store, "--address", cluster.address, "--storage", shared]
+    with running(command_line(*study), tmp_path / "log", **cluster.settings) as driver:
+        wait_for(lambda: len(list(shared.glob("*/checkpoints/*.pt"))) == 3 or driver.poll() is not None)
+        assert any(
+            "RunTrainable" in " ".join(process.cmdline()) for process in doomed.children(recursive=True)
+        )
+        kill_family(doomed)
+        assert driver.wait() == 0, (tmp_path / "log").read_text()
+    log = (tmp_path / "log").read_text()
+    assert "Up to 3 runs at once, each with 1 CPU and 1 GPU" in log
+    assert len({record["node"] for record in records(store).values()}) == 2
+    assert any(record["resumed_at_steps"] for record in records(store).values())
+    assert predictions(json.loads(log.splitlines()[-1])) == predictions(
+        run(*STUDY, "--out", tmp_path / "local").json
+    )
+
+
+def test_a_users_system_reaches_the_nodes_through_an_object_store(cluster, tmp_path):
+    import boto3
+
+    port = free_port()
+    with serving(
+        [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)], port, tmp_path / "log"
+    ):
+        s3 = boto3.client(
+            "s3",
+            "us-east-1",
+            endpoint_url=f"http://127.0.0.1:{port}",
+            aws_access_key_id="test",
+            aws_secret_access_key="test",
+        )
+        s3.create_bucket(Bucket="bucket")
+        storage = f"s3://bucket/staging?endpoint_override=127.0.0.1:{port}&scheme=http&region=us-east-1"
+        study = [
+            "ablate",
+            "--system",
+            "sentiment:SYSTEM",
+            "--seeds",
+            "1",
+            "--gpus-per-trial",
+            "0.5",
+            "--out",
+            tmp_path / "runs",
+            "--json",
+        ]
+        refused = run(
+            *study,
+            "--storage",
+            storage.replace("bucket", "absent"),
+            status=2,
+            RAY_ADDRESS=cluster.address,
+            **cluster.settings,
+        )
+        summary = run(*study, "--storage", storage, RAY_ADDRESS=cluster.address, **cluster.settings).json
+        left = [entry["Key"] for entry in s3.list_objects_v2(Bucket="bucket")["Contents"] if entry["Size"]]
+    assert "cannot be written" in refused.stderr
+    assert summary["trained"] == 3 and all(
+        Path(run["model"], "model.safetensors").exists() for run in summary["runs"]
+    )
+    assert "accuracy_category_unusual" in summary["runs"][0]["metrics"]["validation"]
+    assert left and all("/inputs/" in key for key in left)
+
+
+def test_storage_that_a_node_cannot_see_is_refused_before_launch(cluster, tmp_path):
+    if os.geteuid():
+        pytest.skip("hiding a folder from one node needs root")
+    (tmp_path / "shared").mkdir()
+    cluster.add_node(
+        ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs tmpfs "$0" && exec "$@"', tmp_path / "shared"]
+    )
+    study = [
+        *STUDY,
+        "--out",
+        tmp_path / "runs",
+        "--address",
+        cluster.address,
+        "--storage",
+        tmp_path / "shared",
+    ]
+    assert "does not see the driver's files" in run(*study, status=2, **cluster.settings).stderr
+
+
+def test_an_address_where_nothing_listens_is_refused(tmp_path):
+    assert (
+        "cannot be joined"
+        in run(*STUDY, "--out", tmp_path, "--address", f"127.0.0.1:{free_port()}", status=2).stderr
+    )
