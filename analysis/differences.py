@@ -17,8 +17,8 @@ LEVEL = 0.05
 DRAWS = 1_000
 MOST_SEEDS = 1_000
 # The interaction is measured on many rows, so it costs fewer degrees of freedom than the seeds' own
-# spread. In simulation, counting all of it as known is overconfident, and counting none loses power.
-KNOWN_SHARE = 0.25
+# spread; the floor keeps seeds that agree by luck from counting as certain. Both were set by simulation.
+KNOWN, FLOOR = 0.5, 0.7
 NORMAL = 1e6
 
 
@@ -35,7 +35,7 @@ class Difference:
     def error(self, seeds: int) -> tuple[float, float]:
         """The standard error, and its degrees of freedom, with that many seeds."""
         total = max(self.seed_variance, self.interaction) / seeds + self.row_variance
-        uncertain = (self.seed_variance - KNOWN_SHARE * self.interaction) / seeds
+        uncertain = max(self.seed_variance - KNOWN * self.interaction, FLOOR * self.interaction) / seeds
         freedom = min((seeds - 1) * (total / uncertain) ** 2, NORMAL) if uncertain > 1e-12 else NORMAL
         return math.sqrt(total), freedom
 

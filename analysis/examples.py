@@ -8,7 +8,7 @@ from analysis.cells import by_variant, table_of
 from analysis.results import Results
 from analysis.table import Table
 
-ROWS_EACH_WAY = 5
+ROWS_EACH_WAY = 3
 SMALL_SET = 30
 
 

@@ -17,6 +17,7 @@ from analysis.verdicts import verdicts
 
 COLUMN_INCHES, PAGE_INCHES = 3.3, 6.8
 MOST_VARIANTS, MOST_CURVES, MOST_LABELS = 30, 12, 14
+CROWDED = 0.07
 # Okabe and Ito's palette.
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
 VERDICT_MARKS = {"better": (BLUE, "^"), "worse": (ORANGE, "v"), "not distinguishable": (GREY, "o")}
@@ -70,6 +71,7 @@ def _effects(results: Results) -> Iterator[Chart]:
         axes.set(ylim=(len(found) - 0.5, -0.5), xlabel=f"{metric_title(str(metric))}: difference (points)")
         figure.legend(loc="outside upper center", ncols=3, handletextpad=0.3, columnspacing=1)
         caption = f"Each variant minus {results.study['reference']} on validation, with its 95% interval."
+        caption += " A verdict allows for the number of variants, so it is stricter than the interval."
         yield Chart(f"effects-{metric}", caption, figure)
 
 
@@ -162,10 +164,17 @@ def _front(results: Results) -> Iterator[Chart]:
     figure = Figure((COLUMN_INCHES, 2.5 + 0.13 * len(named)))
     axes = figure.subplots()
     axes.plot(*zip(*(means[name] for name in front), strict=True), color=BLUE, lw=0.8, zorder=0)
-    # Names would overlap where points crowd, so each point has a letter.
+    # Names would overlap where points crowd, so each point has a letter, and close points share a label.
+    crowds: dict[tuple[float, float], str] = {}
+    near = CROWDED * np.ptp(list(means.values()), axis=0)
     for letter, name in zip("ABCDEFGHIJKLMN", named, strict=False):
-        axes.annotate(letter, means[name], xytext=(3, 2), textcoords="offset points", fontsize=7)
+        spot = next(
+            (spot for spot in crowds if (abs(np.subtract(spot, means[name])) <= near).all()), means[name]
+        )
+        crowds[spot] = f"{crowds.get(spot, '')} {letter}"
         axes.plot([], [], " ", label=f"{letter}  {name}")
+    for spot, letters in crowds.items():
+        axes.annotate(letters, spot, xytext=(1, 5), textcoords="offset points", fontsize=7)
     for name, point in means.items():
         axes.plot(*point, "s" if name in front else "o", color=BLUE if name in front else GREY, ms=3.5)
     axes.set(xlabel="Content effect (lower is better)", ylabel="Accuracy (%)")

@@ -82,6 +82,7 @@ def _save(chart: Chart, folder: Path, prefix: str) -> dict[str, Any]:
     (folder / "figures").mkdir(exist_ok=True)
     png = io.BytesIO()
     chart.figure.savefig(png, format="png", dpi=DOTS_PER_INCH)
+    chart.figure.set_layout_engine("none")
     (folder / "figures" / f"{prefix}{chart.name}.png").write_bytes(png.getvalue())
     chart.figure.savefig(folder / "figures" / f"{prefix}{chart.name}.pdf")
     width = round(chart.figure.get_figwidth() * PIXELS_PER_INCH_ON_PAGE)

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.cells import by_variant
 from analysis.differences import LEVEL, Difference, compare, holm
 from analysis.metrics import LOWER_IS_BETTER
 from analysis.results import Results
@@ -18,7 +19,9 @@ def verdicts(results: Results, evaluation: str = "validation") -> pd.DataFrame:
     conditions = results.rows[evaluation]["condition"].to_numpy()
     compared: dict[str, dict[str, Difference]] = {}
     rows: list[dict[str, Any]] = []
-    for variant, runs in scored[~scored["key"].isin(reference["key"])].groupby("variant", sort=False):
+    for variant, runs in by_variant(results, evaluation):
+        if runs["key"].isin(reference["key"]).any():
+            continue
         sides = [
             side[side["seed"].isin(other["seed"])] for side, other in ((runs, reference), (reference, runs))
         ]
@@ -36,7 +39,7 @@ def verdicts(results: Results, evaluation: str = "validation") -> pd.DataFrame:
             continue
         ours, theirs = (results.correct(side.sort_values("seed"), evaluation) for side in sides)
         for metric, difference in compare(ours, theirs, conditions).items():
-            compared.setdefault(metric, {})[str(variant)] = difference
+            compared.setdefault(metric, {})[variant] = difference
     for metric, family in compared.items():
         adjusted = holm([difference.p_value for difference in family.values()])
         unsettled = sum(p >= LEVEL for p in adjusted)

@@ -19,6 +19,16 @@ DEBERTA_V3_OPTIONS: dict[str, Any] = {
 }
 _BASE = {"hidden_size": 768, "num_hidden_layers": 12, "num_attention_heads": 12, "intermediate_size": 3072}
 SHAPES: dict[str, tuple[str, dict[str, Any]]] = {
+    "trivial": (
+        "bert",
+        {
+            "hidden_size": 4,
+            "num_hidden_layers": 1,
+            "num_attention_heads": 1,
+            "intermediate_size": 4,
+            "vocab_size": 8,
+        },
+    ),
     "bert-tiny": (
         "bert",
         {"hidden_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 512},

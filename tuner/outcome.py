@@ -86,7 +86,9 @@ class Outcome:
             return np.array([line["prediction"] for line in lines], dtype=object)
 
         counts = self.counts()
-        gaps = f"Incomplete: of {counts.total()} runs, {counts['failed']} failed and {counts['missing']} are missing."
+        gaps = (
+            f"Incomplete: of {counts.total()} runs, {counts['failed']} failed, {counts['missing']} missing."
+        )
         return Results(
             study,
             pd.DataFrame(runs),
