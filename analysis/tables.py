@@ -129,7 +129,7 @@ def models_table(results: Results) -> Table:
 
 
 def verdict_tables(results: Results) -> Iterator[Table]:
-    for evaluation in results.rows:
+    for evaluation in results.rows if results.study["reference"] else ():
         found = verdicts(results, evaluation)
         if found.empty:
             continue

@@ -19,7 +19,7 @@ def verdicts(results: Results, evaluation: str = "validation") -> pd.DataFrame:
     conditions = results.rows[evaluation]["condition"].to_numpy()
     compared: dict[str, dict[str, Difference]] = {}
     rows: list[dict[str, Any]] = []
-    for variant, runs in by_variant(results, evaluation):
+    for variant, runs in by_variant(results, evaluation) if results.study["reference"] else ():
         if runs["key"].isin(reference["key"]).any():
             continue
         sides = [

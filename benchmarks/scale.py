@@ -27,9 +27,7 @@ def main() -> None:
     started = time.process_time()
     made = sum(len(chunk) for chunk, _ in recipe.training_rows(sample))
     cold = time.process_time() - started
-    print(
-        f"{len(sample):,} pairs to {made:,} rows: {len(sample) / cold:,.0f} pairs a CPU second, WordNet's loading included"
-    )
+    print(f"{len(sample):,} pairs to {made:,} rows: {len(sample) / cold:,.0f} pairs a CPU second from cold")
     for size in options.sizes:
         pairs = sample.iloc[np.arange(size) % len(sample)].assign(id=range(size))
         with tempfile.TemporaryDirectory() as scratch:

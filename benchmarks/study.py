@@ -96,9 +96,7 @@ def main() -> None:
                 [sys.executable, "-m", "benchmarks.study", "--data", options.data, "--peer-in", folder]
             )
             ratios.append(theirs / ours)
-            print(
-                f"ours {ours:.0f} s, peer {theirs:.0f} s; with nothing missing {seconds_to_run(study, 5):.2f} s"
-            )
+            print(f"ours {ours:.0f} s, peer {theirs:.0f} s, nothing missing {seconds_to_run(study, 5):.2f} s")
     print(f"ratio {median(ratios):.2f}; --help {seconds_to_run([*COMMAND, '--help'], 5):.2f} s")
 
 

@@ -25,6 +25,11 @@ class Range:
     # Values that count as evenly spaced, such as a sweep's grid, however they crowd.
     knots: tuple[float, ...] = ()
 
+    @property
+    def is_whole(self) -> bool:
+        """Two int bounds make a range of whole numbers."""
+        return isinstance(self.low, int) and isinstance(self.high, int)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:

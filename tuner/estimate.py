@@ -7,7 +7,6 @@ from statistics import median
 import numpy as np
 
 from trainables.data.splitting import fixed_sample
-from trainables.encoder.sources import weight_files
 from trainables.files import digest
 from tuner.inputs import Inputs
 from tuner.plan import Work
@@ -49,8 +48,8 @@ def estimate(work: list[Work], inputs: Inputs, keep_models: str) -> Estimate:
             disk += characters * TOKEN_BYTES_PER_CHARACTER * scale
         epochs = [recipe.batches(prepared[setting], epoch) for epoch in range(run.config.epochs)]
         steps[run.key] = round(scale * sum(map(len, epochs)))
-        folder, identity = inputs.model(run.config.model)
-        model_sizes.append(sum(file.stat().st_size for file in weight_files(folder)))
+        identity = inputs.model(run.config.model)[1]
+        model_sizes.append(inputs.weight_bytes(run.config.model))
         examples = scale * sum(len(epoch.order) for epoch in epochs)
         seconds.append(examples * median(rates[identity]) if rates[identity] else np.nan)
     largest = max(model_sizes, default=0)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from search_spaces.errors import InputError
-from trainables.encoder.sources import model_files, weight_files
+from trainables.encoder.sources import model_files
 from trainables.files import digest
 from trainables.job import Job
 from trainables.staging import Staging
@@ -72,9 +72,7 @@ class Executor:
         )
         from tuner.resources import choose_resources, probe_storage
 
-        folders = [self.inputs.model(name)[0] for name in self.models]
-        largest = max(sum(file.stat().st_size for file in weight_files(folder)) for folder in folders)
-        resources = choose_resources(self.options, largest)
+        resources = choose_resources(self.options, max(map(self.inputs.weight_bytes, self.models)))
         if self.address:
             probe_storage(staging, resources)
         gpus = f" and {resources.gpus:g} GPU" if resources.gpus else ""

@@ -31,6 +31,7 @@ class Grid:
         self.models: tuple[str | None, ...] = options.model or self.profile.models or (None,)
         if "model" in options.set:
             self.models = (None,)
+        self.skipped: list[str] = []
         self.variants = self._variants()
         self.values = self._values() if self.field else ()
         self.extra = options.trials if kind == "search" else options.extra_trials
@@ -49,8 +50,15 @@ class Grid:
     def config(self, model: str | None, variant: str, varied: Settings) -> TrainingConfig:
         axis = {"model": model} if model else {}
         return self.system.resolve(
-            self.profile.settings, self.variants.get(variant, {}), axis, self.options.set, varied
+            self.profile.settings, self.variants[variant] if variant else {}, axis, self.options.set, varied
         )
+
+    def allows(self, model: str | None, variant: str, varied: Settings) -> bool:
+        try:
+            self.config(model, variant, varied)
+        except InputError:
+            return False
+        return True
 
     def points(self, model: str | None) -> list[Point]:
         if self.kind == "search":
@@ -85,9 +93,12 @@ class Grid:
         usual = self.config(self.models[0], self.base, {})
         return next((point.variant for point in points if point.config == usual), names[0] if names else None)
 
-    def overridden(self) -> list[str]:
-        """Warns where --set, which wins, undoes what a variant is."""
-        return [
+    def notes(self) -> list[str]:
+        """Where the study is not quite what was typed."""
+        skipped = [
+            f"The factorial leaves out {name}, whose parts do not fit together." for name in self.skipped
+        ]
+        return skipped + [
             f"--set {name} overrides the variant {variant}, which has {name}={_short(value)}."
             for variant, settings in self.variants.items()
             for name, value in settings.items()
@@ -116,7 +127,10 @@ class Grid:
                 for name, is_off in zip(options.factorial, switches, strict=True)
                 if is_off
             }
-            cells[self._toggles_name(set(off))] = off
+            if off and not self.allows(self.models[0], "", off):
+                self.skipped.append(self._toggles_name(set(off)))
+            else:
+                cells[self._toggles_name(set(off))] = off
         named = options.variants or tuple(options.own_variants)
         return cells | (system.choose_variants(named, options.own_variants) if named else {})
 

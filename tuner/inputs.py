@@ -1,13 +1,13 @@
 """Fingerprints a study's data and models, and makes run keys from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from search_spaces import InputError, TrainingConfig
 from trainables.data.corpus import Corpus, DataRequest, content_fingerprint, fingerprint
-from trainables.encoder.sources import locate_model, model_files
+from trainables.encoder.sources import locate_model, model_files, weight_files
 from trainables.files import digest, file_digest, read_json, write_json
 from trainables.recipe import Recipe
 from tuner.store import ERRORS_OF_DAMAGE, Document, Store
@@ -25,6 +25,9 @@ class Inputs:
     @cached_property
     def data(self) -> Document:
         """The fingerprints, the sizes, and the notes to say aloud."""
+        if not self.request.is_local and (self.loaded.own_code or not self.request.is_named):
+            # Only our own named sources are known never to change.
+            return _describe(self._read)
         return self._remembered(self._data_memo, lambda: _describe(self._read))
 
     @cached_property
@@ -68,6 +71,13 @@ class Inputs:
     def point_key(self, config: TrainingConfig) -> str:
         return digest(self.deciders(config))
 
+    def run_keys(self, config: TrainingConfig, seeds: Sequence[int]) -> list[str]:
+        point_key = self.point_key(config)
+        return [digest([point_key, seed]) for seed in seeds]
+
+    def weight_bytes(self, name: str) -> int:
+        return sum(file.stat().st_size for file in weight_files(self.model(name)[0]))
+
     def save_fingerprints(self) -> None:
         while self._unsaved:
             write_json(*self._unsaved.popitem())
@@ -89,10 +99,6 @@ class Inputs:
         except ERRORS_OF_DAMAGE:
             self._unsaved[memo] = compute()
             return self._unsaved[memo]
-
-
-def run_key(point_key: str, seed: int) -> str:
-    return digest([point_key, seed])
 
 
 def _describe(corpus: Corpus) -> Document:

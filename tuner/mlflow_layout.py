@@ -8,7 +8,7 @@ from mlflow import MlflowClient
 
 from analysis.report import write_report
 from tuner.mlflow_client import Experiment
-from tuner.outcome import FIGURES, Outcome
+from tuner.outcome import FIGURES, STATUSES, Outcome
 from tuner.store import Document, Store
 
 
@@ -56,7 +56,7 @@ class StudyMirror:
         if not self.experiment.is_current(self.name, state):
             params = {name: self.study[name] for name in ("kind", "profile", "data", "seeds", "command")}
             self.experiment.run_id(self.name, self.name, {"level": "study"}, params)
-            figures = [(f"runs_{status}", counts[status], 0) for status in ("done", "failed", "missing")]
+            figures = [(f"runs_{status}", counts[status], 0) for status in STATUSES]
             with self.experiment.updating(self.name, state, figures, self.study["updated"]) as artifacts:
                 write_report(outcome.results(), artifacts)
 

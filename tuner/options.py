@@ -94,7 +94,7 @@ class StudyOptions(BaseModel):
         """The shell command that asks for the same study."""
         words = ["debias-tune", kind, *(["--study", str(study_file)] if study_file else [])]
         for name, value in self.model_dump(
-            mode="json", exclude_defaults=True, exclude={"dry_run", "own_variants"}
+            mode="json", exclude_unset=True, exclude={"dry_run", "own_variants"}
         ).items():
             flag = f"--{name.replace('_', '-')}"
             parts = [f"{key}={entry}" for key, entry in value.items()] if isinstance(value, dict) else value
@@ -102,7 +102,7 @@ class StudyOptions(BaseModel):
                 words += [word for part in parts for word in (flag, part)]
             elif value is True:
                 words.append(flag)
-            else:
+            elif value not in (None, [], "") and value is not False:
                 words += [flag, ",".join(map(str, value)) if isinstance(value, list) else str(value)]
         return shlex.join(words)
 

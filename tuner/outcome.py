@@ -13,6 +13,7 @@ from tuner.store import Document, Store
 if TYPE_CHECKING:
     from analysis.results import Results
 
+STATUSES = ("done", "failed", "missing")
 FIGURES = ("train_examples", "steps", "train_seconds", "best_epoch")
 
 

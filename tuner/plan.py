@@ -7,7 +7,7 @@ from pathlib import Path
 from search_spaces import TrainingConfig
 from trainables.job import MODEL
 from tuner.grid import Point
-from tuner.inputs import Inputs, run_key
+from tuner.inputs import Inputs
 from tuner.store import Store
 
 
@@ -27,18 +27,18 @@ class Work:
         return f"{self.variant}, seed {self.seed}"
 
 
-def missing_work(points: Iterable[Point], seeds: Sequence[int], inputs: Inputs) -> list[Work]:
+def missing_work(
+    points: Iterable[Point], seeds: Sequence[int], inputs: Inputs, need_models: bool
+) -> list[Work]:
     store, wanted = inputs.store, list(dict.fromkeys(inputs.data["evaluations"].values()))
     work: dict[str, Work] = {}
     for point in points:
-        point_key = inputs.point_key(point.config)
-        for seed in seeds:
-            key = run_key(point_key, seed)
+        for seed, key in zip(seeds, inputs.run_keys(point.config, seeds), strict=True):
             recorded = store.record(key) is not None
             lacking = [rows for rows in wanted if not recorded or store.metrics(key, rows) is None]
-            if not lacking or key in work:
-                continue
             train = not (recorded and store.model(key))
+            if key in work or not (lacking or (train and need_models)):
+                continue
             if train:
                 # A retrained run is scored on its earlier sets too, so all its figures are of one model.
                 earlier = [rows for rows in store.evaluated_on(key) if rows in wanted or store.rows(rows)]

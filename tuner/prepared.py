@@ -64,7 +64,7 @@ class Preparation:
         for name, rows_hash in inputs.data["evaluations"].items():
             if rows_hash in evaluations:
                 self._count_truncated(evaluations[rows_hash], name)
-        size = sum(file.stat().st_size for file in weight_files(checkpoint))
+        size = inputs.weight_bytes(config.model)
         if not work.train:
             return Prepared(work, Path(str(inputs.store.model(work.key))), None, evaluations, size)
 

@@ -108,7 +108,7 @@ def _from_sampler(drawn: Params, space: Space) -> Params:
             if choices.knots:
                 value = np.interp(value, np.linspace(0, 1, len(choices.knots)), choices.knots)
             # Short values read well in a table, and can be typed into --set.
-            short = round(value) if isinstance(choices.low, int) else float(f"{value:.{SIGNIFICANT_DIGITS}g}")
+            short = round(value) if choices.is_whole else float(f"{value:.{SIGNIFICANT_DIGITS}g}")
             params[name] = min(max(short, choices.low), choices.high)
     return params
 
@@ -117,8 +117,8 @@ def _distributions(space: Space) -> dict[str, distributions.BaseDistribution]:
     def distribution(choices: Range | tuple[Any, ...]) -> distributions.BaseDistribution:
         if isinstance(choices, tuple):
             return distributions.CategoricalDistribution(choices)
-        if isinstance(choices.low, int) and isinstance(choices.high, int):
-            return distributions.IntDistribution(choices.low, choices.high, log=choices.log)
+        if choices.is_whole:
+            return distributions.IntDistribution(int(choices.low), int(choices.high), log=choices.log)
         return distributions.FloatDistribution(choices.low, choices.high, log=choices.log)
 
     return {name: distribution(choices) for name, choices in space.items()}

@@ -75,13 +75,13 @@ class Search:
     def _tried(self) -> list["Tried"]:
         from tuner.proposals import Tried
 
-        tried = []
+        tried, start = [], self.grid.config(self.model, self.grid.base, {})
         for point in self.fixed + [self._point(params) for params in self.inputs.store.proposals(self.name)]:
             params = {name: getattr(point.config, name) for name in self.space}
             listed = all(
                 params[name] in choices for name, choices in self.space.items() if isinstance(choices, tuple)
             )
             # A variant that differs in some other field says nothing about this space.
-            if listed and point.config == self._point(params).config:
+            if listed and point.config == start.model_copy(update=params):
                 tried.append(Tried(point.variant, point.origin, params, self.value(point)))
         return tried

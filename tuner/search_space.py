@@ -31,6 +31,13 @@ def search_space(grid: Grid, model: str | None) -> Space:
             if name not in known:
                 raise unknown("field to search", name, known)
         space = {name: known[name] for name in options.fields}
+    elif grid.kind == "search":
+        # Some variants fix a field: `formal` allows no adversary.
+        ranges = {name: choices for name, choices in space.items() if isinstance(choices, Range)}
+        fixed = [
+            name for name, span in ranges.items() if not grid.allows(model, grid.base, {name: span.high})
+        ]
+        space = {name: choices for name, choices in space.items() if name not in fixed}
     space = {name: choices for name, choices in space.items() if name not in options.set}
     if not space:
         raise InputError(

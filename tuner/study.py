@@ -7,11 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from search_spaces import InputError
 from trainables.data.corpus import DataRequest
 from trainables.files import digest
 from tuner.best_model import BestModels
 from tuner.grid import Grid, Point
-from tuner.inputs import Inputs, run_key
+from tuner.inputs import Inputs
 from tuner.mirror import Mirror
 from tuner.objective import Objective
 from tuner.options import Kind, StudyOptions
@@ -59,9 +60,9 @@ class Study:
 
     @cached_property
     def name(self) -> str:
-        """The same for the same question, whatever the number of extra trials."""
+        """The same for the same question, however many extra trials it grows to."""
         points = [(point.variant, self.inputs.point_key(point.config)) for point in self.fixed]
-        searches = [search.name for search in self.searches] if self.kind == "search" else []
+        searches = [search.name for search in self.searches]
         identity = [points, searches, sorted(self.options.seeds), self.inputs.data["evaluations"]]
         return f"{self.system.name}-{self.kind}-{digest(identity)[:8]}"
 
@@ -69,7 +70,7 @@ class Study:
         return self.fixed + [point for search in self.searches for point in search.points()]
 
     def missing(self, points: list[Point]) -> list[Work]:
-        return missing_work(points, self.options.seeds, self.inputs)
+        return missing_work(points, self.options.seeds, self.inputs, self.options.keep_models == "all")
 
     def value(self, point: Point) -> float | None:
         return self.objective.value([self._validation(key) for key in self._keys(point)])
@@ -87,6 +88,8 @@ class Study:
             with self._stack:
                 self._train(self.points(), say_plan=True)
                 self._add_points()
+            if not self.points():
+                raise InputError("Optuna found no valid point in these ranges. Name others with --fields.")
             executor = self.__dict__.get("executor")
             study = self.document()
             self.store.save_study(study)
@@ -109,7 +112,7 @@ class Study:
             f"Study {self.name}: {self.system.name}, profile {self.options.profile}", style="bold"
         )
         self.terminal.say(f"Model: {', '.join(self.models)}\nData:  {self.data_label} ({sizes})")
-        for note in [*self.inputs.data["notes"], *self.grid.overridden()]:
+        for note in [*self.inputs.data["notes"], *self.grid.notes()]:
             self.terminal.warn(note)
 
     @property
@@ -202,8 +205,7 @@ class Study:
                 self.store.add_rows(rows_hash, self.inputs.corpus.evaluations[name].to_dict("records"))
 
     def _keys(self, point: Point) -> list[str]:
-        point_key = self.inputs.point_key(point.config)
-        return [run_key(point_key, seed) for seed in self.options.seeds]
+        return self.inputs.run_keys(point.config, self.options.seeds)
 
     def _validation(self, key: str) -> dict[str, float] | None:
         return (

@@ -3,7 +3,7 @@
 import importlib
 import sys
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import analysis
@@ -11,10 +11,12 @@ import search_spaces
 import trainables
 from search_spaces.errors import InputError, unknown
 from search_spaces.system import System
-from trainables.files import digest, file_digest
+from trainables.files import digest
+from tuner.own_code import source_digest, with_neighbours
 
 BUILT_IN = {"mlaci": "search_spaces.mlaci:SYSTEM", "acda": "search_spaces.acda:SYSTEM"}
 TRIAL_PACKAGES = [Path(package.__path__[0]) for package in (analysis, search_spaces, trainables)]
+_digests_at_import: dict[Path, str] = {}
 
 
 @dataclass(frozen=True)
@@ -22,18 +24,18 @@ class LoadedSystem:
     system: System
     # As "module:attribute".
     reference: str
-    # A user's module or package, which trials need too.
-    own_code: Path | None
+    # A user's modules, which trials need too.
+    own_code: list[Path]
     own_code_digest: str | None
 
     @property
     def code_paths(self) -> list[Path]:
-        return [*TRIAL_PACKAGES, *filter(None, [self.own_code])]
+        return [*TRIAL_PACKAGES, *self.own_code]
 
     @cached_property
     def code_digest(self) -> str:
         """Names cached work, so that no edit or upgrade meets a stale cache. Run keys do not use it."""
-        return digest([self.own_code_digest, *map(_source_digest, TRIAL_PACKAGES)])
+        return digest([self.own_code_digest, source_digest(TRIAL_PACKAGES, ("*.py", "*.toml"))])
 
 
 def load_system(name: str) -> LoadedSystem:
@@ -52,19 +54,14 @@ def load_system(name: str) -> LoadedSystem:
     if not isinstance(system, System):
         raise InputError(f"{name} is a {type(system).__name__}, not a search_spaces.System.")
     if built_in:
-        return LoadedSystem(system, reference, None, None)
+        return LoadedSystem(system, reference, [], None)
     top = sys.modules[module_name.partition(".")[0]]
     if not hasattr(top, "__path__") and not getattr(top, "__file__", None):
         raise InputError(f"The system {name!r} must live in a file, so that trials can import it.")
     code = Path(top.__path__[0] if hasattr(top, "__path__") else str(top.__file__)).resolve()
-    edited = _source_digest(code)
-    if edited != _digest_at_import(code):
+    named = [part.partition(":")[0] for part in (system.recipe, system.classifier) if isinstance(part, str)]
+    own_code = with_neighbours(code, named)
+    edited = source_digest(own_code)
+    if edited != _digests_at_import.setdefault(code, edited):
         raise InputError(f"{code} has changed since it was imported. Restart Python.")
-    return LoadedSystem(system, reference, code, edited)
-
-
-def _source_digest(code: Path) -> str:
-    return digest([file_digest(file) for file in (sorted(code.rglob("*.py")) if code.is_dir() else [code])])
-
-
-_digest_at_import = cache(_source_digest)
+    return LoadedSystem(system, reference, own_code, edited)

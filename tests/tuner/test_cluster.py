@@ -49,7 +49,6 @@ class Cluster:
             f"--port={self.port}",
             "--include-dashboard=false",
             f"--temp-dir={folder}",
-            "--ray-client-server-port=0",
         )
 
     def start(self, *options, prefix=()):

@@ -13,6 +13,7 @@ from tests.support import ROOT
 from tests.tuner.commands import in_process, run
 from tuner.arguments import build_parser
 from tuner.options import build_options
+from tuner.own_code import with_neighbours
 from tuner.proposals import Tried, propose
 from tuner.resources import GIB, gpu_share
 from tuner.study import Study
@@ -243,3 +244,45 @@ def test_score_refuses_missing_unknown_and_repeated_ids(capsys, tmp_path, ids, m
     )
     (tmp_path / "ours.json").write_text(json.dumps([{"id": name, "validity": True} for name in ids]))
     assert message in in_process(capsys, "score", "gold.csv", "ours.json", status=2).err
+
+
+def test_a_search_from_a_variant_varies_only_what_that_variant_allows():
+    points = study("search", variants="formal", trials=3).searches[0].extend(3)
+    assert len(points) == 3 and {point.config.adversary_lambda for point in points} == {0}
+
+
+def test_a_range_with_one_whole_bound_is_continuous():
+    proposals = propose({"x": Range(0, 0.5)}, "maximize", [], 3, lambda _: True)
+    assert len({params["x"] for params in proposals}) == 3
+
+
+@pytest.mark.usefixtures("lexicon")
+def test_toggles_that_do_not_fit_together_are_left_out():
+    factorial = study(system="acda", factorial="bundles,hybrid_loss")
+    assert [point.variant for point in factorial.fixed] == ["full", "no_hybrid_loss", "augmentation_only"]
+    assert "leaves out no_bundles" in factorial.grid.notes()[0]
+    assert len(study(system="acda", variants="beyond", extra_trials=9).searches[0].extend(9)) == 2
+
+
+def test_a_plain_sweep_does_not_overwrite_the_one_with_extra_trials():
+    plain, two, four = (study("sweep", extra_trials=total).name for total in (0, 2, 4))
+    assert plain != two == four
+
+
+def test_the_recorded_command_keeps_an_override_that_equals_a_default():
+    assert "--seeds 42,43,44" in study(file=ROOT / "examples" / "study.toml", seeds="42,43,44").command
+
+
+def test_a_users_code_includes_the_neighbours_that_it_imports(tmp_path):
+    for name, source in {
+        "method": "import json, helper",
+        "helper": "from deeper import x",
+        "deeper": "",
+        "other": "",
+    }.items():
+        (tmp_path / f"{name}.py").write_text(source)
+    assert [file.stem for file in with_neighbours(tmp_path / "method.py", [])] == [
+        "deeper",
+        "helper",
+        "method",
+    ]

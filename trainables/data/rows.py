@@ -85,6 +85,12 @@ class RowReader:
         wanted = {}
         for column in self.layout.columns:
             found = next((name for name in self._names(column) if name in keys), None)
+            if column.name in self.renamed and found != self._names(column)[0] and purpose != "submission":
+                absent = f"{table.source} has no column {self.renamed[column.name]!r}"
+                # An evaluation set from elsewhere may use our own names.
+                if purpose != "evaluation":
+                    raise InputError(f"{absent}, which --column names.")
+                self.notes.append(f"{absent}, so --column does not apply to it.")
             if found and keys.count(found) > 1:
                 raise InputError(f"{table.source} has more than one column named {column.name!r}.")
             if found:
@@ -120,7 +126,7 @@ class RowReader:
             if (labels == coarse).any():
                 cause = f"the label {{value!r}} stands in a set that also uses {coarse!r}."
                 _refuse_first(table, cells, labels.isin(covered), cause)
-            elif set(cells) - set(absent) == {"0", "1"}:
+            elif set(_keys(cells)) - set(absent) == {"0", "1"}:
                 raise InputError(
                     f"{table.source} has only the labels 0 and 1, so 1 may mean {spellings['1']!r} "
                     f"or {coarse!r}. Write the labels as words."
@@ -161,8 +167,12 @@ def _texts(table: RawTable, cells: pd.Series, raw: pd.Series) -> pd.Series:
     return cells
 
 
+def _keys(cells: pd.Series) -> pd.Series:
+    return cells.str.lower().str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+
+
 def _decoded(table: RawTable, cells: pd.Series, spellings: Mapping[str, Any]) -> pd.Series:
-    keys = cells.str.lower().str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+    keys = _keys(cells)
     known = ", ".join(text for text in spellings if text)
     _refuse_first(table, cells, ~keys.isin(spellings), f"unknown {cells.name} {{value!r}}. Known: {known}.")
     return pd.Series([spellings[key] for key in keys], index=cells.index, dtype=object)

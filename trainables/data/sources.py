@@ -11,14 +11,11 @@ from trainables.data.tables import SUFFIXES, check_file, format_of
 
 Splits = Mapping[str, Path | pd.DataFrame]
 
-SPLIT_NAMES = {
-    "train": "train",
-    "validation": "validation",
-    "valid": "validation",
-    "dev": "validation",
-    "test": "test",
-}
-HUB_SPLITS = {"validation_matched": "validation", "validation_mismatched": "mismatched"} | SPLIT_NAMES
+SPLIT_NAMES = (
+    {"train": "train", "test": "test"}
+    | dict.fromkeys(("validation", "valid", "val", "dev", "validation_matched", "dev_matched"), "validation")
+    | dict.fromkeys(("validation_mismatched", "dev_mismatched"), "mismatched")
+)
 
 
 def local_splits(path: Path, with_test: bool) -> dict[str, Path]:
@@ -58,13 +55,13 @@ def hub_splits(name: str) -> dict[str, pd.DataFrame]:
         ) from None
     splits = {}
     for split, rows in loaded.items():
-        if split in HUB_SPLITS:
+        if split in SPLIT_NAMES:
             frame = rows.to_pandas()
             for column, feature in rows.features.items():
                 # The data set's own names say what its numbers mean; they differ between sets.
                 if isinstance(feature, datasets.ClassLabel):
                     frame[column] = frame[column].map(dict(enumerate(feature.names)) | {-1: "-"})
-            splits[HUB_SPLITS[split]] = frame
+            splits[SPLIT_NAMES[split]] = frame
     if "train" not in splits:
         raise InputError(f"The data set {name!r} has no train split; it has {', '.join(loaded)}.")
     return splits

@@ -82,6 +82,7 @@ def open_table(path: Path, header_score: HeaderScore) -> RawTable:
 
 
 def numbered_from_one(source: str, frame: pd.DataFrame) -> RawTable:
+    frame = frame.reset_index() if frame.index.name and frame.index.name not in frame else frame
     return RawTable(source, "row", frame.set_axis(range(1, len(frame) + 1)))
 
 
@@ -143,6 +144,10 @@ def _delimited(source: str, text: str, header_score: HeaderScore) -> RawTable:
     start = skipped + 2
     try:
         for row in reader:
+            if separator == "\t" and any(
+                "\t" in cell and "\n" in cell and cell.count("\t") >= len(header) - 1 for cell in row
+            ):
+                raise csv.Error("a quoted field runs on into the next rows")
             # GLUE's SNLI has five annotators' labels in some rows; the gold label is always the last field.
             is_glue = unquoted and header[-1] == "gold_label" and len(row) > len(header)
             rows[start] = [*row[: len(header) - 1], row[-1]] if is_glue else row

@@ -35,6 +35,8 @@ def run(
             raise InputError(
                 f"{target} is a folder, the input, or named twice. Give each output a file of its own."
             )
+    if output.suffix not in (".json", ".jsonl"):
+        raise InputError(f"Predictions are written as JSON, so {output} must end in .json or .jsonl.")
     rows = RowReader(system.layout, column).read(file, "prediction")
     lines = _predict(system, card, folder, rows, terminal)
     submission = [{"id": line["id"], system.layout.label.name: line["prediction"]} for line in lines]

@@ -5,11 +5,9 @@ from pathlib import Path
 
 from analysis.table import Table
 from search_spaces.errors import unknown
-from tuner.outcome import Outcome
+from tuner.outcome import STATUSES, Outcome
 from tuner.store import DEFAULT_ROOT, Document, Store
 from tuner.terminal import Terminal
-
-STATUSES = ("done", "failed", "missing")
 
 
 def status(out: Path = DEFAULT_ROOT, as_json: bool = False) -> int:

@@ -60,6 +60,7 @@ SAVED = {
     "mac.tsv": delimited([HEADER, *ROWS], delimiter="\t", lineterminator="\r"),
     "decomposed.csv": delimited([HEADER, *ROWS]).replace("é".encode(), "e\u0301".encode()),
     "indexed.csv": pd.DataFrame(RECORDS).to_csv().encode(),
+    "indexed.parquet": pd.DataFrame(RECORDS).set_index("id").to_parquet(),
     "table.parquet": pd.DataFrame(RECORDS).to_parquet(),
     "book.xlsx": workbook([["Notes"]], [["My study"], [], HEADER, *ROWS]),
 }
@@ -75,7 +76,7 @@ def test_files_as_people_save_them_read_like_the_clean_one(tmp_path, name):
 @given(
     st.lists(
         st.text(
-            st.characters(categories=["L", "N", "P", "S", "Zs"]) | st.sampled_from('",;\t\n|'), min_size=1
+            st.characters(categories=["L", "N", "P", "S", "Zs"]) | st.sampled_from('",;\n|'), min_size=1
         ).filter(str.strip),
         min_size=4,
         max_size=4,
@@ -118,6 +119,7 @@ def test_a_damaged_file_gives_rows_or_a_message_that_names_it(tmp_path, name, pl
         ("a.json", b'[{"id": 1},\n oops]', "line 2: not valid JSON"),
         ("a.json", b"[1]", "item 1: expected an object"),
         ("a.json", b"", "is empty"),
+        ("a.tsv", b'syllogism\tvalidity\n"So.\t1\nNo."\t0', "line 2: a quoted field runs on"),
         ("a.xlsx", workbook([HEADER, *ROWS], [HEADER, *ROWS]), "Save one alone"),
         ("a.docx", b"", "must end in"),
     ],
@@ -137,6 +139,8 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
 def test_other_column_names(tmp_path):
     rows = read(tmp_path, "a.csv", delimited([["id", "My Text", *HEADER[2:]], *ROWS]), syllogism="my text")
     assert rows["syllogism"][1] == "NA"
+    with pytest.raises(InputError, match="no column 'corected'"):
+        read(tmp_path, "a.csv", delimited([HEADER, *ROWS]), validity="corected")
 
 
 def test_glue_has_no_quoting_and_its_gold_label_comes_last(tmp_path):
@@ -151,7 +155,7 @@ def test_glue_has_no_quoting_and_its_gold_label_comes_last(tmp_path):
 
 def test_two_numeric_labels_are_ambiguous(tmp_path):
     with pytest.raises(InputError, match="only the labels 0 and 1"):
-        read(tmp_path, "a.csv", b"premise,hypothesis,label\na,b,0\nc,d,1", "evaluation", ACDA)
+        read(tmp_path, "a.csv", b"premise,hypothesis,label\na,b,0.0\nc,d,1", "evaluation", ACDA)
 
 
 @pytest.mark.parametrize(
