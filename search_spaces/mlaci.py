@@ -126,7 +126,7 @@ FORMAL: Settings = {
     **TOGGLES,
     "abstract_terms": True,
     "logic_head": True,
-    "generated_per_row": 1,
+    "generated_per_row": 2,
     "learning_rate": 2e-4,
     "epochs": 2,
     "batch_size": 16,

@@ -26,6 +26,14 @@ from tuner.ray_session import LOOPBACK, QUIET, daemon_home
 
 pytestmark = pytest.mark.slow
 STUDY = ["ablate", "--variants", "full", "--seeds", "1,2,3,4", "--set", "max_train_examples=100", "--json"]
+# The switch that keeps Ray's daemons on loopback also makes `ray start` refuse a second node. So only
+# the command's own check is told otherwise.
+RAY = """
+import types
+from ray.scripts import scripts
+scripts.ray_constants = types.SimpleNamespace(**vars(scripts.ray_constants) | {"ENABLE_RAY_CLUSTER": True})
+scripts.main()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +65,8 @@ class Cluster:
             *prefix,
             self.python,
             "-P",
-            "-m",
-            "ray.scripts.scripts",
+            "-c",
+            RAY,
             "start",
             "--block",
             "--num-cpus=1",

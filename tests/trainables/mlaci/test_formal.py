@@ -36,6 +36,10 @@ WORDING = frozenset(map(stem, ["portion", "follows"]))
             "Every §2 is a §1 / §1 §0 / §2 §0",
         ),
         ("All cats are pets. All dogs are mammals. No cat is a dog.", ""),
+        (
+            "Anyone who does not smoke is fit. Monks do not smoke. Monks are fit.",
+            "Anyone who does §1 is §2 / §0 do §1 / §0 are §2",
+        ),
         ("All cats are pets.", ""),
     ],
 )
@@ -49,7 +53,7 @@ def test_wording_is_told_from_terms_by_counts(syllogisms):
 
 
 def test_generated_rows_come_first_and_then_join_every_batch(syllogisms):
-    loop = make_loop(MLACI, syllogisms.train[:32], **FORMAL | {"generated_steps": 3})
+    loop = make_loop(MLACI, syllogisms.train[:32], **FORMAL | {"generated_steps": 3, "generated_per_row": 1})
     first, second = (loop.recipe.batches(loop.rows.columns, epoch) for epoch in (0, 1))
     generated = loop.rows.columns["generated"]
     assert [int(generated[first[step]].sum()) for step in range(len(first))] == [16, 16, 16, 8, 8, 8, 8]

@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, pairwise, product
 
-from trainables.mlaci.formal.words import ARTICLES, CARRIERS, GRAMMAR, WORD, are_akin, split_statements, stem
+from trainables.mlaci.formal.words import (
+    ARTICLES,
+    CARRIERS,
+    EITHER,
+    GRAMMAR,
+    WORD,
+    are_akin,
+    split_statements,
+    stem,
+)
 
 # Statement i has these terms and, as it happens, term i is in these statements. The conclusion is last.
 TERM_PAIRS = SHARED_BY = ((1, 2), (0, 1), (0, 2))
@@ -52,6 +61,15 @@ class _Statement:
                 found.setdefault(tuple(self.stems[start : last + 1]), []).append((start, last + 1))
         return found
 
+    def is_denied(self, span: Span) -> bool:
+        return span[0] > 0 and self.stems[span[0] - 1] == "not"
+
+    def is_denied_subject(self, span: Span) -> bool:
+        """As in `anyone who does not smoke is fit`, where the denial is part of the term."""
+        before, after = self.stems[max(span[0] - 3, 0) : span[0]], self.words[span[1] : span[1] + 1]
+        is_relative = self.is_denied(span) and before[0] in ("that", "which", "who")
+        return is_relative and any(word[0].lower() in ("is", "are", "has", "have", "can") for word in after)
+
     def merit(self, span: Span) -> float:
         weights = self.weights[span[0] : span[1]]
         # `a portion of dogs` may recur whole, but the portion belongs to the quantifier.
@@ -78,7 +96,10 @@ def abstract(text: str, wording: frozenset[str]) -> tuple[str, ...]:
     if not statements or any(len(statement.words) > MOST_WORDS for statement in statements):
         return ()
     phrases = [statement.phrases() for statement in statements]
-    options = [[*_shared(statements[one], phrases[one], phrases[other]), None] for one, other in SHARED_BY]
+    options = [
+        [*_shared(statements[one], statements[other], phrases[one], phrases[other]), None]
+        for one, other in SHARED_BY
+    ]
     ranked = sorted(product(*options), key=lambda choice: -sum(term.merit + 0.1 for term in choice if term))
     choice, placed = next((choice, placed) for choice in ranked if (placed := _place(choice)))
     for term, (one, other) in enumerate(SHARED_BY):
@@ -93,13 +114,17 @@ def abstract(text: str, wording: frozenset[str]) -> tuple[str, ...]:
 
 
 def _shared(
-    statement: _Statement, own: dict[tuple[str, ...], list[Span]], other: dict[tuple[str, ...], list[Span]]
+    one: _Statement, other: _Statement, *phrases: dict[tuple[str, ...], list[Span]]
 ) -> list[_Candidate]:
-    found = [
-        _Candidate(statement.merit(spans[0]), stems, (tuple(spans), tuple(other[stems])))
-        for stems, spans in own.items()
-        if stems in other
-    ]
+    found = []
+    for stems in filter(phrases[1].__contains__, phrases[0]):
+        here, there = phrases[0][stems], phrases[1][stems]
+        merit = one.merit(here[0])
+        both_denied = one.is_denied(here[0]) and other.is_denied(there[0])
+        if both_denied and (one.is_denied_subject(here[0]) or other.is_denied_subject(there[0])):
+            here, there = ([(start - 1, end)] for start, end in (here[0], there[0]))
+            stems = ("not", *stems)
+        found.append(_Candidate(merit, stems, (tuple(here), tuple(there))))
     return sorted((term for term in found if term.merit > 0), key=lambda term: -term.merit)[:MOST_CANDIDATES]
 
 
@@ -124,7 +149,13 @@ def _weight(word: re.Match[str], wording: Set[str]) -> float:
     text = word[0].lower().replace("’", "'")
     if text in GRAMMAR and not _is_letter(word):
         return FILLER
-    return CARRIER if stem(text) in _CARRIER_STEMS else WORDING if stem(text) in wording else CONTENT
+    return (
+        CARRIER
+        if stem(text) in _CARRIER_STEMS
+        else WORDING
+        if stem(text) in wording or stem(text) in EITHER
+        else CONTENT
+    )
 
 
 def _is_letter(word: re.Match[str]) -> bool:

@@ -17,15 +17,17 @@ GRAMMAR = ARTICLES | frozenset(
     cannot could will would shall should may might must isn't aren't doesn't don't can't it's there's wasn't
     weren't hasn't haven't of in on to as by for from with without within among into and or but if then so
     than therefore thus hence consequently anything everything something nothing anyone everyone someone
-    nobody anybody everybody somebody exist exists considered called classified known belong belongs true
+    nobody anybody everybody somebody considered called classified known belong belongs true
     premise conclusion ever whatsoever
     """.split()
 )
+# Wording in `there exist`, and a term in `things that exist`.
+EITHER = frozenset({"exist"})
 # These carry a term, as in `a thing that flies`, and are sometimes a term themselves.
 CARRIERS = frozenset("thing creature person object item being entity individual".split())
 
 _SENTENCE_END = re.compile(
-    r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\bMt)(?<!\bMrs)(?<!\b[A-Z]\.[A-Z])(?<!^\d)(?<! \d)"
+    r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\bMt)(?<!\bMrs)(?<!\b[A-Z]\.[A-Z])(?<!\. [A-Z])(?<!^\d)(?<! \d)"
     r"[.!?]+[\"”’)]*(?:\s+|$|(?=[A-Z][a-z]+ ))"
 )
 _LOOSER_ENDS = (
