@@ -15,6 +15,8 @@ class Stepper:
         self.model, self.rows, self.total_steps = model, rows, total_steps
         self.config, self.device = model.config, model.encoder.backbone.device
         model.encoder.train_only(rows.vocabulary())
+        # A checkpoint loads in evaluation mode, whatever the mode of the module around it.
+        model.train()
         self.parameters = list(model.parameters())
         self.optimiser = torch.optim.AdamW(self.parameters, weight_decay=self.config.weight_decay, fused=True)
         needs_scaling = compute_type(self.config.precision, self.device) == torch.float16

@@ -102,13 +102,19 @@ class SystemContract:
         )
         preparer = Preparer(recipe, *load_tokenizer(checkpoint), recipe.fit(rows))
         model = build_classifier(system, config, seed, checkpoint)
+        validation = preparer.in_memory(corpus.evaluations["validation"][: self.rows])
+
+        def validate() -> dict[str, float]:
+            infer(model, validation)
+            return {"accuracy": float(loop.at.epoch)}
+
         loop: Loop = Loop(
             model,
             recipe,
             preparer.in_memory(recipe.all_training_rows(rows)),
-            lambda: {"accuracy": float(loop.at.epoch)},
+            validate,
         )
-        return loop, preparer.in_memory(corpus.evaluations["validation"][: self.rows])
+        return loop, validation
 
     def _trained(self, variant: Any, seed: int = 42) -> tuple[Loop, torch.Tensor]:
         loop, validation = self._start(variant, seed)

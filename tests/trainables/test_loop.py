@@ -47,3 +47,13 @@ def test_a_non_finite_loss_names_its_step(syllogisms):
 def test_a_t4_computes_in_fp16_and_newer_cards_in_bf16(monkeypatch, capability, expected):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
     assert compute_type("auto", torch.device("cuda")) == expected
+
+
+def test_every_module_is_in_training_mode_from_the_first_step(syllogisms):
+    loop, modes = make_loop(MLACI, syllogisms.train[:8], epochs=2), set()
+    loop.model.register_forward_pre_hook(
+        lambda model, _: modes.update(part.training for part in model.modules())
+    )
+    loop.validate = lambda: {"accuracy": float(loop.model.eval().training)}
+    finish(loop)
+    assert modes == {True}

@@ -77,7 +77,7 @@ def open_table(path: Path, header_score: HeaderScore) -> RawTable:
     if not text.strip():
         raise InputError(f"{path} is empty.")
     if suffix in JSON_SUFFIXES:
-        return _json(str(path), text)
+        return _json(str(path), io.StringIO(text, newline=None).read())
     return _delimited(str(path), text, header_score)
 
 

@@ -51,6 +51,7 @@ def read(tmp_path, name, content, purpose="training", system=MLACI, **renamed):
 SPELT = [[*row[:2], " Valid " if row[2] else "NO", "1.0" if row[3] else "FALSE"] for row in ROWS]
 SAVED = {
     "lines.jsonl": "\r\n\r\n".join(map(json.dumps, RECORDS)).encode(),
+    "mac.jsonl": "\r".join(map(json.dumps, RECORDS)).encode(),
     "lines.json": "\n".join(map(json.dumps, RECORDS)).encode(),
     "packed.JSON.gz": gzip.compress(json.dumps(RECORDS, indent=2).encode("utf-8-sig")),
     "excel.csv": b"\xef\xbb\xbf" + delimited([HEADER, *ROWS], delimiter=";"),
