@@ -25,7 +25,9 @@ from tests.tuner.commands import (
 from tuner.ray_session import LOOPBACK, QUIET, daemon_home
 
 pytestmark = pytest.mark.slow
-STUDY = ["ablate", "--variants", "full", "--seeds", "1,2,3,4", "--set", "max_train_examples=100", "--json"]
+STUDY = ["ablate", "--variants", "full", "--seeds", "1,2,3", "--set", "max_train_examples=60", "--json"]
+# Long enough that all three runs are under way together.
+STUDY += ["--set", "epochs=20"]
 # The switch that keeps Ray's daemons on loopback also makes `ray start` refuse a second node. So only
 # the command's own check is told otherwise.
 RAY = """
@@ -108,9 +110,7 @@ def test_three_nodes_lose_one_and_give_the_predictions_of_one_machine(cluster, t
     study = [*STUDY, "--out", store, "--address", cluster.address, "--storage", shared]
     with running(command_line(*study), tmp_path / "log", **cluster.settings) as driver:
         wait_for(lambda: len(list(shared.glob("*/checkpoints/*.pt"))) == 3 or driver.poll() is not None)
-        assert any(
-            "RunTrainable" in " ".join(process.cmdline()) for process in doomed.children(recursive=True)
-        )
+        assert any("Trainable" in " ".join(process.cmdline()) for process in doomed.children(recursive=True))
         kill_family(doomed)
         assert driver.wait() == 0, (tmp_path / "log").read_text()
     log = (tmp_path / "log").read_text()

@@ -99,7 +99,7 @@ def test_a_run_goes_on_from_its_checkpoint_when_its_worker_dies(unbroken, store,
     with running(command_line(*STUDY, "--out", store), tmp_path / "log") as driver:
         wait_for(lambda: checkpoints(store))
         for worker in driver.children(recursive=True):
-            if is_alive(worker) and "RunTrainable" in " ".join(worker.cmdline()):
+            if is_alive(worker) and "Trainable" in " ".join(worker.cmdline()):
                 worker.kill()
         assert driver.wait() == 0
     assert any(record["resumed_at_steps"] for record in records(store).values())
