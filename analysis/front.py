@@ -22,11 +22,11 @@ def pareto_front(results: Results) -> list[str]:
         (-runs["accuracy"].mean(), runs["content_effect"].mean(), name)
         for name, runs in whole_points(results).items()
     ]
-    front, least = [], float("inf")
-    for _, effect, name in sorted(means):
-        if effect < least:
+    front, last = [], (0.0, float("inf"))
+    for loss, effect, name in sorted(means):
+        if effect < last[1] or (loss, effect) == last:
             front.append(name)
-            least = effect
+            last = (loss, effect)
     return front
 
 

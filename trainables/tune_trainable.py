@@ -41,7 +41,9 @@ def _reports(job: Job) -> Iterator[dict[str, Any]]:
         for share in Trial(job).run():
             yield {"share": share}
     except Exception as error:
-        outcome |= {"error": f"{type(error).__name__}: {error}", "traceback": traceback.format_exc()}
+        # When the disk is full, torch.save raises an error of its own over the one that says so.
+        cause = error.__context__ if isinstance(error.__context__, OSError) else error
+        outcome |= {"error": f"{type(cause).__name__}: {cause}", "traceback": traceback.format_exc()}
     # A model is full of reference cycles, and the next run in this worker needs its memory.
     gc.collect(1)
     yield outcome
