@@ -17,6 +17,8 @@ from tuner.store import Store
 
 KEY_TAG, STATE_TAG = "debias_tune.key", "debias_tune.state"
 LONGEST_NAME = 200
+# Without it, the UI opens on its pages for generative applications.
+FOR_TRAINING = {"mlflow.experimentKind": "custom_model_development"}
 
 
 def open_client(store: Store) -> MlflowClient:
@@ -45,7 +47,7 @@ class Experiment:
             client.restore_experiment(found.experiment_id)
         on_server = (remote_uri() or "").startswith(("http", "databricks"))
         artifacts = None if on_server else (store.root / "mlartifacts").as_uri()
-        self.id = found.experiment_id if found else client.create_experiment(name, artifacts)
+        self.id = found.experiment_id if found else client.create_experiment(name, artifacts, FOR_TRAINING)
         # By key: the run's id, the state that it was last written in, and whether it has parameters.
         self._runs: dict[str, tuple[str, str | None, bool]] = {}
         token = None
