@@ -24,10 +24,11 @@ def main() -> None:
     config, sample = SYSTEM.resolve(), RowReader(SYSTEM.layout).read(options.file, "training")
     recipe = SYSTEM.make_recipe(config, 42)
     preparer = Preparer(recipe, *load_tokenizer(locate_model(config.model)), {})
-    started = time.process_time()
-    made = sum(len(chunk) for chunk, _ in recipe.training_rows(sample))
-    cold = time.process_time() - started
-    print(f"{len(sample):,} pairs to {made:,} rows: {len(sample) / cold:,.0f} pairs a CPU second from cold")
+    for state, pairs in (("cold", sample), ("warm", sample[:3000])):
+        started = time.process_time()
+        made = sum(len(chunk) for chunk, _ in recipe.training_rows(pairs))
+        rate = len(pairs) / (time.process_time() - started)
+        print(f"{state}: {len(pairs):,} pairs to {made:,} rows, at {rate:,.0f} pairs a CPU second")
     for size in options.sizes:
         pairs = sample.iloc[np.arange(size) % len(sample)].assign(id=range(size))
         with tempfile.TemporaryDirectory() as scratch:
