@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
+from transformers.models.bert.modeling_bert import BertConfig, BertIntermediate
 
 from tests.support import MLACI, finish, make_loop, save_small_encoder
 from trainables.classifier import Batch
 from trainables.encoder.dropout import CheapDropout
+from trainables.encoder.gelu import expand
 from trainables.inference import infer
 from trainables.kept_model import load_classifier, save_classifier
 
@@ -104,6 +106,15 @@ def test_an_unknown_encoder_takes_the_plain_path(syllogisms, tmp_path):
     loop = finish(make_loop(MLACI, syllogisms.train[:16], checkpoint))
     assert not loop.model.encoder.packed
     assert np.isfinite(loop.at.history[0]["train_loss"])
+
+
+@pytest.mark.parametrize("rows", [33, 64, 95])
+def test_gelu_in_blocks_gives_the_same_bits(rows):
+    layer = BertIntermediate(BertConfig(hidden_size=24, intermediate_size=50))
+    hidden, upstream = torch.randn(rows, 24, requires_grad=True), torch.randn(rows, 50)
+    ours, stock = expand(layer, "gelu", hidden), layer(hidden)
+    assert type(ours.grad_fn) is not type(stock.grad_fn) and torch.equal(ours, stock)
+    assert torch.equal(*(torch.autograd.grad(output, hidden, upstream)[0] for output in (ours, stock)))
 
 
 def test_cheap_dropout_keeps_the_rate_and_the_mean_and_follows_the_seed():

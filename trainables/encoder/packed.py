@@ -10,6 +10,7 @@ import torch
 
 from trainables.encoder.attention import Attention, DisentangledAttention
 from trainables.encoder.dropout import CheapDropout
+from trainables.encoder.gelu import expand
 from trainables.encoder.packing import Packing
 
 ROBERTAS = ("roberta", "xlm-roberta")
@@ -31,6 +32,10 @@ def packed_features(backbone: Any, packing: Packing, layers: tuple[int, ...]) ->
     hidden = _embed(backbone, packing, dropout)
     kind = DisentangledAttention if backbone.config.model_type == "deberta-v2" else Attention
     attention = kind(backbone, packing, dropout, hidden.dtype)
+
+    def add_and_normalise(block: Any, inner: torch.Tensor, residual: torch.Tensor) -> torch.Tensor:
+        return block.LayerNorm(dropout(block.dropout, block.dense(inner), plus=residual))
+
     top = max(layers)
     features: dict[int, torch.Tensor] = {}
     for number, layer in enumerate(backbone.encoder.layer[:top], start=1):
@@ -39,9 +44,9 @@ def packed_features(backbone: Any, packing: Packing, layers: tuple[int, ...]) ->
         else:
             first = features[top - 1] if top - 1 in features else hidden.index_select(0, packing.starts)
             context, hidden = attention.for_first(layer.attention.self, hidden, first), first
-        for block in (layer.attention.output, layer.output):
-            inner = layer.intermediate(hidden) if block is layer.output else context
-            hidden = block.LayerNorm(dropout(block.dropout, block.dense(inner), plus=hidden))
+        hidden = add_and_normalise(layer.attention.output, context, hidden)
+        inner = expand(layer.intermediate, backbone.config.hidden_act, hidden)
+        hidden = add_and_normalise(layer.output, inner, hidden)
         if number in layers:
             features[number] = hidden.index_select(0, packing.starts) if number < top else hidden
     return torch.cat([features[number] for number in layers], dim=-1)
