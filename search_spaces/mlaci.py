@@ -127,6 +127,7 @@ FORMAL: Settings = {
     "abstract_terms": True,
     "logic_head": True,
     "generated_per_row": 2,
+    "generated_steps": 200,
     "learning_rate": 2e-4,
     "epochs": 2,
     "batch_size": 16,

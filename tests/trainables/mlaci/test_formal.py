@@ -1,11 +1,15 @@
+import random
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from tests.support import MLACI, finish, make_loop
 from trainables.inference import predict
+from trainables.mlaci.formal.kinship import stem
 from trainables.mlaci.formal.terms import abstract
-from trainables.mlaci.formal.words import learn_wording, stem
+from trainables.mlaci.formal.wordings import statement
+from trainables.mlaci.formal.words import learn_wording
 
 FORMAL = MLACI.variants["formal"]
 WORDING = frozenset(map(stem, ["portion", "follows"]))
@@ -40,6 +44,31 @@ WORDING = frozenset(map(stem, ["portion", "follows"]))
             "Anyone who does not smoke is fit. Monks do not smoke. Monks are fit.",
             "Anyone who does §1 is §2 / §0 do §1 / §0 are §2",
         ),
+        (
+            "One of Ann's aunts is a friend of Paul. Paul's friends ski. One aunt of Ann skis.",
+            "One of §2 is a §1 / §1 §0 / One §2 §0",
+        ),
+        (
+            "No shape that is a circle is a polygon. Each shape that is a square is a polygon. "
+            "No square is a circle.",
+            "No shape that is a §2 is a §1 / Each shape that is a §0 is a §1 / No §0 is a §2",
+        ),
+        (
+            "Some animals that eat meat are pets. Meat-eating animals have teeth. Some pets have teeth.",
+            "Some §1 are §2 / §1 have §0 / Some §2 have §0",
+        ),
+        (
+            "No pet whose blood is cold is furry. Snakes are pets whose blood is cold. No snake is furry.",
+            "No §1 is §2 / §0 are §1 / No §0 is §2",
+        ),
+        ("A is B. B is C. A is C.", "§2 is §1 / §1 is §0 / §2 is §0"),
+        (
+            "All cats purr All things that purr nap All cats nap",
+            "All §2 §1 / All things that §1 §0 / All §2 §0",
+        ),
+        ("All cats are pets and all pets nap. So all cats nap.", "All §2 are §1 / all §1 §0 / So all §2 §0"),
+        ("All humans are mortal. Gods are immortal. No god is human.", ""),
+        ("All snakes are legless. All dogs have legs. No dog is a snake.", ""),
         ("All cats are pets.", ""),
     ],
 )
@@ -50,6 +79,17 @@ def test_terms_are_what_two_statements_share(text, expected):
 def test_wording_is_told_from_terms_by_counts(syllogisms):
     wording = learn_wording(syllogisms.train["syllogism"])
     assert stem("follows") in wording and stem("dogs") not in wording
+
+
+def test_formal_has_a_version_of_its_own_in_the_key():
+    formal, full = (MLACI.make_recipe(MLACI.resolve(settings), 0) for settings in (FORMAL, {}))
+    assert "formal" in formal.identity() and not full.identity()
+
+
+def test_no_generated_wording_stands_for_two_moods():
+    rng, moods = random.Random(0), {}
+    for mood in "AEIO" * 5_000:
+        assert moods.setdefault(statement(mood, "x", "y", False, rng), mood) == mood
 
 
 def test_generated_rows_come_first_and_then_join_every_batch(syllogisms):

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from trainables.data.tokens import Columns
+from trainables.mlaci.formal.kinship import stem
 from trainables.mlaci.formal.terms import SLOT, abstract
-from trainables.mlaci.formal.wordings import statement
+from trainables.mlaci.formal.wordings import frame_adverbs, statement
 from trainables.mlaci.formal.words import learn_wording
 from trainables.mlaci.logic import FORMS, MOODS, is_valid
 from trainables.mlaci.recipe import MlaciRecipe
@@ -17,9 +18,14 @@ from trainables.recipe import Batches
 
 SYMBOLS = "xyz"
 GENERATED, EXCHANGED = "generated", "exchanged_symbols"
+# Raise it when the terms found or the wordings change. The system's version would retrain MLA-CI too.
+VERSION = "2"
 
 
 class FormalRecipe(MlaciRecipe):
+    def identity(self) -> dict[str, str]:
+        return {"formal": VERSION}
+
     def rows_setting(self) -> dict[str, Any]:
         names = ("generated_per_row", "generated_steps", "exchange_symbols", "epochs", "rows_per_step")
         return (
@@ -46,7 +52,7 @@ class FormalRecipe(MlaciRecipe):
             yield _generate(count, config.exchange_symbols, random.Random(self.seed)), 0
 
     def fit(self, rows: pd.DataFrame) -> dict[str, Any]:
-        return {"wording": learn_wording(rows["syllogism"])}
+        return {"wording": sorted({*learn_wording(rows["syllogism"]), *map(stem, frame_adverbs())})}
 
     def texts(self, rows: pd.DataFrame, fitted: dict[str, Any]) -> list[list[str]]:
         found = zip(self._statements(rows, fitted), _exchanged(rows), rows["syllogism"], strict=True)

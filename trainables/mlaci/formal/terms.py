@@ -1,20 +1,22 @@
 """Finds a syllogism's three terms: each is what two of its three statements share."""
 
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import combinations, pairwise, product
 
+from trainables.mlaci.formal.kinship import Key, are_akin, phrase_key, stem
 from trainables.mlaci.formal.words import (
     ARTICLES,
     CARRIERS,
+    CLAUSE_OPENERS,
+    COPULAS,
     EITHER,
     GRAMMAR,
+    RELATIVES,
     WORD,
-    are_akin,
     split_statements,
-    stem,
 )
 
 # Statement i has these terms and, as it happens, term i is in these statements. The conclusion is last.
@@ -22,7 +24,9 @@ TERM_PAIRS = SHARED_BY = ((1, 2), (0, 1), (0, 2))
 SLOT = re.compile(r"§(\d)")
 MOST_WORDS, MOST_CANDIDATES = 80, 16
 # How much a word speaks for a phrase being a term.
-CONTENT, CARRIER, WORDING, FILLER = 1.0, 0.15, 0.05, 0.01
+CONTENT, GENERAL, CARRIER, WORDING, FILLER = 1.0, 0.45, 0.15, 0.05, 0.01
+# The share of that which is left where the words are in another order, or only akin.
+REORDERED, AKIN = 0.9, 0.7
 _CARRIER_STEMS = frozenset(map(stem, CARRIERS))
 
 Span = tuple[int, int]
@@ -31,44 +35,53 @@ Span = tuple[int, int]
 @dataclass(frozen=True)
 class _Candidate:
     merit: float
-    stems: tuple[str, ...]
+    key: Key
     # Where it occurs in each of its two statements.
     spans: tuple[tuple[Span, ...], tuple[Span, ...]]
 
 
 class _Statement:
-    def __init__(self, text: str, wording: Set[str]) -> None:
+    def __init__(self, text: str, wording: Set[str], in_all_three: Set[str]) -> None:
         self.text = text.replace("§", " ")
         # `a creature with a beak` and `creatures with beaks` are one term.
         self.words = [
             word for word in WORD.finditer(self.text) if word[0].lower() not in ARTICLES or _is_letter(word)
         ]
-        self.stems = [stem(word[0]) for word in self.words]
+        self.lower = [word[0].lower() for word in self.words]
+        self.stems = list(map(stem, self.lower))
         self.weights = [_weight(word, wording) for word in self.words]
+        # As `flat shape` in `every flat shape that is a square`.
+        heads_a_clause = False
+        for place, weight in reversed(list(enumerate(self.weights))):
+            heads_a_clause = self.lower[place] in RELATIVES or (heads_a_clause and weight > FILLER)
+            if heads_a_clause or self.stems[place] in in_all_three:
+                self.weights[place] = min(weight, GENERAL)
 
-    def phrases(self) -> dict[tuple[str, ...], list[Span]]:
+    @cached_property
+    def phrases(self) -> dict[Key, list[Span]]:
         edges = [place for place, weight in enumerate(self.weights) if weight > FILLER]
-        # A term may hold `that are`, but never the statement's own verb.
-        pairs = enumerate(pairwise(word[0].lower() for word in self.words), start=1)
-        main_verbs = [
-            place
-            for place, (before, word) in pairs
-            if word in ("is", "are") and before not in ("that", "which", "who")
-        ]
-        found: dict[tuple[str, ...], list[Span]] = {}
+        found: dict[Key, list[Span]] = {}
         for start, last in [*zip(edges, edges, strict=True), *combinations(edges, 2)]:
-            if not any(start < verb < last for verb in main_verbs):
-                found.setdefault(tuple(self.stems[start : last + 1]), []).append((start, last + 1))
+            if not self._holds_main_verb(start, last):
+                found.setdefault(phrase_key(self.lower[start : last + 1]), []).append((start, last + 1))
         return found
 
+    def _holds_main_verb(self, start: int, last: int) -> bool:
+        """A term may hold `that are` or `whose blood is`, but never the statement's own verb."""
+        in_clause = False
+        for before, word in pairwise(self.lower[start:last]):
+            if word in COPULAS and before not in RELATIVES and not in_clause:
+                return True
+            in_clause = word in CLAUSE_OPENERS or (in_clause and word not in COPULAS)
+        return False
+
     def is_denied(self, span: Span) -> bool:
-        return span[0] > 0 and self.stems[span[0] - 1] == "not"
+        return span[0] > 0 and self.lower[span[0] - 1] == "not"
 
     def is_denied_subject(self, span: Span) -> bool:
         """As in `anyone who does not smoke is fit`, where the denial is part of the term."""
-        before, after = self.stems[max(span[0] - 3, 0) : span[0]], self.words[span[1] : span[1] + 1]
-        is_relative = self.is_denied(span) and before[0] in ("that", "which", "who")
-        return is_relative and any(word[0].lower() in ("is", "are", "has", "have", "can") for word in after)
+        is_relative = self.is_denied(span) and self.lower[max(span[0] - 3, 0)] in RELATIVES
+        return is_relative and not {*COPULAS, "has", "have", "can"}.isdisjoint(self.lower[span[1] :][:1])
 
     def merit(self, span: Span) -> float:
         weights = self.weights[span[0] : span[1]]
@@ -76,11 +89,8 @@ class _Statement:
         lead = next((place for place, weight in enumerate(weights) if weight > WORDING), 0)
         return sum(weights[lead:]) - WORDING * lead
 
-    def free_words(self, taken: Iterable[Span]) -> list[int]:
-        inside = {place for span in taken for place in range(*span)}
-        return [
-            place for place, weight in enumerate(self.weights) if weight >= CARRIER and place not in inside
-        ]
+    def content_words(self) -> list[int]:
+        return [place for place, weight in enumerate(self.weights) if weight >= CARRIER]
 
     def with_slots(self, spans: dict[Span, int]) -> str:
         text = self.text
@@ -92,51 +102,52 @@ class _Statement:
 @lru_cache(maxsize=20_000)
 def abstract(text: str, wording: frozenset[str]) -> tuple[str, ...]:
     """The statements with §0, §1 and §2 for the terms; none unless there are three of each."""
-    statements = [_Statement(part, wording) for part in split_statements(text) or []]
-    if not statements or any(len(statement.words) > MOST_WORDS for statement in statements):
+    parts = split_statements(text)
+    if not parts or any(len(WORD.findall(part)) > MOST_WORDS for part in parts):
         return ()
-    phrases = [statement.phrases() for statement in statements]
-    options = [
-        [*_shared(statements[one], statements[other], phrases[one], phrases[other]), None]
-        for one, other in SHARED_BY
-    ]
-    ranked = sorted(product(*options), key=lambda choice: -sum(term.merit + 0.1 for term in choice if term))
-    choice, placed = next((choice, placed) for choice in ranked if (placed := _place(choice)))
-    for term, (one, other) in enumerate(SHARED_BY):
-        if choice[term] is None:
-            first, second = statements[one], statements[other]
-            free = product(first.free_words(placed[one]), second.free_words(placed[other]))
-            link = next(((i, j) for i, j in free if are_akin(first.stems[i], second.stems[j])), None)
-            if link is None:
-                return ()
-            placed[one][link[0], link[0] + 1] = placed[other][link[1], link[1] + 1] = term
-    return tuple(map(_Statement.with_slots, statements, placed))
+    in_all_three = set.intersection(*(set(map(stem, WORD.findall(part))) for part in parts))
+    statements = [_Statement(part, wording, in_all_three) for part in parts]
+    options = []
+    for one, other in SHARED_BY:
+        found = [*_shared(statements[one], statements[other]), *_akin(statements[one], statements[other])]
+        options.append(sorted(found, key=lambda term: -term.merit)[:MOST_CANDIDATES])
+    ranked = sorted(product(*options), key=lambda choice: -sum(term.merit for term in choice))
+    placed = next(filter(None, map(_place, ranked)), None)
+    return tuple(map(_Statement.with_slots, statements, placed)) if placed else ()
 
 
-def _shared(
-    one: _Statement, other: _Statement, *phrases: dict[tuple[str, ...], list[Span]]
-) -> list[_Candidate]:
-    found = []
-    for stems in filter(phrases[1].__contains__, phrases[0]):
-        here, there = phrases[0][stems], phrases[1][stems]
-        merit = one.merit(here[0])
+def _shared(one: _Statement, other: _Statement) -> Iterator[_Candidate]:
+    phrases = other.phrases
+    in_any_order = {tuple(sorted(key)): spans for key, spans in phrases.items()}
+    for key, here in one.phrases.items():
+        if not (there := phrases.get(key) or in_any_order.get(tuple(sorted(key)))):
+            continue
+        merit = (one.merit(here[0]) + other.merit(there[0])) / 2 * (1 if key in phrases else REORDERED)
         both_denied = one.is_denied(here[0]) and other.is_denied(there[0])
         if both_denied and (one.is_denied_subject(here[0]) or other.is_denied_subject(there[0])):
             here, there = ([(start - 1, end)] for start, end in (here[0], there[0]))
-            stems = ("not", *stems)
-        found.append(_Candidate(merit, stems, (tuple(here), tuple(there))))
-    return sorted((term for term in found if term.merit > 0), key=lambda term: -term.merit)[:MOST_CANDIDATES]
+            key = ("not", *key)
+        if merit > 0:
+            yield _Candidate(merit, key, (tuple(here), tuple(there)))
 
 
-def _place(choice: tuple[_Candidate | None, ...]) -> list[dict[Span, int]] | None:
+def _akin(one: _Statement, other: _Statement) -> Iterator[_Candidate]:
+    for here, there in product(one.content_words(), other.content_words()):
+        # A word that recurs as it is needs no relative.
+        unmatched = one.stems[here] not in other.stems or other.stems[there] not in one.stems
+        if unmatched and are_akin(one.stems[here], other.stems[there]):
+            merit = AKIN * (one.weights[here] + other.weights[there]) / 2
+            yield _Candidate(merit, (one.stems[here],), (((here, here + 1),), ((there, there + 1),)))
+
+
+def _place(choice: tuple[_Candidate, ...]) -> list[dict[Span, int]] | None:
     """Each statement's spans with their terms, or None if two terms are one or cannot both fit."""
-    chosen = {term: candidate for term, candidate in enumerate(choice) if candidate}
-    if len({candidate.stems for candidate in chosen.values()}) < len(chosen):
+    if len({candidate.key for candidate in choice}) < len(choice):
         return None
     placed: list[dict[Span, int]] = [{}, {}, {}]
     # The longer first, because one term may lie inside another.
-    for term in sorted(chosen, key=lambda term: -len(chosen[term].stems)):
-        for number, spans in zip(SHARED_BY[term], chosen[term].spans, strict=True):
+    for term in sorted(range(len(choice)), key=lambda term: -len(choice[term].key)):
+        for number, spans in zip(SHARED_BY[term], choice[term].spans, strict=True):
             for start, end in spans:
                 if all(end <= before or after <= start for before, after in placed[number]):
                     placed[number][start, end] = term
@@ -147,17 +158,18 @@ def _place(choice: tuple[_Candidate | None, ...]) -> list[dict[Span, int]] | Non
 
 def _weight(word: re.Match[str], wording: Set[str]) -> float:
     text = word[0].lower().replace("’", "'")
-    if text in GRAMMAR and not _is_letter(word):
+    if _is_letter(word):
+        return CONTENT
+    if text in GRAMMAR:
         return FILLER
-    return (
-        CARRIER
-        if stem(text) in _CARRIER_STEMS
-        else WORDING
-        if stem(text) in wording or stem(text) in EITHER
-        else CONTENT
-    )
+    if stem(text) in _CARRIER_STEMS:
+        return CARRIER
+    return WORDING if stem(text) in wording or stem(text) in EITHER else CONTENT
 
 
 def _is_letter(word: re.Match[str]) -> bool:
-    """The A of `All A are B`."""
-    return word[0] == "A" and word.start() > 0 and not word.string[: word.start()].rstrip().endswith(":")
+    """The A of `All A are B` and of `A is B`."""
+    before, after = word.string[: word.start()].rstrip(), word.string[word.end() :].split()
+    return word[0] == "A" and (
+        (bool(before) and not before.endswith((":", "."))) or after[:1] in (["is"], ["are"])
+    )

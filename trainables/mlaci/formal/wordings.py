@@ -9,6 +9,13 @@ WORDINGS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding=
 CONTRADICTORY = {"A": "O", "O": "A", "E": "I", "I": "E"}
 RARE_SHARE, DENIED_SHARE, FRAMED_SHARE, TRAILING_SHARE = 0.4, 0.05, 0.2, 0.04
 _CHOICE = re.compile(r"\{([a-z_]+)\}")
+_FRAMES = ("true", "false", "therefore", "follows", "must", "aside", "always")
+
+
+def frame_adverbs() -> set[str]:
+    """Those that stand around a statement, such as `undeniably`."""
+    text = " ".join(wording for frame in _FRAMES for wording in WORDINGS["choices"][frame])
+    return set(re.findall(r"\w+ly\b", text))
 
 
 def statement(mood: str, subject: str, predicate: str, is_conclusion: bool, rng: random.Random) -> str:

@@ -1,13 +1,16 @@
-"""Statements, words and stems, and which words are wording rather than content."""
+"""Statements and words, and which words are wording rather than content."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
-from difflib import SequenceMatcher
-from functools import lru_cache
+
+from trainables.mlaci.formal.kinship import stem
 
 WORD = re.compile(r"\w+(?:[-'’.]\w+)*")
 ARTICLES = frozenset({"a", "an", "the"})
+COPULAS = frozenset({"is", "are"})
+RELATIVES = frozenset({"that", "which", "who"})
+CLAUSE_OPENERS = frozenset({"whose", "where", "what", "when"})
 # A term neither begins nor ends with one of these. What they mean is left to the encoder.
 GRAMMAR = ARTICLES | frozenset(
     """
@@ -30,41 +33,18 @@ _SENTENCE_END = re.compile(
     r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\bMt)(?<!\bMrs)(?<!\b[A-Z]\.[A-Z])(?<!\. [A-Z])(?<!^\d)(?<! \d)"
     r"[.!?]+[\"”’)]*(?:\s+|$|(?=[A-Z][a-z]+ ))"
 )
+_OPENER = r"(?:All|Every\w*|Each|Any\w*|Some\w*|No|None|Not\w*|There\w*|Thus|Hence|So|It)\b"
+# Tried in turn, until one gives three statements.
 _LOOSER_ENDS = (
+    re.compile(rf"[.!?]+ (?={_OPENER})|[.!?]+$"),
     re.compile(r"[.!?]+[\"”’)]*(?:\s+|$)"),
     re.compile(r"[.!?;∴]+(?:\s+|$)|,? (?=(?:so|therefore|thus|hence)\b)", re.I),
     re.compile(r"[.!?;∴]+(?:\s+|$)|, (?:and|but) |,? (?=(?:so|therefore|thus|hence)\b)", re.I),
+    re.compile(rf"[.!?;]+(?:\s+|$)|,? (?:and|but) (?={_OPENER})", re.I),
+    re.compile(rf"[.!?;,]+(?:\s+|$)(?:and |then )?(?={_OPENER})| (?:and|but) (?={_OPENER})|[.!?]+$", re.I),
+    # Statements on lines of their own, with no full stops.
+    re.compile(rf"[.!?]* (?={_OPENER})|[.!?]+$"),
 )
-_IRREGULAR = {
-    "people": "person",
-    "children": "child",
-    "mice": "mouse",
-    "lice": "louse",
-    "geese": "goose",
-    "teeth": "tooth",
-    "feet": "foot",
-    "oxen": "ox",
-    "dice": "die",
-    "indices": "index",
-    "vertices": "vertex",
-    "matrices": "matrix",
-    "quizzes": "quiz",
-    "criteria": "criterion",
-    "phenomena": "phenomenon",
-    "has": "have",
-    "men": "man",
-}
-_ENDINGS = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"['’]s$|(?<=[aeiou]y)s$", ""),
-        (r"(?<=..)men$", "man"),
-        (r"(?<=..)(ves|ve|fe)$", "f"),
-        (r"(?<=..)(ies|ie|y)$", "i"),
-        (r"(?<=...)(uses|us|ums|um|ae|as|a|ises|is|i)$", ""),
-        (r"(?<=..)[es]+$", ""),
-    )
-]
 # A term occurs in two statements of a row. A word that mostly does not, in enough rows, is wording.
 FEWEST_ROWS, WORDING_SHARE = 3, 0.5
 
@@ -75,43 +55,6 @@ def split_statements(text: str) -> list[str] | None:
         if len(parts) == 3:
             return parts
     return None
-
-
-@lru_cache(maxsize=100_000)
-def stem(word: str) -> str:
-    """The same for a word's singular and plural. It need not be a word itself."""
-    head, hyphen, word = word.lower().rpartition("-")
-    word = _IRREGULAR.get(word, word)
-    for ending, replacement in _ENDINGS:
-        word = ending.sub(replacement, word)
-    return head + hyphen + word
-
-
-_SYNONYMS = [
-    set(map(stem, group.split()))
-    for group in (
-        "person human individual",
-        "alive living",
-        "child kid",
-        "car automobile",
-        "bike bicycle",
-        "plane airplane aeroplane aircraft",
-        "doctor physician",
-        "sofa couch",
-        "phone telephone",
-        "lawyer attorney",
-    )
-]
-
-
-def are_akin(one: str, other: str) -> bool:
-    """Two stems of one word (`wood`, `wooden`), a misspelling, or everyday synonyms."""
-    if any(one in group and other in group for group in _SYNONYMS):
-        return True
-    shorter, longer = sorted((one, other), key=len)
-    return (len(shorter) >= 3 and longer.startswith(shorter)) or SequenceMatcher(
-        None, one, other
-    ).ratio() >= 0.85
 
 
 def learn_wording(texts: Iterable[str]) -> list[str]:
