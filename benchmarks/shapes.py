@@ -44,6 +44,7 @@ SHAPES: dict[str, tuple[str, dict[str, Any]]] = {
 def save_shape(name: str, texts: Iterable[str], folder: Path) -> None:
     """The tokenizer has one token for each word of `texts`."""
     kind, settings = SHAPES[name]
+    transformers.logging.disable_progress_bar()
     transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **settings)).save_pretrained(
         folder
     )

@@ -1,4 +1,4 @@
-"""The little grammar that swapping one word for another needs."""
+"""The little grammar that swapping a word needs. inflect has it too, and takes seconds to import."""
 
 import re
 

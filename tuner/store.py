@@ -30,7 +30,7 @@ class Store:
         self._card = self.root / "store.json"
         if self.root.exists() and not self.root.is_dir():
             raise InputError(f"The store {root} is a file; --out takes a folder.")
-        self._read(self._card, {"id"})
+        read_document(self._card, {"id"})
 
     @classmethod
     def existing(cls, root: Path) -> "Store":
@@ -56,7 +56,7 @@ class Store:
         except OSError as error:
             raise InputError(f"The store {self.shown} cannot be written: {error.strerror}.") from None
         try:
-            if self._read(self._card, {"id"}) is None:
+            if read_document(self._card, {"id"}) is None:
                 write_json(self._card, {"format": FORMAT, "id": uuid.uuid4().hex[:12]})
             for pattern in ("runs/.draft-*", "cache/*/.draft-*", "staging/*/.draft-*"):
                 for draft in self.root.glob(pattern):
@@ -70,7 +70,7 @@ class Store:
 
     def record(self, key: str) -> Document | None:
         """None for a run that is missing or damaged."""
-        return self._read(self.run_folder(key) / RECORD, RECORD_FIELDS)
+        return read_document(self.run_folder(key) / RECORD, RECORD_FIELDS)
 
     def records(self) -> Iterator[Document]:
         return filter(None, (self.record(folder.name) for folder in self.root.glob("runs/[!.]*")))
@@ -120,7 +120,7 @@ class Store:
         return (self.run_folder(key) / part).rename(target)
 
     def failure(self, key: str) -> str | None:
-        failure = self._read(self._failure_file(key), {"error"})
+        failure = read_document(self._failure_file(key), {"error"})
         return failure["error"] if failure else None
 
     def add_failure(self, key: str, error: str, traceback: str) -> None:
@@ -128,14 +128,14 @@ class Store:
 
     def rows(self, rows_hash: str) -> list[Document] | None:
         """An evaluation set's text and conditions, or None if they are missing or damaged."""
-        saved = self._read(self.root / "rows" / f"{rows_hash}.json", {"rows"})
+        saved = read_document(self.root / "rows" / f"{rows_hash}.json", {"rows"})
         return saved["rows"] if saved else None
 
     def add_rows(self, rows_hash: str, rows: list[Any]) -> None:
         write_json(self.root / "rows" / f"{rows_hash}.json", {"format": FORMAT, "rows": rows})
 
     def study(self, name: str) -> Document | None:
-        return self._read(self.root / "studies" / f"{name}.json", STUDY_FIELDS)
+        return read_document(self.root / "studies" / f"{name}.json", STUDY_FIELDS)
 
     def studies(self) -> list[Document]:
         found = filter(None, (self.study(file.stem) for file in self.root.glob("studies/*.json")))
@@ -147,7 +147,7 @@ class Store:
         write_json(self.root / "studies" / f"{study['name']}.json", {"format": FORMAT, **study, **times})
 
     def proposals(self, search: str) -> list[Document]:
-        saved = self._read(self.root / "searches" / f"{search}.json", {"proposals"})
+        saved = read_document(self.root / "searches" / f"{search}.json", {"proposals"})
         return saved["proposals"] if saved else []
 
     def save_proposals(self, search: str, proposals: list[Document]) -> None:
@@ -160,14 +160,16 @@ class Store:
     def _failure_file(self, key: str) -> Path:
         return self.root / "failures" / f"{key}.json"
 
-    def _read(self, path: Path, fields: set[str]) -> Document | None:
-        try:
-            document = read_json(path)
-            newer = document["format"] > FORMAT
-        except ERRORS_OF_DAMAGE:
-            return None
-        if newer:
-            raise InputError(
-                f"{path} has format {document['format']}, from a newer debias-tune; this one reads {FORMAT}."
-            )
-        return document if fields <= document.keys() else None
+
+def read_document(path: Path, fields: set[str], newest: int = FORMAT) -> Document | None:
+    """None for one that is missing or damaged. One from a newer version is refused."""
+    try:
+        document = read_json(path)
+        newer = document["format"] > newest
+    except ERRORS_OF_DAMAGE:
+        return None
+    if newer:
+        raise InputError(
+            f"{path} has format {document['format']}, from a newer debias-tune; this one reads {newest}."
+        )
+    return document if fields <= document.keys() else None

@@ -1,25 +1,22 @@
 """What the user sees: messages and progress on standard error, results on standard output."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table as RichTable
 from rich.text import Text
 
 from analysis.table import Table
+from tuner.board import Board
 
 if TYPE_CHECKING:
     from tuner.plan import Work
 
 WIDTH_OF_A_LOG = 160
-SECONDS_BETWEEN_LOG_LINES = 60
-MOST_BARS = 8
 
 
 class Terminal:
@@ -64,9 +61,9 @@ class Terminal:
             yield lambda count: progress.advance(task, count)
 
     @contextmanager
-    def training(self, runs: Mapping[str, tuple[str, float]]) -> Iterator["Board"]:
+    def training(self, runs: Mapping[str, tuple[str, float]]) -> Iterator[Board]:
         with self._progress(TextColumn("{task.fields[left]}")) as progress:
-            yield Board(self, progress, runs)
+            yield Board(self.say, progress, runs)
 
     def _progress(self, last: TextColumn | TimeRemainingColumn) -> Progress:
         columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), last)
@@ -79,54 +76,6 @@ class Terminal:
             redirect_stdout=False,
             refresh_per_second=2,
         )
-
-
-class Board:
-    """The progress of a batch of runs, each given as its label and its cost."""
-
-    def __init__(self, terminal: Terminal, progress: Progress, runs: Mapping[str, tuple[str, float]]) -> None:
-        self.terminal, self.progress, self.runs = terminal, progress, runs
-        self.total = sum(cost for _, cost in runs.values())
-        self.whole = progress.add_task("All runs", total=self.total, left="")
-        self.bars: dict[str, TaskID] = {}
-        self.shares: dict[str, float] = {}
-        self.spent, self.finished = 0.0, 0
-        # The clock starts at the first report, so that the workers' start is not taken for training.
-        self.first: tuple[float, float] | None = None
-        self.logged = time.monotonic()
-
-    def update(self, key: str, share: float) -> None:
-        self._advance(key, share)
-        if key not in self.bars and len(self.bars) < MOST_BARS:
-            self.bars[key] = self.progress.add_task(f"  {self.runs[key][0]}", total=1, left="")
-        if key in self.bars:
-            self.progress.update(self.bars[key], completed=share)
-        if self.progress.disable and time.monotonic() - self.logged > SECONDS_BETWEEN_LOG_LINES:
-            self._log(f"{self.spent / self.total:.0%} done")
-
-    def finish(self, key: str, outcome: str) -> None:
-        self._advance(key, 1.0)
-        self.finished += 1
-        if key in self.bars:
-            self.progress.remove_task(self.bars.pop(key))
-        self._log(f"{self.runs[key][0]}: {outcome}")
-
-    def _advance(self, key: str, share: float) -> None:
-        self.spent += (share - self.shares.get(key, 0.0)) * self.runs[key][1]
-        self.shares[key] = share
-        self.first = self.first or (time.monotonic(), self.spent)
-        self.progress.update(self.whole, completed=self.spent, left=self._left())
-
-    def _left(self) -> str:
-        if self.first is None or self.spent <= self.first[1] or self.finished == len(self.runs):
-            return ""
-        rate = (time.monotonic() - self.first[0]) / (self.spent - self.first[1])
-        return f"{timedelta(seconds=max(round(rate * (self.total - self.spent)), 0))} left"
-
-    def _log(self, message: str) -> None:
-        left = f" ({self._left()})" if self.progress.disable and self._left() else ""
-        self.terminal.say(f"[{self.finished}/{len(self.runs)}] {message}{left}")
-        self.logged = time.monotonic()
 
 
 def _console(stderr: bool) -> Console:

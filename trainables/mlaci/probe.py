@@ -7,8 +7,9 @@ def probe_accuracy(
     train: np.ndarray, train_labels: np.ndarray, test: np.ndarray, test_labels: np.ndarray
 ) -> float:
     """Ridge regression on standardised features, with a penalty equal to their number."""
-    mean, scale, width = train.mean(0), train.std(0) + 1e-6, train.shape[1]
-    known, unseen = (((part - mean) / scale).astype(np.float64) for part in (train, test))
-    base_rate = train_labels.mean()
-    weights = np.linalg.solve(known.T @ known + width * np.eye(width), known.T @ (train_labels - base_rate))
-    return 100 * float(np.mean((unseen @ weights + base_rate > 0.5) == test_labels))
+    from sklearn.linear_model import Ridge
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    probe = make_pipeline(StandardScaler(), Ridge(alpha=train.shape[1])).fit(train, train_labels)
+    return 100 * float(np.mean((probe.predict(test) > 0.5) == test_labels))

@@ -10,9 +10,9 @@ import pandas as pd
 from analysis.table import Table
 from search_spaces import InputError, System
 from trainables.data.rows import RowReader
-from trainables.files import atomically, json_lines, read_json
+from trainables.files import atomically, json_lines
 from trainables.job import MODEL, MODEL_CARD, MODEL_FORMAT
-from tuner.store import ERRORS_OF_DAMAGE, Document
+from tuner.store import Document, read_document
 from tuner.systems import load_system
 from tuner.terminal import Terminal
 
@@ -25,7 +25,9 @@ def run(
 ) -> int:
     terminal = Terminal()
     folder = model / MODEL if (model / MODEL).is_dir() else model
-    card = _read_card(folder)
+    card = read_document(folder / MODEL_CARD, {"system", "config", "seed", "fitted"}, MODEL_FORMAT)
+    if card is None:
+        raise InputError(f'{folder} is not a kept model. Each run\'s "model" in --json names its folder.')
     system = load_system(card["system"]).system
     for target in filter(None, [output, details]):
         if (
@@ -51,21 +53,6 @@ def run(
     _show(system, rows, lines, f"model {model} · data {file}", terminal)
     terminal.result(f"Wrote {len(lines):,} predictions to {output}.")
     return 0
-
-
-def _read_card(folder: Path) -> Document:
-    try:
-        card = read_json(folder / MODEL_CARD)
-        newer = card["format"] > MODEL_FORMAT
-    except ERRORS_OF_DAMAGE:
-        raise InputError(
-            f'{folder} is not a kept model. Each run\'s "model" in --json names its folder.'
-        ) from None
-    if newer:
-        raise InputError(
-            f"{folder} has format {card['format']}, and this debias-tune reads up to {MODEL_FORMAT}."
-        )
-    return card
 
 
 def _predict(
