@@ -24,6 +24,9 @@ from tuner.terminal import Terminal
 if TYPE_CHECKING:
     from tuner.resources import Resources
 
+# Tune copies its whole grid for each trial, so the time to launch grows with the square of this.
+JOBS_PER_FIT = 4_000
+
 
 class Executor:
     """Ray starts at the first need, and stops when `stack` closes."""
@@ -70,8 +73,13 @@ class Executor:
         self.stack.enter_context(
             ray_session(self.address, self.inputs.loaded.code_paths, self.store.log_file("ray"))
         )
-        from tuner.resources import choose_resources, probe_storage
+        from tuner.autoscaling import wait_for_a_node
+        from tuner.resources import choose_resources, has_a_node_for, probe_storage
 
+        asked = self.options.cpus_per_trial, self.options.gpus_per_trial or 0.0
+        if self.address and not has_a_node_for(*asked):
+            self.terminal.say("No node fits a trial yet. Waiting for the cluster to add one…")
+            wait_for_a_node(*asked)
         resources = choose_resources(self.options, max(map(self.inputs.weight_bytes, self.models)))
         if self.address:
             probe_storage(staging, resources)
@@ -100,9 +108,10 @@ class Executor:
                     board.finish(job.key, f"accuracy {metrics['accuracy']:.1f}" if run.train else "scored")
                     on_done(run)
 
-            launch(
-                jobs, resources, self.options.max_concurrent, self.staging, self.store.log_file("ray"), report
-            )
+            log = self.store.log_file("ray")
+            for start in range(0, len(jobs), JOBS_PER_FIT):
+                batch = jobs[start : start + JOBS_PER_FIT]
+                launch(batch, resources, self.options.max_concurrent, self.staging, log, report)
 
     def _job(self, prepared: Prepared, keep_model: bool) -> Job:
         work = prepared.work

@@ -27,19 +27,21 @@ class Resources:
 
 def choose_resources(options: StudyOptions, weight_bytes: int) -> Resources:
     nodes = _node_resources()
-    # An autoscaling cluster may have no node of the right kind yet.
-    possible = nodes + _autoscaler_node_types()
     cpus, gpus = options.cpus_per_trial, options.gpus_per_trial
     if gpus is None:
-        gpus = gpu_share(weight_bytes, _smallest_card()) if any(node.get("GPU") for node in possible) else 0.0
-    if not any(_trials_on(node, cpus, gpus) for node in possible):
-        most = {kind: max(node.get(kind, 0) for node in possible) for kind in ("CPU", "GPU")}
+        gpus = gpu_share(weight_bytes, _smallest_card()) if any(node.get("GPU") for node in nodes) else 0.0
+    if not has_a_node_for(cpus, gpus):
+        most = {kind: max(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU")}
         raise InputError(
             f"A trial asks for {cpus} CPU and {gpus:g} GPU, and no node has that: the most is "
             f"{most['CPU']:g} CPU and {most['GPU']:g} GPU. Lower --cpus-per-trial or --gpus-per-trial."
         )
-    capacity = max(1, sum(_trials_on(node, cpus, gpus) for node in nodes))
+    capacity = sum(_trials_on(node, cpus, gpus) for node in nodes)
     return Resources(cpus, gpus, min(capacity, options.max_concurrent or capacity))
+
+
+def has_a_node_for(cpus: int, gpus: float) -> bool:
+    return any(_trials_on(node, cpus, gpus) for node in _node_resources())
 
 
 def gpu_share(weight_bytes: int, card_bytes: int) -> float:
@@ -84,12 +86,6 @@ def probe_storage(staging: Staging, resources: Resources) -> None:
 
 def _node_resources() -> list[dict[str, float]]:
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
-
-
-def _autoscaler_node_types() -> list[dict[str, float]]:
-    # Ray has no public call for this; Ray Data sizes its own work from the same one.
-    config = ray._private.state.state.get_cluster_config()
-    return [dict(group.resources) for group in config.node_group_configs if group.max_count] if config else []
 
 
 def _trials_on(node: dict[str, float], cpus: int, gpus: float) -> int:

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.tuner.commands import (
+    SMALL,
     command_line,
     free_port,
     kill_family,
@@ -48,8 +49,8 @@ def bare_python(tmp_path_factory):
 
 
 class Cluster:
-    def __init__(self, python, folder, stack, settings):
-        self.python, self.folder, self.stack, self.port = python, folder, stack, free_port()
+    def __init__(self, python, folder, stack, settings, port, *head_options):
+        self.python, self.folder, self.stack, self.port = python, folder, stack, port
         self.address = f"127.0.0.1:{self.port}"
         self.settings = (
             QUIET | LOOPBACK | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(16)} | settings
@@ -59,6 +60,7 @@ class Cluster:
             f"--port={self.port}",
             "--include-dashboard=false",
             f"--temp-dir={folder}",
+            *head_options,
         )
 
     def start(self, *options, prefix=()):
@@ -101,7 +103,7 @@ class Cluster:
 def cluster(bare_python):
     keys = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_EC2_METADATA_DISABLED": "true"}
     with daemon_home() as folder, ExitStack() as stack:
-        yield Cluster(bare_python, folder, stack, keys)
+        yield Cluster(bare_python, folder, stack, keys, free_port())
 
 
 def test_three_nodes_lose_one_and_give_the_predictions_of_one_machine(cluster, tmp_path):
@@ -120,6 +122,43 @@ def test_three_nodes_lose_one_and_give_the_predictions_of_one_machine(cluster, t
     assert predictions(json.loads(log.splitlines()[-1])) == predictions(
         run(*STUDY, "--out", tmp_path / "local").json
     )
+
+
+def test_an_autoscaling_cluster_grows_a_gpu_node(bare_python, tmp_path):
+    """Ray's own autoscaler, with its provider of nodes on this machine."""
+    port, head_id = free_port(), "f" * 51 + "0" * 5
+    worker = {"CPU": 1, "GPU": 1, "object_store_memory": 100_000_000}
+    layout = {
+        "cluster_name": "local",
+        "max_workers": 1,
+        "provider": {
+            "type": "external",
+            "module": "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider",
+            "gcs_address": f"127.0.0.1:{port}",
+            "use_node_id_as_ip": True,
+            "disable_node_updaters": True,
+            "disable_launch_config_check": True,
+        },
+        "head_node_type": "ray.head.default",
+        "available_node_types": {
+            "ray.head.default": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
+            "gpu": {"resources": worker, "node_config": {}, "min_workers": 0, "max_workers": 1},
+        },
+        "idle_timeout_minutes": 5,
+        "file_mounts": {},
+        "cluster_synced_files": [],
+        **{f"{kind}_commands": [] for kind in ("setup", "head_setup", "worker_setup")},
+    }
+    (tmp_path / "cluster.json").write_text(json.dumps(layout))
+    settings = {"RAY_FAKE_CLUSTER": "1", "RAY_enable_autoscaler_v2": "1", "AUTOSCALER_UPDATE_INTERVAL_S": "1"}
+    settings |= dict.fromkeys(("RAY_CLOUD_INSTANCE_ID", "RAY_OVERRIDE_NODE_ID_FOR_TESTING"), head_id)
+    head = ["--num-cpus=0", "--num-gpus=0", f"--autoscaling-config={tmp_path / 'cluster.json'}"]
+    with daemon_home() as folder, ExitStack() as stack:
+        cluster = Cluster(bare_python, folder, stack, settings, port, *head)
+        study = ["ablate", "--variants", "full", "--seeds", "1", *SMALL, "--out", tmp_path / "runs"]
+        done = run(*study, "--address", cluster.address, **cluster.settings)
+    assert "Waiting for the cluster" in done.stderr and "each with 1 CPU and 1 GPU" in done.stderr
+    assert [record["node"] != head_id for record in records(tmp_path / "runs").values()] == [True]
 
 
 def test_a_users_system_reaches_the_nodes_through_an_object_store(cluster, tmp_path):
@@ -185,6 +224,11 @@ def test_storage_that_a_node_cannot_see_is_refused_before_launch(cluster, tmp_pa
         tmp_path / "shared",
     ]
     assert "does not see the driver's files" in run(*study, status=2, **cluster.settings).stderr
+
+
+def test_a_cluster_that_cannot_grow_refuses_a_trial_too_large(cluster, tmp_path):
+    study = [*STUDY, "--out", tmp_path / "runs", "--address", cluster.address, "--cpus-per-trial", "2"]
+    assert "the most is 1 CPU and 1 GPU" in run(*study, status=2, **cluster.settings).stderr
 
 
 def test_an_address_where_nothing_listens_is_refused(tmp_path):

@@ -12,6 +12,7 @@ import pytest
 
 from tests.tuner.commands import (
     command_line,
+    environment,
     free_port,
     mlflow_runs,
     predictions,
@@ -153,6 +154,13 @@ def test_training_goes_on_while_mlflow_is_down_and_sync_fills_it_later(unbroken,
         assert len(mlflow_runs(uri)[1]["seed"]) == 1
     assert len(list((tmp_path / "artifacts").rglob("validation.jsonl"))) == 1
     assert not (store / "mlflow.db").exists()
+
+
+def test_a_study_too_large_for_one_fit_gives_the_same_results(unbroken, store):
+    script = "import tuner.cli, tuner.executor; tuner.executor.JOBS_PER_FIT = 2; exit(tuner.cli.main())"
+    command = [sys.executable, "-c", script, *STUDY, "--out", store]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment(), check=True)
+    assert predictions(json.loads(done.stdout)) == predictions(unbroken[2].json)
 
 
 def test_a_gpu_that_is_not_there_is_refused(store):
