@@ -31,6 +31,7 @@ class Job:
     staging: str
     threads: int
     use_gpu: bool
+    seconds_between_reports: float
     # Unique to what this job must produce, so that an older result is never taken for it.
     result: str
 

@@ -26,7 +26,7 @@ from trainables.loop import Loop
 from trainables.precision import compute_type
 from trainables.staging import Staging
 
-SECONDS_BETWEEN_REPORTS = 2.0
+SECONDS_BETWEEN_PAUSES = 2.0
 SECONDS_BETWEEN_CHECKPOINTS = 180.0
 
 
@@ -40,7 +40,7 @@ class Trial:
         self.resumed_at: list[int] = []
 
     def run(self) -> Iterator[float]:
-        """Yields the share of training that is done, every few seconds."""
+        """Yields the share of training that is done, now and then."""
         job = self.job
         if self.staging.has(job.result):
             return
@@ -57,12 +57,12 @@ class Trial:
         self._resume(loop)
         saved = reported = time.monotonic()
         while not loop.finished:
-            epoch_ended = loop.advance(SECONDS_BETWEEN_REPORTS)
+            epoch_ended = loop.advance(SECONDS_BETWEEN_PAUSES)
             if not loop.finished and (epoch_ended or time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS):
                 with self.staging.writing(job.checkpoint) as draft, draft.open("wb") as file:
                     torch.save(loop.state_dict() | {"resumed_at": self.resumed_at}, file)
                 saved = time.monotonic()
-            if not loop.finished and time.monotonic() - reported >= SECONDS_BETWEEN_REPORTS:
+            if not loop.finished and time.monotonic() - reported >= job.seconds_between_reports:
                 yield loop.stepper.done / loop.stepper.total_steps
                 reported = time.monotonic()
         self._publish(model, loop)

@@ -9,6 +9,7 @@ from typing import Any
 import ray
 from ray import tune
 
+from trainables.allocator import collect_garbage_rarely
 from trainables.job import Job
 
 
@@ -19,6 +20,7 @@ class RunTrainable(tune.Trainable):
         # A private Ray gives its daemons a home of their own; a trial's libraries want the user's.
         if home := os.environ.get("DEBIAS_TUNE_USER_HOME"):
             os.environ["HOME"] = home
+        collect_garbage_rarely()
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:

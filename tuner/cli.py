@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from trainables.allocator import collect_garbage_rarely
 from tuner.arguments import build_parser
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -18,6 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A shell starts a background job with SIGINT ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
+    collect_garbage_rarely()
     from search_spaces.errors import InputError
 
     try:

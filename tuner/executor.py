@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 # Tune copies its whole grid for each trial, so the time to launch grows with the square of this.
 JOBS_PER_FIT = 4_000
+# From all trials together. A trial waits for the driver at each, so on a large cluster it reports less often.
+REPORTS_PER_SECOND = 1
 
 
 class Executor:
@@ -134,6 +136,7 @@ class Executor:
             staging=self.staging.location,
             threads=self.resources.cpus,
             use_gpu=self.resources.gpus > 0,
+            seconds_between_reports=self.resources.capacity / REPORTS_PER_SECOND,
             result=f"results/{work.key}-{digest([model, sorted(work.evaluations), keep_model])}",
         )
 

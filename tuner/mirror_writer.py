@@ -9,12 +9,15 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from tuner.mlflow_client import open_client
-from tuner.mlflow_layout import StudyMirror
+from trainables.allocator import collect_garbage_rarely
 from tuner.store import Store
 
 
 def main(root: Path) -> None:
+    collect_garbage_rarely()
+    from tuner.mlflow_client import open_client
+    from tuner.mlflow_layout import StudyMirror
+
     store, stopping = Store(root), threading.Event()
 
     def stop(*_: object) -> None:
