@@ -39,7 +39,8 @@ def main() -> None:
                 f"{len(finished)} runs: {whole / runs:.3f} s a run for the whole command, "
                 f"{(finished[-1] - finished[0]) / (runs - 1):.3f} s from one finished run to the next, "
                 f"{(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) / runs:.3f} s of "
-                f"CPU in the driver and MLflow; status {seconds_to_run([*COMMAND, 'status', *out], 3):.2f} s, "
+                "CPU in the driver and MLflow; "
+                f"status {seconds_to_run([*COMMAND, 'status', *out], 3):.2f} s, "
                 f"report {seconds_to_run([*COMMAND, 'report', *out]):.1f} s",
                 flush=True,
             )
