@@ -96,7 +96,8 @@ class Executor:
         from tuner.launch import launch
 
         by_key = {run.key: run for run in work}
-        jobs = [self._job(prepared, keep_models) for prepared in ready]
+        at_once = min(resources.capacity, len(ready))
+        jobs = [self._job(prepared, keep_models, at_once) for prepared in ready]
         with self.terminal.training({p.work.key: (p.work.label, p.cost) for p in ready}) as board:
 
             def report(job: Job, result: dict[str, Any]) -> None:
@@ -115,7 +116,7 @@ class Executor:
                 batch = jobs[start : start + JOBS_PER_FIT]
                 launch(batch, resources, self.options.max_concurrent, self.staging, log, report)
 
-    def _job(self, prepared: Prepared, keep_model: bool) -> Job:
+    def _job(self, prepared: Prepared, keep_model: bool, at_once: int) -> Job:
         work = prepared.work
         record = self.store.record(work.key) or {}
         model = (
@@ -136,7 +137,7 @@ class Executor:
             staging=self.staging.location,
             threads=self.resources.cpus,
             use_gpu=self.resources.gpus > 0,
-            seconds_between_reports=self.resources.capacity / REPORTS_PER_SECOND,
+            seconds_between_reports=at_once / REPORTS_PER_SECOND,
             result=f"results/{work.key}-{digest([model, sorted(work.evaluations), keep_model])}",
         )
 
