@@ -30,13 +30,13 @@ def choose_resources(options: StudyOptions, weight_bytes: int) -> Resources:
     cpus, gpus = options.cpus_per_trial, options.gpus_per_trial
     if gpus is None:
         gpus = gpu_share(weight_bytes, _smallest_card()) if any(node.get("GPU") for node in nodes) else 0.0
-    if not has_a_node_for(cpus, gpus):
+    capacity = sum(_trials_on(node, cpus, gpus) for node in nodes)
+    if not capacity:
         most = {kind: max(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU")}
         raise InputError(
             f"A trial asks for {cpus} CPU and {gpus:g} GPU, and no node has that: the most is "
             f"{most['CPU']:g} CPU and {most['GPU']:g} GPU. Lower --cpus-per-trial or --gpus-per-trial."
         )
-    capacity = sum(_trials_on(node, cpus, gpus) for node in nodes)
     return Resources(cpus, gpus, min(capacity, options.max_concurrent or capacity))
 
 

@@ -102,10 +102,11 @@ class _Statement:
 @lru_cache(maxsize=20_000)
 def abstract(text: str, wording: frozenset[str]) -> tuple[str, ...]:
     """The statements with §0, §1 and §2 for the terms; none unless there are three of each."""
-    parts = split_statements(text)
-    if not parts or any(len(WORD.findall(part)) > MOST_WORDS for part in parts):
+    parts = split_statements(text) or []
+    words = list(map(WORD.findall, parts))
+    if not parts or max(map(len, words)) > MOST_WORDS:
         return ()
-    in_all_three = set.intersection(*(set(map(stem, WORD.findall(part))) for part in parts))
+    in_all_three = set.intersection(*(set(map(stem, found)) for found in words))
     statements = [_Statement(part, wording, in_all_three) for part in parts]
     options = []
     for one, other in SHARED_BY:
