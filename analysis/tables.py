@@ -50,6 +50,7 @@ def summary_table(results: Results, evaluation: str) -> Table:
         rows,
         "By chance: the content effect of a model with no bias, at that accuracy." * ("By chance" in header),
         "Each run's epoch is chosen on these rows, which flatters them." * choosing,
+        *results.study.get("remarks", ()),
         *flags,
     )
 

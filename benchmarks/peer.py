@@ -12,6 +12,7 @@ from torch.nn import functional
 from trainables.acda.losses import contrastive_loss
 from trainables.encoder.loading import load_backbone
 from trainables.mlaci.classifier import feature_layers
+from trainables.mlaci.heads import authors_head, gelu_head
 from trainables.mlaci.losses import ReverseGradient, focal_loss
 from trainables.precision import compute_type
 from trainables.recipe import Recipe
@@ -23,14 +24,9 @@ class StockMlaci(nn.Module):
         self.settings, self.encoder = config, load_backbone(checkpoint)
         depth, width = self.encoder.config.num_hidden_layers, self.encoder.config.hidden_size
         self.layers = feature_layers(depth) if config.multilayer else (depth,)
+        build = authors_head if config.authors_widths else gelu_head
         self.head, self.adversary = (
-            nn.Sequential(
-                nn.Dropout(config.dropout),
-                nn.Linear(width * len(self.layers), width),
-                nn.GELU(),
-                nn.Dropout(config.dropout),
-                nn.Linear(width, 2),
-            )
+            build(width * len(self.layers), config.authors_widths or (width,), 2, config.dropout)
             for _ in range(2)
         )
 
@@ -50,7 +46,9 @@ class StockAcda(nn.Module):
     def __init__(self, checkpoint: Path, config: Any) -> None:
         super().__init__()
         self.alpha = config.alpha
-        self.model = transformers.AutoModelForSequenceClassification.from_pretrained(checkpoint, num_labels=3)
+        self.model = transformers.AutoModelForSequenceClassification.from_pretrained(
+            checkpoint, num_labels=3, use_kernels=False
+        )
 
     def forward(
         self, input_ids: Any, attention_mask: Any, labels: Any, bundle: Any, token_type_ids: Any = None

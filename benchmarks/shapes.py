@@ -4,19 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import transformers
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+from trainables.encoder.random_models import DEBERTA_V3_OPTIONS, save_random_model
 
-DEBERTA_V3_OPTIONS: dict[str, Any] = {
-    "relative_attention": True,
-    "position_buckets": 256,
-    "norm_rel_ebd": "layer_norm",
-    "share_att_key": True,
-    "pos_att_type": ["p2c", "c2p"],
-    "position_biased_input": False,
-    "type_vocab_size": 0,
-    "layer_norm_eps": 1e-7,
-}
 _BASE = {"hidden_size": 768, "num_hidden_layers": 12, "num_attention_heads": 12, "intermediate_size": 3072}
 SHAPES: dict[str, tuple[str, dict[str, Any]]] = {
     "trivial": (
@@ -42,18 +31,4 @@ SHAPES: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def save_shape(name: str, texts: Iterable[str], folder: Path) -> None:
-    """The tokenizer has one token for each word of `texts`."""
-    kind, settings = SHAPES[name]
-    transformers.logging.disable_progress_bar()
-    transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **settings)).save_pretrained(
-        folder
-    )
-    words = Tokenizer(models.WordLevel(unk_token="[UNK]"))
-    words.normalizer, words.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
-    words.train_from_iterator(
-        texts, trainers.WordLevelTrainer(special_tokens=["[PAD]", "[CLS]", "[SEP]", "[UNK]"])
-    )
-    words.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
-    transformers.PreTrainedTokenizerFast(
-        tokenizer_object=words, pad_token="[PAD]", unk_token="[UNK]"
-    ).save_pretrained(folder)
+    save_random_model(*SHAPES[name], texts, folder)

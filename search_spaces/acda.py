@@ -99,6 +99,8 @@ SYSTEM = System(
     toggles=TOGGLES,
     variants=PAPER_VARIANTS | OPEN_VARIANTS,
     groups={"default": tuple(PAPER_VARIANTS), "beyond": ("baseline", "full", *OPEN_VARIANTS)},
+    # It has the bundles and the hybrid loss, and needs no WordNet.
+    checked={"premise_bundles": OPEN_VARIANTS["premise_bundles"]},
     profiles={
         "laptop": Profile(settings={"learning_rate": 2e-4, "epochs": 2}),
         "paper": Profile(data="snli", models=ACDA_MODELS, keep_models="best"),

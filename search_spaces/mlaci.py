@@ -1,6 +1,6 @@
 """MLA-CI (Aravind, Saumya and Reddy, SemEval-2026 Task 11): syllogism validity without content bias."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -14,7 +14,7 @@ ADVERSARY_FIELDS = {"lambda_scales", "lambda_schedule", "adversary_depth", "adve
 
 
 class MlaciConfig(TrainingConfig):
-    """The defaults are the paper's Table 6."""
+    """The defaults are the paper's Table 6. The profiles add what only the authors' code says."""
 
     model: str = Field("microsoft/deberta-v3-base", min_length=1)
     epochs: int = Field(4, ge=1, le=10_000)
@@ -27,8 +27,10 @@ class MlaciConfig(TrainingConfig):
     dropout: float = Field(0.2, ge=0, lt=1)
     report_epoch: Literal["best", "last"] = "best"
 
+    heads: Literal["one_layer", "authors"] = "one_layer"
     multilayer: bool = True
     augmentation: bool = True
+    entity_matching: Literal["words", "substring"] = "words"
     augmentation_copies: int = Field(2, ge=1, le=100)
     oversampling: bool = True
     focal_loss: bool = True
@@ -57,12 +59,28 @@ class MlaciConfig(TrainingConfig):
             raise ValueError("exchange_symbols=true needs logic_head=true")
         return self
 
+    @property
+    def authors_widths(self) -> tuple[int, ...] | None:
+        """The hidden widths of the authors' heads, where this config has them."""
+        if self.heads != "authors" or self.abstract_terms:
+            return None
+        if self.multilayer:
+            return (768, 256)
+        is_vanilla = all(getattr(self, name) == off for name, off in TOGGLES.items())
+        return (256,) if is_vanilla else (256, 128)
+
+    @property
+    def shapes_its_adversary(self) -> bool:
+        return (self.adversary_depth, self.adversary_width) != (1, None)
+
     def inert_fields(self) -> set[str]:
         inert = set() if self.generated_per_row else {"generated_steps"}
         if not self.focal_loss:
             inert.add("focal_gamma")
         if not self.augmentation:
-            inert.add("augmentation_copies")
+            inert |= {"augmentation_copies", "entity_matching"}
+        if self.abstract_terms:
+            inert.add("heads")
         if self.adversary_lambda == 0:
             inert |= ADVERSARY_FIELDS
         if self.adversary_lambda == 1 and self.lambda_schedule == "constant":
@@ -84,6 +102,20 @@ def condition_of(valid: bool, plausible: bool) -> str:
 def discounted_gain(metrics: Mapping[str, float]) -> float:
     """Accuracy above chance, less the content effect's share of it. A guessing model gets 0."""
     return (metrics["accuracy"] - 50) * (1 - metrics["content_effect"] / 100)
+
+
+def remarks(configs: Sequence[MlaciConfig]) -> Iterator[str]:
+    authors = [config for config in configs if config.authors_widths]
+    if len({config.authors_widths for config in authors}) > 1:
+        yield (
+            "As in the authors' code, the head changes with the parts: its hidden widths are 768 and 256 "
+            "with multilayer, 256 and 128 without, and 256 with all five parts off."
+        )
+    if any("adversary_depth" in c.model_fields_set and not c.shapes_its_adversary for c in authors):
+        yield (
+            "adversary_depth=1 is the default, which leaves the authors' adversary with its two hidden "
+            "layers. For one layer, set adversary_width too."
+        )
 
 
 LAYOUT = Layout(
@@ -122,6 +154,12 @@ ADVERSARY_VARIANTS: dict[str, Settings] = {
     "wide_adversary": {"adversary_width": 2048},
 }
 
+# One of the two is `full`, depending on the profile.
+MATCHING_VARIANTS: dict[str, Settings] = {
+    "word_matching": {"entity_matching": "words"},
+    "substring_matching": {"entity_matching": "substring"},
+}
+
 FORMAL: Settings = {
     **TOGGLES,
     "abstract_terms": True,
@@ -151,17 +189,26 @@ SYSTEM = System(
     recipe="trainables.mlaci.recipe:MlaciRecipe",
     classifier="trainables.mlaci.classifier:MlaciClassifier",
     toggles=TOGGLES,
-    variants=PAPER_VARIANTS | ADVERSARY_VARIANTS | FORMAL_VARIANTS,
+    variants=PAPER_VARIANTS | ADVERSARY_VARIANTS | MATCHING_VARIANTS | FORMAL_VARIANTS,
     groups={
         "default": tuple(PAPER_VARIANTS),
         "adversary": ("full", "no_adversarial", *ADVERSARY_VARIANTS),
+        "matching": tuple(MATCHING_VARIANTS),
         "formal_parts": tuple(FORMAL_VARIANTS),
     },
     profiles={
         "laptop": Profile(
-            settings={"model": BERT_TINY, "learning_rate": 3e-4, "batch_size": 16, "accumulation_steps": 1}
+            settings={
+                "model": BERT_TINY,
+                "learning_rate": 3e-4,
+                "batch_size": 16,
+                "accumulation_steps": 1,
+                "heads": "authors",
+            }
         ),
-        "paper": Profile(data="semeval", keep_models="best"),
+        "paper": Profile(
+            data="semeval", settings={"heads": "authors", "entity_matching": "substring"}, keep_models="best"
+        ),
     },
     sweep_field="adversary_lambda",
     sweep_values={"adversary_lambda": (0.0, 0.05, 0.1, 0.3, 0.5, 1.0, 2.0)},
@@ -171,6 +218,8 @@ SYSTEM = System(
         "focal_gamma": Range(0.0, 5.0),
     },
     optional_ranges={
+        "heads": ("one_layer", "authors"),
+        "entity_matching": ("words", "substring"),
         "lambda_schedule": ("constant", "ramp", "delayed"),
         "adversary_depth": (0, 1, 2, 3),
         "adversary_width": (None, 64, 512, 2048),
@@ -183,4 +232,6 @@ SYSTEM = System(
     objectives={"discounted_gain": discounted_gain},
     tables={"summary": "2", "seeds": "3", "conditions": "4", "sweep": "5", "epochs": "7"},
     published=MLACI_TABLES,
+    checked={"full": {}, "formal": {**FORMAL, "generated_steps": 1}},
+    remarks=remarks,
 )

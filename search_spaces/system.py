@@ -1,7 +1,7 @@
 """The light half of a system: all that planning needs, without torch."""
 
 import pkgutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -78,6 +78,10 @@ class System:
     # The tables to draw, each with its number in the system's paper, or "".
     tables: Mapping[str, str] = field(default_factory=lambda: {"summary": "", "conditions": ""})
     published: tuple[Published, ...] = ()
+    # What the `check` command trains, by name: between them, every part of the model and the loss.
+    checked: Mapping[str, Settings] = field(default_factory=lambda: {"full": {}})
+    # Given a study's configs, what its reader must know beside the figures.
+    remarks: Callable[[Sequence[Any]], Iterable[str]] = lambda configs: ()
 
     def all_variants(self) -> dict[str, Settings]:
         leave_one_out = {f"no_{name}": {name: off} for name, off in self.toggles.items()}

@@ -2,17 +2,19 @@
 
 import io
 import json
+import random
 from pathlib import Path
 
 import pandas as pd
 import sentencepiece
+import tokenizers
 import transformers
 
-from benchmarks.shapes import DEBERTA_V3_OPTIONS
 from search_spaces.config import BERT_TINY
 from trainables.data.corpus import DataRequest
 from trainables.data.preparation import Preparer
 from trainables.encoder.loading import load_tokenizer
+from trainables.encoder.random_models import DEBERTA_V3_OPTIONS
 from trainables.encoder.sources import locate_model
 from trainables.kept_model import build_classifier
 from trainables.loop import Loop
@@ -54,6 +56,25 @@ def save_small_encoder(kind, folder, texts, **settings):
     config = transformers.AutoConfig.for_model(kind, initializer_range=0.2, **SMALL | settings)
     transformers.AutoModel.from_config(config).save_pretrained(folder)
     return folder
+
+
+def last_word_rows(count):
+    """Syllogisms' columns over texts of any length, whose last word is their label."""
+    rng, words = random.Random(0), "red blue green old new tall".split()
+    labels = [(number % 2 == 0, number % 4 < 2) for number in range(count)]
+    texts = [
+        " ".join([*rng.choices(words, k=rng.randint(1, 9)), "yes" if valid else "no"]) for valid, _ in labels
+    ]
+    return pd.DataFrame(labels, columns=["label", "plausibility"]).assign(id=range(count), syllogism=texts)
+
+
+def save_decoder_tokenizer(texts, folder):
+    """Like GPT-2's, it adds no token and has none for padding. It asks for padding on the left."""
+    pieces = tokenizers.ByteLevelBPETokenizer()
+    pieces.train_from_iterator(texts, vocab_size=300, special_tokens=["<|endoftext|>"], show_progress=False)
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=pieces._tokenizer, eos_token="<|endoftext|>", padding_side="left"
+    ).save_pretrained(folder)
 
 
 def make_loop(system, rows: pd.DataFrame, checkpoint=None, seed=42, adapt=lambda model: model, **settings):

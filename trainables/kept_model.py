@@ -9,19 +9,19 @@ from safetensors.torch import load_file, save_file
 from search_spaces import System, TrainingConfig
 from trainables.classifier import Classifier, own_random_stream
 from trainables.encoder.encoder import Encoder
+from trainables.encoder.kinds import Token, token_read
 from trainables.encoder.loading import load_backbone
 from trainables.encoder.sources import SETTINGS_FILES, TOKENIZER_FILES
-from trainables.files import write_json
+from trainables.files import read_json, write_json
 from trainables.job import MODEL_CARD, MODEL_FORMAT
 
 HEADS = "heads.safetensors"
 
 
 def build_classifier(system: System, config: TrainingConfig, seed: int, checkpoint: Path) -> Classifier:
-    # Weights that the checkpoint lacks, such as a pooler, are drawn at random.
-    with own_random_stream(seed, "encoder"):
-        encoder = Encoder(load_backbone(checkpoint), config.plain_path)
-    return system.classifier_class().for_config(config)(encoder, config, len(system.layout.classes), seed)
+    model = _assemble(system, config, seed, checkpoint, token_read(checkpoint))
+    model.encoder.refuse_if_blind()
+    return model
 
 
 def save_classifier(model: Classifier, checkpoint: Path, folder: Path, card: dict[str, Any]) -> None:
@@ -32,10 +32,17 @@ def save_classifier(model: Classifier, checkpoint: Path, folder: Path, card: dic
     model.encoder.save(folder)
     weights = model.state_dict().items()
     save_file({name: tensor for name, tensor in weights if not name.startswith("encoder.")}, folder / HEADS)
-    write_json(folder / MODEL_CARD, {"format": MODEL_FORMAT, **card})
+    write_json(folder / MODEL_CARD, {"format": MODEL_FORMAT, **card, "token": model.encoder.token})
 
 
 def load_classifier(system: System, config: TrainingConfig, seed: int, folder: Path) -> Classifier:
-    model = build_classifier(system, config, seed, folder)
+    model = _assemble(system, config, seed, folder, read_json(folder / MODEL_CARD).get("token", "first"))
     model.load_state_dict(model.encoder.state_dict(prefix="encoder.") | load_file(folder / HEADS))
     return model
+
+
+def _assemble(system: System, config: TrainingConfig, seed: int, folder: Path, token: Token) -> Classifier:
+    # Weights that the checkpoint lacks, such as a pooler, are drawn at random.
+    with own_random_stream(seed, "encoder"):
+        encoder = Encoder(load_backbone(folder), config.plain_path, token)
+    return system.classifier_class().for_config(config)(encoder, config, len(system.layout.classes), seed)

@@ -11,7 +11,7 @@ import torch
 from trainables.classifier import Classifier
 from trainables.data.tokens import TokenisedRows
 from trainables.recipe import Recipe
-from trainables.stepper import Stepper
+from trainables.stepper import MOST_OVERFLOWS_IN_A_ROW, Stepper
 
 # Reading a loss waits for the GPU, so losses are read in groups.
 STEPS_BETWEEN_READS = 20
@@ -26,6 +26,7 @@ class Position:
     train_seconds: float = 0.0
     history: list[dict[str, float]] = field(default_factory=list)
     best_epoch: int = 0
+    overflows_in_a_row: int = 0
 
 
 class Loop:
@@ -68,10 +69,19 @@ class Loop:
 
     def _read(self, tallies: list[torch.Tensor]) -> None:
         first_step = self.stepper.done - len(tallies) + 1
-        for step, tally in enumerate(torch.stack(tallies).cpu() if tallies else [], start=first_step):
-            if not tally.isfinite().all():
-                raise FloatingPointError(f"The loss was {tally[0]} at step {step}. Lower learning_rate.")
-            self.at.sums = [total + value for total, value in zip(self.at.sums, tally.tolist(), strict=True)]
+        at, read = self.at, torch.stack(tallies).tolist() if tallies else []
+        for step, (loss, right, labelled, norm) in enumerate(read, start=first_step):
+            if self.stepper.scaler.is_enabled():
+                at.overflows_in_a_row = 0 if math.isfinite(loss + norm) else at.overflows_in_a_row + 1
+                if at.overflows_in_a_row == min(MOST_OVERFLOWS_IN_A_ROW, self.stepper.total_steps):
+                    raise FloatingPointError(
+                        f"fp16 overflowed in each of the {at.overflows_in_a_row} steps up to step {step}. "
+                        "Lower learning_rate, or set precision to bf16 or fp32."
+                    )
+            elif not math.isfinite(loss):
+                raise FloatingPointError(f"The loss was {loss} at step {step}. Lower learning_rate.")
+            counted = (loss if math.isfinite(loss) else 0.0, right, labelled)
+            at.sums = [total + value for total, value in zip(at.sums, counted, strict=True)]
         tallies.clear()
 
     def _end_epoch(self) -> None:

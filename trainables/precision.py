@@ -1,5 +1,7 @@
 """Chooses the type to compute in. The weights are always float32."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import torch
 
 TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -15,6 +17,8 @@ def compute_type(precision: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= AMPERE else torch.float16
 
 
-def autocast(precision: str, device: torch.device) -> torch.autocast:
+def autocast(precision: str, device: torch.device) -> AbstractContextManager[object]:
+    if not torch.amp.is_autocast_available(device.type):
+        return nullcontext()
     dtype = compute_type(precision, device)
     return torch.autocast(device.type, dtype, enabled=dtype != torch.float32)

@@ -9,6 +9,9 @@ from trainables.classifier import Batch, Classifier
 from trainables.data.tokens import TokenisedRows
 from trainables.precision import autocast, compute_type
 
+# Loss scaling skips a step that overflows and halves its scale. This many bring the first scale below 1.
+MOST_OVERFLOWS_IN_A_ROW = 20
+
 
 class Stepper:
     def __init__(self, model: Classifier, rows: TokenisedRows, total_steps: int) -> None:
@@ -32,7 +35,18 @@ class Stepper:
         return self.config.learning_rate * (self.total_steps - self.done) / (self.total_steps - warmup)
 
     def step(self, chosen: np.ndarray) -> torch.Tensor:
-        """Returns the loss, the rows predicted rightly and the rows with a label, still on the device."""
+        """Still on the device: the loss, the rows right, the rows with a label, and the gradient's norm."""
+        tally = self._attempt(chosen)
+        # The first step is repeated until the loss scale fits, or a short run would skip all its steps.
+        for _ in range(MOST_OVERFLOWS_IN_A_ROW if self.done == 0 and self.scaler.is_enabled() else 0):
+            if tally.isfinite().all():
+                break
+            tally = self._attempt(chosen)
+        self.model.encoder.decay_unseen(1 - self.learning_rate() * self.config.weight_decay)
+        self.done += 1
+        return tally
+
+    def _attempt(self, chosen: np.ndarray) -> torch.Tensor:
         while True:
             try:
                 tally = self._backward(chosen)
@@ -41,14 +55,12 @@ class Stepper:
                 if self.parts >= len(chosen):
                     raise
                 self.parts *= 2
-        rate = self.optimiser.param_groups[0]["lr"] = self.learning_rate()
+        self.optimiser.param_groups[0]["lr"] = self.learning_rate()
         self.scaler.unscale_(self.optimiser)
-        torch.nn.utils.clip_grad_norm_(self.parameters, self.config.max_grad_norm, foreach=True)
+        norm = torch.nn.utils.clip_grad_norm_(self.parameters, self.config.max_grad_norm, foreach=True)
         self.scaler.step(self.optimiser)
         self.scaler.update()
-        self.model.encoder.decay_unseen(1 - rate * self.config.weight_decay)
-        self.done += 1
-        return tally
+        return torch.cat([tally, norm[None]])
 
     def _backward(self, chosen: np.ndarray) -> torch.Tensor:
         if not self.model.training:
@@ -98,4 +110,6 @@ class Stepper:
         self.done, self.parts = state["done"], state["parts"]
         self.model.load_state_dict(state["model"])
         self.optimiser.load_state_dict(state["optimiser"])
-        self.scaler.load_state_dict(state["scaler"])
+        # Empty where the run began on a device that needed no loss scaling.
+        if state["scaler"]:
+            self.scaler.load_state_dict(state["scaler"])

@@ -18,6 +18,7 @@ from search_spaces import System
 from trainables.allocator import keep_freed_memory
 from trainables.classifier import Classifier
 from trainables.data.arrow import map_rows
+from trainables.device import device_name, use_device
 from trainables.files import file_digest, json_lines, read_json, read_json_lines, write_json
 from trainables.inference import predict
 from trainables.job import EVALUATIONS, MODEL, RECORD, ROWS, SUMMARY, Job
@@ -36,7 +37,7 @@ class Trial:
         self.system: System = pkgutil.resolve_name(job.system)
         self.config = self.system.resolve(job.config)
         self.staging = Staging(job.staging)
-        self.device = torch.device("cuda" if job.use_gpu and torch.cuda.is_available() else "cpu")
+        self.device = use_device(job.use_gpu)
         self.resumed_at: list[int] = []
 
     def run(self) -> Iterator[float]:
@@ -110,7 +111,6 @@ class Trial:
 
     def _record(self, loop: Loop) -> dict[str, Any]:
         validation = map_rows(self.staging.on_this_machine(self.job.evaluations[self.job.validation]))
-        on_gpu = self.device.type == "cuda"
         return {
             "train_examples": len(loop.batches.order),
             "steps": loop.stepper.done,
@@ -123,7 +123,7 @@ class Trial:
                 "python": platform.python_version(),
                 "torch": torch.__version__,
                 "transformers": transformers.__version__,
-                "device": torch.cuda.get_device_name() if on_gpu else f"cpu ({platform.machine()})",
+                "device": device_name(self.device),
                 "threads": self.job.threads,
                 "compute_type": str(compute_type(self.config.precision, self.device)),
                 "encoder_path": "packed" if loop.model.encoder.packed else "plain",

@@ -2,8 +2,10 @@
 
 import gc
 import os
+import sys
 import traceback
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import ray
@@ -35,7 +37,7 @@ class RunTrainable(tune.Trainable):
 
 
 def _reports(job: Job) -> Iterator[dict[str, Any]]:
-    outcome = {"done": True, "share": 1.0, "node": ray.get_runtime_context().get_node_id()}
+    failure = None
     try:
         # Imported here, so that the driver can name this class without loading torch.
         from trainables.trial import Trial
@@ -43,9 +45,26 @@ def _reports(job: Job) -> Iterator[dict[str, Any]]:
         for share in Trial(job).run():
             yield {"share": share}
     except Exception as error:
-        # When the disk is full, torch.save raises an error of its own over the one that says so.
-        cause = error.__context__ if isinstance(error.__context__, OSError) else error
-        outcome |= {"error": f"{type(cause).__name__}: {cause}", "traceback": traceback.format_exc()}
-    # A model is full of reference cycles, and the next run in this worker needs its memory.
-    gc.collect(1)
-    yield outcome
+        failure = _as_text(error)
+    _free_memory(thoroughly=job.use_gpu or failure is not None)
+    outcome = {"finished": True, "share": 1.0, "node": ray.get_runtime_context().get_node_id()}
+    if failure and (job.use_gpu or "CUDA" in failure["error"]):
+        # After a device-side assert, CUDA is dead in this process. Tune drops a worker only if it raises.
+        yield outcome | failure | {"worker_is_spent": True}
+        raise RuntimeError("This worker is not used again, because a run failed on its GPU.")
+    yield outcome | (failure or {}) | {"done": True}
+
+
+def _as_text(error: Exception) -> dict[str, str]:
+    """An exception holds its frames, and so the model's memory."""
+    # When the disk is full, torch.save raises an error of its own over the one that says so.
+    cause = error.__context__ if isinstance(error.__context__, OSError) else error
+    return {"error": f"{type(cause).__name__}: {cause}", "traceback": traceback.format_exc()}
+
+
+def _free_memory(thoroughly: bool) -> None:
+    """A model is full of reference cycles, and the next run, here or on this card, needs its memory."""
+    gc.collect(2 if thoroughly else 1)
+    if torch := sys.modules.get("torch"):
+        with suppress(RuntimeError):
+            torch.cuda.empty_cache()

@@ -69,6 +69,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "max-concurrent": {"metavar": "N", "help": "the most runs at once"},
     "dry-run": {"action": "store_true", "help": "show the plan, its size and the settings; train nothing"},
     "json": {"dest": "as_json", "action": "store_true", "help": "print one JSON document on standard output"},
+    "device": {"choices": ["cuda", "cpu"], "help": "default: cuda"},
     "port": {"type": int, "help": "default: 5000"},
     "output": {"metavar": "FILE", "type": Path, "required": True, "help": "where to write the predictions"},
     "details": {
@@ -101,6 +102,7 @@ COMMANDS = {
     "sync": ("tracking:sync", "rebuild the MLflow mirror from the store", "out"),
     "predict": ("predict:run", "label a file with a kept model", "output details column"),
     "score": ("score:run", "score predictions as the task's scorer does", "system column json"),
+    "check": ("check:run", "try this machine's GPU, with no Ray and no network", "device system model json"),
     "augment": ("augment:run", "print the rows that one variant trains on, as JSON Lines", f"{_ROWS} out"),
 }
 POSITIONALS: dict[str, dict[str, dict[str, Any]]] = {

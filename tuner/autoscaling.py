@@ -1,13 +1,17 @@
 """Asks a cluster for a node that it lacks. Ray does not tell a driver which nodes its autoscaler can add."""
 
-import subprocess
-import sys
+import json
 import time
 
 import ray
+from ray.autoscaler.v2.sdk import get_cluster_status
+from ray.autoscaler.v2.utils import is_autoscaler_v2
+from ray.experimental.internal_kv import _internal_kv_get
 
 # An autoscaler looks at the demand every five seconds.
 SECONDS_TO_REACT, SECONDS_BETWEEN_LOOKS = 15, 2
+# Where the first autoscaler keeps its state, as JSON.
+STATUS_KEY = "__autoscaling_status"
 
 
 def wait_for_a_node(cpus: int, gpus: float) -> None:
@@ -23,7 +27,9 @@ def wait_for_a_node(cpus: int, gpus: float) -> None:
 
 
 def _has_pending_nodes() -> bool:
-    address = ray.get_runtime_context().gcs_address
-    command = [sys.executable, "-m", "ray.scripts.scripts", "status", f"--address={address}"]
-    status = subprocess.run(command, capture_output=True, text=True).stdout
-    return "Pending:" in status and "(no pending nodes)" not in status
+    """From the records behind `ray status`, whose own wording is for people, and changes."""
+    if is_autoscaler_v2():
+        status = get_cluster_status(ray.get_runtime_context().gcs_address)
+        return bool(status.pending_nodes or status.pending_launches)
+    report = json.loads(_internal_kv_get(STATUS_KEY) or "{}").get("autoscaler_report") or {}
+    return bool(report.get("pending_nodes") or report.get("pending_launches"))

@@ -40,17 +40,20 @@ class SystemContract:
 
     def test_each_variant_is_a_run_of_its_own(self) -> None:
         system = load_system(self.system).system
-        configs = [
-            system.resolve(system.profile("laptop").settings, v) for v in system.all_variants().values()
-        ]
-        assert len({digest(config.deciding_fields()) for config in configs}) == len(configs)
-        assert all(system.resolve(config.model_dump(mode="json")) == config for config in configs)
+        keys = []
+        for variant in system.all_variants().values():
+            configs = [system.resolve(profile.settings, variant) for profile in system.profiles.values()]
+            assert all(system.resolve(config.model_dump(mode="json")) == config for config in configs)
+            keys.append(digest([config.deciding_fields() for config in configs]))
+        assert len(set(keys)) == len(keys), "two variants are the same run in every profile"
 
     def test_each_variant_trains_to_a_model_of_its_own(self) -> None:
-        results = {
-            name: self._trained(variant)[1]
-            for name, variant in load_system(self.system).system.all_variants().items()
+        system = load_system(self.system).system
+        distinct = {
+            digest(system.resolve(system.profile("laptop").settings, variant).deciding_fields()): name
+            for name, variant in system.all_variants().items()
         }
+        results = {name: self._trained(system.all_variants()[name])[1] for name in distinct.values()}
         for name, logits in results.items():
             assert logits.isfinite().all(), name
             twins = [other for other in results if other != name and torch.equal(results[other], logits)]

@@ -85,14 +85,14 @@ class Executor:
         resources = choose_resources(self.options, max(map(self.inputs.weight_bytes, self.models)))
         if self.address:
             probe_storage(staging, resources)
-        gpus = f" and {resources.gpus:g} GPU" if resources.gpus else ""
+        gpus = f" and {'at least ' * bool(resources.cards)}{resources.gpus:g} GPU" if resources.gpus else ""
         self.terminal.say(f"Up to {resources.capacity} runs at once, each with {resources.cpus} CPU{gpus}.")
         return resources
 
     def run(self, work: list[Work], keep_models: bool, on_done: Callable[[Work], None]) -> None:
         # Longest first, so that no long run is left to finish alone.
         ready = sorted(map(self.preparation.prepare, work), key=lambda prepared: -prepared.cost)
-        resources = self.resources
+        resources = self.resources.spread_over(len(ready))
         from tuner.launch import launch
 
         by_key = {run.key: run for run in work}
@@ -102,7 +102,7 @@ class Executor:
 
             def report(job: Job, result: dict[str, Any]) -> None:
                 run = by_key[job.key]
-                if not result.get("done"):
+                if not result.get("finished"):
                     board.update(job.key, result["share"])
                 elif error := self._collect(run, job, result):
                     board.finish(job.key, f"failed: {error}")

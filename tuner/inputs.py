@@ -7,7 +7,8 @@ from typing import Any
 
 from search_spaces import InputError, TrainingConfig
 from trainables.data.corpus import Corpus, DataRequest, content_fingerprint, fingerprint
-from trainables.encoder.sources import locate_model, model_files, weight_files
+from trainables.encoder.kinds import token_read
+from trainables.encoder.sources import count_parameters, locate_model, model_files
 from trainables.files import digest, file_digest, read_json, write_json
 from trainables.recipe import Recipe
 from tuner.store import ERRORS_OF_DAMAGE, Document, Store
@@ -20,6 +21,7 @@ class Inputs:
     def __init__(self, loaded: LoadedSystem, request: DataRequest, store: Store) -> None:
         self.loaded, self.request, self.store = loaded, request, store
         self._unsaved: dict[Path, Any] = {}
+        self._parameters: dict[str, int] = {}
         self._models: dict[str, tuple[Path, str]] = {}
 
     @cached_property
@@ -48,6 +50,9 @@ class Inputs:
             identity = self._remembered(
                 memo, lambda: digest({file.name: file_digest(file) for file in files})
             )
+            if token_read(folder) == "last":
+                # Runs that read a decoder's first token are wrong, and must never be reused.
+                identity = digest([identity, "last token"])
             self._models[name] = folder, identity
         return self._models[name]
 
@@ -76,7 +81,10 @@ class Inputs:
         return [digest([point_key, seed]) for seed in seeds]
 
     def weight_bytes(self, name: str) -> int:
-        return sum(file.stat().st_size for file in weight_files(self.model(name)[0]))
+        """In float32, as it trains and is kept."""
+        if name not in self._parameters:
+            self._parameters[name] = count_parameters(self.model(name)[0])
+        return 4 * self._parameters[name]
 
     def save_fingerprints(self) -> None:
         while self._unsaved:

@@ -29,13 +29,18 @@ class _Relay(tune.Callback):
     def on_trial_result(
         self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **_: Any
     ) -> None:
+        if result.get("worker_is_spent"):
+            # The worker raises next, to be dropped. The run has failed already, and needs no retry.
+            trial.max_failures = 0
         self.report(Job.from_json(trial.config["job"]), result)
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **_: Any) -> None:
+        if trial.last_result.get("worker_is_spent"):
+            return
         error = "Its worker kept dying, perhaps for lack of memory. Try a lower --max-concurrent."
         self.report(
             Job.from_json(trial.config["job"]),
-            {"done": True, "share": 1.0, "error": error, "traceback": str(trial.get_error())},
+            {"finished": True, "share": 1.0, "error": error, "traceback": str(trial.get_error())},
         )
 
 

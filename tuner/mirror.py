@@ -11,6 +11,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 from trainables.files import digest, write_json
 from tuner.outcome import Outcome
@@ -21,10 +22,22 @@ NO_TELEMETRY = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
 # A user's own settings win over these.
 SHORT_WAITS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
 SECONDS_TO_STOP = 4
+DATABASES = ("", "file", "sqlite", "postgresql", "mysql", "mssql")
 
 
 def remote_uri() -> str | None:
     return os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
+def on_a_server() -> bool:
+    """A server, such as `databricks` or `azureml://…`, keeps artifacts and has a UI. A database does not."""
+    uri = remote_uri() or ""
+    return uri == "databricks" or urlsplit(uri).scheme.partition("+")[0] not in DATABASES
+
+
+def named_experiment() -> str | None:
+    """Databricks wants an absolute path, which a system's name is not."""
+    return os.environ.get("MLFLOW_EXPERIMENT_NAME") or None
 
 
 def database(store: Store) -> Path:
@@ -115,7 +128,7 @@ class Mirror:
             (run["key"], run["status"], outcome.records.get(run["key"], {}).get("finished"))
             for run in outcome.runs
         ]
-        return digest([remote_uri(), study["name"], study["reference"], runs])
+        return digest([remote_uri(), named_experiment(), study["name"], study["reference"], runs])
 
     def _receipt(self, state: str) -> Path:
         return self.store.cache / "mirrored" / state

@@ -12,7 +12,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 
 from trainables.files import atomically, digest, sqlite_uri
-from tuner.mirror import database, remote_uri
+from tuner.mirror import database, on_a_server, remote_uri
 from tuner.store import Store
 
 KEY_TAG, STATE_TAG = "debias_tune.key", "debias_tune.state"
@@ -45,8 +45,7 @@ class Experiment:
         if found and found.lifecycle_stage == "deleted":
             # Its name cannot be used again.
             client.restore_experiment(found.experiment_id)
-        on_server = (remote_uri() or "").startswith(("http", "databricks"))
-        artifacts = None if on_server else (store.root / "mlartifacts").as_uri()
+        artifacts = None if on_a_server() else (store.root / "mlartifacts").as_uri()
         self.id = found.experiment_id if found else client.create_experiment(name, artifacts, FOR_TRAINING)
         # By key: the run's id, the state that it was last written in, and whether it has parameters.
         self._runs: dict[str, tuple[str, str | None, bool]] = {}

@@ -7,6 +7,7 @@ from statistics import fmean, stdev
 from mlflow import MlflowClient
 
 from analysis.report import write_report
+from tuner.mirror import named_experiment
 from tuner.mlflow_client import Experiment
 from tuner.outcome import FIGURES, STATUSES, Outcome
 from tuner.store import Document, Store
@@ -16,7 +17,7 @@ class StudyMirror:
     def __init__(self, client: MlflowClient, store: Store, name: str) -> None:
         self.store, self.name = store, name
         self._load()
-        self.experiment = Experiment(client, store, self.study["system"])
+        self.experiment = Experiment(client, store, named_experiment() or self.study["system"])
 
     def write_run(self, key: str) -> None:
         if key not in self.points:

@@ -92,6 +92,7 @@ def daemon_home() -> Iterator[Path]:
 
 @contextmanager
 def _private_ray(code: list[Path], home: Path) -> Iterator[None]:
+    import joblib
     import ray
 
     import_from = [*dict.fromkeys(str(path.parent) for path in code), os.environ.get("PYTHONPATH")]
@@ -108,6 +109,8 @@ def _private_ray(code: list[Path], home: Path) -> Iterator[None]:
     try:
         with _environment(for_daemons):
             options: dict[str, Any] = {"_temp_dir": str(home), "object_store_memory": 100 * 1024**2}
+            # Ray would count the machine's processors, though taskset or Slurm allows this process fewer.
+            options["num_cpus"] = joblib.cpu_count()
             ray.init(
                 "local", include_dashboard=False, log_to_driver=False, configure_logging=False, **options
             )

@@ -2,7 +2,7 @@
 
 import math
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import ray
@@ -23,13 +23,24 @@ class Resources:
     gpus: float
     # How many trials the cluster holds at once.
     capacity: int
+    # The cluster's GPUs, where the share was left to us.
+    cards: int = 0
+
+    def spread_over(self, trials: int) -> "Resources":
+        """Ray fills one card before it takes the next, so fewer trials get larger shares."""
+        if not self.cards:
+            return self
+        on_each_card = math.ceil(min(trials, self.capacity) / self.cards)
+        return replace(self, gpus=max(self.gpus, _one_in(on_each_card)))
 
 
 def choose_resources(options: StudyOptions, weight_bytes: int) -> Resources:
     nodes = _node_resources()
     cpus, gpus = options.cpus_per_trial, options.gpus_per_trial
+    cards = sum(int(node.get("GPU", 0)) for node in nodes if node.get("CPU", 0) >= cpus)
+    card_bytes = _smallest_card() if cards and gpus != 0 else 0
     if gpus is None:
-        gpus = gpu_share(weight_bytes, _smallest_card()) if any(node.get("GPU") for node in nodes) else 0.0
+        gpus = gpu_share(weight_bytes, card_bytes) if cards else 0.0
     capacity = sum(_trials_on(node, cpus, gpus) for node in nodes)
     if not capacity:
         most = {kind: max(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU")}
@@ -37,7 +48,8 @@ def choose_resources(options: StudyOptions, weight_bytes: int) -> Resources:
             f"A trial asks for {cpus} CPU and {gpus:g} GPU, and no node has that: the most is "
             f"{most['CPU']:g} CPU and {most['GPU']:g} GPU. Lower --cpus-per-trial or --gpus-per-trial."
         )
-    return Resources(cpus, gpus, min(capacity, options.max_concurrent or capacity))
+    capacity = min(capacity, options.max_concurrent or capacity)
+    return Resources(cpus, gpus, capacity, cards if options.gpus_per_trial is None else 0)
 
 
 def has_a_node_for(cpus: int, gpus: float) -> bool:
@@ -47,7 +59,11 @@ def has_a_node_for(cpus: int, gpus: float) -> bool:
 def gpu_share(weight_bytes: int, card_bytes: int) -> float:
     """Allows for weights, gradients and two moments, as much again for activations, and CUDA's own 2 GiB."""
     trials = int(0.9 * card_bytes // (8 * weight_bytes + 2 * GIB))
-    return math.floor(1000 / min(max(trials, 1), MOST_TRIALS_PER_GPU)) / 1000
+    return _one_in(min(max(trials, 1), MOST_TRIALS_PER_GPU))
+
+
+def _one_in(trials: int) -> float:
+    return math.floor(1000 / trials) / 1000
 
 
 def probe_storage(staging: Staging, resources: Resources) -> None:
@@ -94,19 +110,28 @@ def _trials_on(node: dict[str, float], cpus: int, gpus: float) -> int:
 
 
 def _smallest_card() -> int:
-    """Its memory, or 0 where no card can be asked."""
+    """Its memory, or 0 where every card is too busy to be asked. A card that torch cannot use is refused."""
 
-    def memory() -> int:
+    def memory() -> int | str:
         import torch
 
-        return torch.cuda.get_device_properties(0).total_memory if torch.cuda.is_available() else 0
+        from trainables.device import why_no_card
+
+        return why_no_card() or torch.cuda.get_device_properties(0).total_memory
 
     nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("GPU")]
-    asked = [_on_node(memory, node, num_gpus=0.001).remote() for node in nodes]
-    answered, waiting = ray.wait(asked, num_returns=len(asked), timeout=PROBE_SECONDS) if asked else ([], [])
+    asked = {_on_node(memory, node, num_gpus=0.001).remote(): node for node in nodes}
+    answered, waiting = ray.wait(list(asked), num_returns=len(asked), timeout=PROBE_SECONDS)
     for question in waiting:
         ray.cancel(question)
-    return min(ray.get(answered), default=0)
+    answers = ray.get(answered)
+    for question, answer in zip(answered, answers, strict=True):
+        if isinstance(answer, str):
+            raise InputError(
+                f"The node {asked[question]['NodeManagerAddress']} has a GPU that PyTorch cannot use: "
+                f"{answer} To train on the CPU, give --gpus-per-trial 0."
+            )
+    return min(answers, default=0)
 
 
 def _on_node(function: Any, node: dict[str, Any], **options: Any) -> Any:

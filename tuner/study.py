@@ -138,6 +138,7 @@ class Study:
             "objective": {"name": self.objective.name, "direction": self.objective.direction},
             "texts": self.system.layout.text_names,
             "tables": dict(self.system.tables),
+            "remarks": list(self.system.remarks([point.config for point in self.points()])),
             "published": [asdict(table) for table in self.system.published],
             "points": [
                 {

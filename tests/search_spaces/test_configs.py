@@ -46,6 +46,9 @@ def test_defaults_and_fields_without_effect_are_left_out_of_the_key():
     assert deciding(MLACI, focal_loss=False, focal_gamma=3) == {"focal_loss": False}
     assert deciding(MLACI, adversary_lambda=0, adversary_depth=3) == {"adversary_lambda": 0}
     assert deciding(MLACI, precision="bf16", plain_path=True) == {"precision": "bf16", "plain_path": True}
+    assert deciding(MLACI, augmentation=False, entity_matching="substring") == {"augmentation": False}
+    for formal in MLACI.choose_variants(["formal_parts"], {}).values():
+        assert deciding(MLACI, **MLACI.profile("paper").settings | formal) == deciding(MLACI, **formal)
     assert deciding(ACDA, alpha=1) == deciding(ACDA, hybrid_loss=False, alpha=0.3, wordnet="elsewhere")
 
 
@@ -93,3 +96,12 @@ def test_a_uniformly_poor_model_cannot_win_the_objective():
     gain = MLACI.objectives["discounted_gain"]
     assert gain({"accuracy": 52, "content_effect": 0}) < gain({"accuracy": 70, "content_effect": 30})
     assert gain({"accuracy": 80, "content_effect": 20}) < gain({"accuracy": 80, "content_effect": 2})
+
+
+def test_a_study_whose_heads_differ_says_so():
+    def remarks(*variants):
+        return " ".join(MLACI.remarks([MLACI.resolve({"heads": "authors"}, each) for each in variants]))
+
+    assert "the head changes with the parts" in remarks({}, {"multilayer": False})
+    assert "two hidden layers" in remarks({"adversary_depth": 1})
+    assert remarks({}, {"focal_loss": False}) == ""

@@ -54,8 +54,9 @@ def whole_weights(model):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("multilayer", [True, False])
-def test_outputs_and_gradients_agree(checkpoint, syllogisms, multilayer, device):
-    fast, plain = both_paths(syllogisms.train[:16], checkpoint, device, multilayer=multilayer)
+@pytest.mark.parametrize("heads", ["one_layer", "authors"])
+def test_outputs_and_gradients_agree(checkpoint, syllogisms, heads, multilayer, device):
+    fast, plain = both_paths(syllogisms.train[:16], checkpoint, device, heads=heads, multilayer=multilayer)
     assert fast.model.encoder.packed and not plain.model.encoder.packed
     results = []
     for loop in (fast, plain):
@@ -71,9 +72,16 @@ def test_outputs_and_gradients_agree(checkpoint, syllogisms, multilayer, device)
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_weights_agree_after_twenty_steps_with_a_large_decay(checkpoint, syllogisms, device):
+@pytest.mark.parametrize("heads", ["one_layer", "authors"])
+def test_weights_agree_after_twenty_steps_with_a_large_decay(checkpoint, syllogisms, heads, device):
     loops = both_paths(
-        syllogisms.train[:80], checkpoint, device, batch_size=4, weight_decay=5.0, learning_rate=2e-3
+        syllogisms.train[:80],
+        checkpoint,
+        device,
+        heads=heads,
+        batch_size=4,
+        weight_decay=5.0,
+        learning_rate=2e-3,
     )
     before = whole_weights(loops[1].model)["words"].clone()
     fast, plain = (finish(loop) for loop in loops)

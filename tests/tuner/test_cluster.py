@@ -4,16 +4,19 @@ import json
 import os
 import secrets
 import site
+import subprocess
 import sys
 import venv
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+import torch
 
 from tests.tuner.commands import (
     SMALL,
     command_line,
+    environment,
     free_port,
     kill_family,
     predictions,
@@ -74,7 +77,7 @@ class Cluster:
             "start",
             "--block",
             "--num-cpus=1",
-            "--num-gpus=1",
+            "--num-gpus=0",
         ]
         command += [
             "--node-ip-address=127.0.0.1",
@@ -116,7 +119,7 @@ def test_three_nodes_lose_one_and_give_the_predictions_of_one_machine(cluster, t
         kill_family(doomed)
         assert driver.wait() == 0, (tmp_path / "log").read_text()
     log = (tmp_path / "log").read_text()
-    assert "Up to 3 runs at once, each with 1 CPU and 1 GPU" in log
+    assert "Up to 3 runs at once, each with 1 CPU." in log
     assert len({record["node"] for record in records(store).values()}) == 2
     assert any(record["resumed_at_steps"] for record in records(store).values())
     assert predictions(json.loads(log.splitlines()[-1])) == predictions(
@@ -124,7 +127,7 @@ def test_three_nodes_lose_one_and_give_the_predictions_of_one_machine(cluster, t
     )
 
 
-def test_an_autoscaling_cluster_grows_a_gpu_node(bare_python, tmp_path):
+def test_an_autoscaling_cluster_grows_a_node(bare_python, tmp_path):
     """Ray's own autoscaler, with its provider of nodes on this machine."""
     port, head_id = free_port(), "f" * 51 + "0" * 5
     worker = {"CPU": 1, "GPU": 1, "object_store_memory": 100_000_000}
@@ -156,8 +159,8 @@ def test_an_autoscaling_cluster_grows_a_gpu_node(bare_python, tmp_path):
     with daemon_home() as folder, ExitStack() as stack:
         cluster = Cluster(bare_python, folder, stack, settings, port, *head)
         study = ["ablate", "--variants", "full", "--seeds", "1", *SMALL, "--out", tmp_path / "runs"]
-        done = run(*study, "--address", cluster.address, **cluster.settings)
-    assert "Waiting for the cluster" in done.stderr and "each with 1 CPU and 1 GPU" in done.stderr
+        done = run(*study, "--gpus-per-trial", "0", "--address", cluster.address, **cluster.settings)
+    assert "Waiting for the cluster" in done.stderr
     assert [record["node"] != head_id for record in records(tmp_path / "runs").values()] == [True]
 
 
@@ -183,8 +186,6 @@ def test_a_users_system_reaches_the_nodes_through_an_object_store(cluster, tmp_p
             "sentiment:SYSTEM",
             "--seeds",
             "1",
-            "--gpus-per-trial",
-            "0.5",
             "--out",
             tmp_path / "runs",
             "--json",
@@ -228,7 +229,43 @@ def test_storage_that_a_node_cannot_see_is_refused_before_launch(cluster, tmp_pa
 
 def test_a_cluster_that_cannot_grow_refuses_a_trial_too_large(cluster, tmp_path):
     study = [*STUDY, "--out", tmp_path / "runs", "--address", cluster.address, "--cpus-per-trial", "2"]
-    assert "the most is 1 CPU and 1 GPU" in run(*study, status=2, **cluster.settings).stderr
+    assert "the most is 1 CPU and 0 GPU" in run(*study, status=2, **cluster.settings).stderr
+
+
+def test_a_card_that_torch_cannot_use_is_refused_with_the_cause(cluster, tmp_path):
+    cluster.start(f"--address={cluster.address}", "--num-gpus=1")
+    study = [*STUDY, "--out", tmp_path, "--address", cluster.address]
+    if torch.cuda.is_available():
+        pytest.skip("this machine's card works")
+    refused = run(*study, status=2, **cluster.settings).stderr
+    assert (
+        f"GPU that PyTorch cannot use: torch {torch.__version__}" in refused
+        and "--gpus-per-trial 0" in refused
+    )
+    assert records(tmp_path) == {}
+
+
+def test_fewer_trials_than_cards_get_a_card_each(cluster):
+    cluster.start(f"--address={cluster.address}", "--num-gpus=2", "--num-cpus=2")
+    script = """
+import ray, sys
+from tuner.resources import Resources
+
+@ray.remote
+class Holder:
+    def card(self):
+        return ray.get_gpu_ids()[0]
+
+ray.init(sys.argv[1])
+share = Resources(cpus=1, gpus=0.125, capacity=2, cards=2).spread_over(2).gpus
+holders = [Holder.options(num_cpus=1, num_gpus=share).remote() for _ in range(2)]
+print(len(set(ray.get([holder.card.remote() for holder in holders]))))
+"""
+    command = [sys.executable, "-c", script, cluster.address]
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=environment(**cluster.settings), check=True
+    )
+    assert done.stdout.split()[-1] == "2"
 
 
 def test_an_address_where_nothing_listens_is_refused(tmp_path):

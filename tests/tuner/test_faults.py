@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -10,11 +11,14 @@ import sys
 import psutil
 import pytest
 
+from tests.support import last_word_rows, save_decoder_tokenizer
 from tests.tuner.commands import (
+    SMALL,
     command_line,
     environment,
     free_port,
     mlflow_runs,
+    needs,
     predictions,
     records,
     run,
@@ -22,6 +26,7 @@ from tests.tuner.commands import (
     serving,
     wait_for,
 )
+from trainables.encoder.random_models import save_random_model
 from tuner.store import Store
 
 pytestmark = pytest.mark.slow
@@ -152,7 +157,9 @@ def test_training_goes_on_while_mlflow_is_down_and_sync_fills_it_later(unbroken,
     with serving(server, port, tmp_path / "log", MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false"):
         run("sync", "--out", store, MLFLOW_TRACKING_URI=uri)
         assert len(mlflow_runs(uri)[1]["seed"]) == 1
-    assert len(list((tmp_path / "artifacts").rglob("validation.jsonl"))) == 1
+        run("sync", "--out", store, MLFLOW_TRACKING_URI=uri, MLFLOW_EXPERIMENT_NAME="/Users/lab/study")
+        assert len(mlflow_runs(uri, "/Users/lab/study")[1]["seed"]) == 1
+    assert len(list((tmp_path / "artifacts").rglob("validation.jsonl"))) == 2
     assert not (store / "mlflow.db").exists()
 
 
@@ -166,6 +173,55 @@ def test_a_study_too_large_for_one_fit_gives_the_same_results(unbroken, store):
 def test_a_gpu_that_is_not_there_is_refused(store):
     done = run(*ONE_RUN, "--out", store, "--gpus-per-trial", "1", status=2, CUDA_VISIBLE_DEVICES="")
     assert "no node has that" in done.stderr and records(store) == {}
+
+
+def test_a_worker_whose_cuda_context_died_is_not_used_again(tmp_path):
+    (tmp_path / "asserting.py").write_text(
+        """
+import dataclasses, os, sentiment
+
+class Asserting(sentiment.SmoothedClassifier):
+    def diagnose(self, train, validation):
+        with open(os.environ["WORKERS"], "a") as workers:
+            print(self.seed, os.getpid(), file=workers)
+        if self.seed == 2:
+            raise RuntimeError("CUDA error: device-side assert triggered")
+        return {}
+
+SYSTEM = dataclasses.replace(sentiment.SYSTEM, classifier=Asserting)
+"""
+    )
+    study = ["ablate", "--system", "asserting:SYSTEM", "--variants", "full", "--seeds", "1,2,3", *SMALL]
+    done = run(
+        *study, "--max-concurrent", "1", "--json", status=1, cwd=tmp_path, WORKERS=str(tmp_path / "log")
+    )
+    assert [run["status"] for run in done.json["runs"]] == ["done", "failed", "done"]
+    assert "device-side assert" in done.json["runs"][1]["error"]
+    seeds, workers = zip(*map(str.split, (tmp_path / "log").read_text().splitlines()), strict=True)
+    assert seeds == ("1", "2", "3") and workers[0] == workers[1] != workers[2]
+
+
+def test_a_decoder_learns_its_last_word_on_the_one_core_that_taskset_allows(tmp_path):
+    rows = last_word_rows(400)
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    shape = {"n_embd": 32, "n_layer": 2, "n_head": 2, "vocab_size": 320}
+    save_decoder_tokenizer(rows["syllogism"], save_random_model("gpt2", shape, [], tmp_path / "gpt2"))
+    study = [
+        "ablate",
+        "--data",
+        "rows.csv",
+        "--model",
+        "./gpt2",
+        "--variants",
+        "vanilla,full",
+        "--seeds",
+        "1",
+    ]
+    done = run(
+        *study, "--json", cwd=tmp_path, prefix=[needs("taskset"), "-c", str(min(os.sched_getaffinity(0)))]
+    )
+    assert "Up to 1 runs at once" in done.stderr
+    assert [run["metrics"]["validation"]["accuracy"] >= 95 for run in done.json["runs"]] == [True, True]
 
 
 def test_the_ui_serves_the_runs_on_loopback(unbroken, tmp_path):

@@ -11,11 +11,15 @@ from hypothesis import strategies as st
 from search_spaces import Range
 from tests.support import ROOT
 from tests.tuner.commands import in_process, run
+from trainables.encoder.random_models import save_random_model
+from trainables.encoder.sources import model_files
+from trainables.files import digest, file_digest
 from tuner.arguments import build_parser
+from tuner.mirror import on_a_server
 from tuner.options import build_options
 from tuner.own_code import with_neighbours
 from tuner.proposals import Tried, propose
-from tuner.resources import GIB, gpu_share
+from tuner.resources import GIB, Resources, gpu_share
 from tuner.study import Study
 from tuner.terminal import Terminal
 
@@ -219,6 +223,40 @@ def test_trials_share_a_gpu_by_the_models_size():
         gpu_share(deberta, 80 * GIB),
         gpu_share(tiny, 0),
     ] == [1, 0.166, 0.125, 1]
+
+
+def test_trials_are_spread_over_the_cards_unless_a_share_was_asked_for():
+    ours = Resources(cpus=1, gpus=0.125, capacity=12, cards=4)
+    assert [ours.spread_over(trials).gpus for trials in (3, 4, 5, 500)] == [1, 1, 0.5, 0.333]
+    assert Resources(cpus=1, gpus=0.125, capacity=12).spread_over(3).gpus == 0.125
+
+
+def test_a_decoders_keys_are_not_those_of_runs_that_read_its_first_token(tmp_path, bert_tiny):
+    def by_files_alone(folder):
+        return digest({file.name: file_digest(file) for file in model_files(folder)})
+
+    decoder = save_random_model(
+        "gpt2", {"n_embd": 4, "n_layer": 1, "n_head": 1, "vocab_size": 9}, [], tmp_path
+    )
+    assert study().inputs.model(str(decoder))[1] != by_files_alone(decoder)
+    assert study().inputs.model(str(bert_tiny))[1] == by_files_alone(bert_tiny)
+
+
+@pytest.mark.parametrize(
+    ("uri", "is_server"),
+    [
+        ("databricks", True),
+        ("databricks://lab", True),
+        ("azureml://region.example/mlflow/v1.0", True),
+        ("https://example.org", True),
+        ("postgresql+psycopg2://host/runs", False),
+        ("sqlite:///runs.db", False),
+        ("", False),
+    ],
+)
+def test_a_tracking_uri_is_a_server_unless_it_is_a_database(monkeypatch, uri, is_server):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    assert on_a_server() == is_server
 
 
 def test_augment_prints_each_row_as_often_as_it_is_trained_on(capsys):

@@ -25,6 +25,7 @@ OPTIONS = {
     "predict": "output details column",
     "score": "system column json",
     "augment": ROWS,
+    "check": "device system model json",
 }
 SAMPLE = ROOT / "tests" / "stores" / "format-1"
 DEFAULTS = json.loads((ROOT / "tests" / "stores" / "defaults.json").read_text())
@@ -61,7 +62,8 @@ def test_an_old_store_opens_whole(store, capsys):
 
 
 def test_an_old_stores_runs_and_proposals_are_reused(store):
-    options = {"values": [0, 1], "seeds": [42, 43], "set": {"epochs": 2}, "extra_trials": 1, "dry_run": True}
+    options = {"values": [0, 1], "seeds": [42, 43], "extra_trials": 1, "dry_run": True}
+    options["set"] = {"epochs": 2, "heads": "one_layer"}
     summary = run_study("sweep", data=SAMPLE.with_name("syllogisms.csv"), out=store, **options).summary
     assert [run["status"] for run in summary["runs"]] == ["done"] * 6
 

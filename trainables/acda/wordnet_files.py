@@ -1,6 +1,7 @@
 """Finds WordNet's files without importing NLTK, which takes seconds."""
 
 import hashlib
+import io
 import os
 import sys
 import zipfile
@@ -65,9 +66,13 @@ def _download() -> Folder:
     import nltk
 
     target = Path(NLTK_FOLDERS[0]).expanduser()
-    with open(os.devnull, "w") as silence:  # noqa: PTH123
-        nltk.download("wordnet", str(target), quiet=True, print_error_to=silence)
+    # NLTK returns False, and only prints the reason.
+    said = io.StringIO()
+    nltk.download("wordnet", str(target), quiet=True, print_error_to=said)
     found = _holding_wordnet(_in_nltk_data(target))
     if found is None:
-        raise DownloadError(f"WordNet is not on this machine, and could not be downloaded. {HOW_TO_GET}")
+        reason = " ".join(said.getvalue().replace("[nltk_data]", "").split()) or "no reason given"
+        raise DownloadError(
+            f"WordNet is not on this machine, and could not be downloaded ({reason}). {HOW_TO_GET}"
+        )
     return found

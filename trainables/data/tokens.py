@@ -31,6 +31,8 @@ class Sequences:
 
 def tokenise(tokenizer: Any, texts: Sequence[list[str]], max_length: int) -> tuple[Sequences, int]:
     """`texts` is one list, or the two lists of a pair. Also counts the inputs that were truncated."""
+    if not tokenizer.num_special_tokens_to_add(pair=len(texts) == 2):
+        texts = _with_separator(texts, tokenizer.eos_token or "\n")
     encoded = tokenizer(*texts, truncation=True, max_length=max_length, return_attention_mask=False)
     lengths = list(map(len, encoded["input_ids"]))
     ids = np.fromiter(chain.from_iterable(encoded["input_ids"]), np.int32)
@@ -41,6 +43,13 @@ def tokenise(tokenizer: Any, texts: Sequence[list[str]], max_length: int) -> tup
     whole = tokenizer(*([part[i] for i in at_limit] for part in texts))["input_ids"] if at_limit else []
     offsets = np.fromiter(accumulate(lengths, initial=0), np.int32)
     return Sequences(ids, types, offsets), sum(len(sequence) > max_length for sequence in whole)
+
+
+def _with_separator(texts: Sequence[list[str]], separator: str) -> list[list[str]]:
+    """A tokenizer such as GPT-2's adds no token: a pair would run together, and "" would be nothing."""
+    if len(texts) == 2:
+        return [texts[0], [separator + text for text in texts[1]]]
+    return [[text or separator for text in texts[0]]]
 
 
 class TokenisedRows:

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch.nn import functional
 
@@ -68,17 +69,17 @@ class DisentangledAttention(Attention):
         relative = self.dropout(module.pos_dropout, self.relative)
         rows = self.row_of[: query.shape[2]].expand(len(query), self.heads, -1, -1)
 
-        def against_positions(content: torch.Tensor, projection: Any) -> torch.Tensor:
-            return torch.einsum(
-                "bhld,rhd->bhlr", content, projection(relative).unflatten(1, (self.heads, -1))
-            )
+        def against_positions(content: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
+            return torch.einsum("bhld,rhd->bhlr", content, positions.unflatten(1, (self.heads, -1)))
 
-        scores = query @ key.mT
-        scores = scores + against_positions(query, module.key_proj).gather(-1, rows)
-        scores = scores + against_positions(key, module.query_proj).gather(-1, rows.mT).mT
         # The stock module takes this root in float32, whatever the weights are.
-        scale = float(torch.tensor(3.0 * query.shape[-1]).sqrt())
-        weights = torch.add(self.mask[:, None], scores, alpha=1 / scale).softmax(-1)
+        scale = 1 / float(np.sqrt(np.float32(3 * query.shape[-1])))
+        # Scaled before the products, which could otherwise overflow fp16.
+        query = query * scale
+        scores = query @ key.mT
+        scores = scores + against_positions(query, module.key_proj(relative)).gather(-1, rows)
+        scores = scores + against_positions(key, module.query_proj(relative) * scale).gather(-1, rows.mT).mT
+        weights = (scores + self.mask[:, None]).softmax(-1)
         return self.dropout(module.dropout, weights) @ value
 
 

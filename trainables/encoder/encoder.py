@@ -1,5 +1,6 @@
-"""Gives the [CLS] features of chosen layers, by the fastest path that is the same training."""
+"""Gives one token's features at chosen layers, by the fastest path that is the same training."""
 
+import inspect
 from pathlib import Path
 from typing import Any
 
@@ -7,35 +8,57 @@ import numpy as np
 import torch
 from torch import nn
 
+from search_spaces.errors import InputError
 from trainables.data.tokens import Sequences
+from trainables.encoder.kinds import Token
 from trainables.encoder.packed import packed_features, supports_packing
 from trainables.encoder.packing import Packing
 from trainables.encoder.seen_embedding import SeenEmbedding
 
 
 class Encoder(nn.Module):
-    def __init__(self, backbone: Any, plain: bool) -> None:
+    def __init__(self, backbone: Any, plain: bool, token: Token = "first") -> None:
         super().__init__()
         self.backbone = backbone
-        self.plain = plain
-        self.packed = not plain and supports_packing(backbone.config)
+        self.plain, self.token = plain, token
+        self.packed = not plain and token == "first" and supports_packing(backbone.config)
+        self._arguments = set(inspect.signature(backbone.forward).parameters)
         self.width: int = backbone.config.hidden_size
         self.depth: int = backbone.config.num_hidden_layers
 
     def forward(self, sequences: Sequences, layers: tuple[int, ...]) -> torch.Tensor:
-        """The [CLS] vectors of `hidden_states[i]` for each i in `layers`, side by side."""
+        """For each i in `layers`, `hidden_states[i]` at [CLS] or a decoder's last token, side by side."""
         packing = Packing(sequences, self.backbone.device)
         if self.packed:
             return packed_features(self.backbone, packing, layers)
-        padding = self.backbone.config.pad_token_id or 0
-        inputs = {
+        # Padding goes on the right, whatever the tokenizer prefers, so that no position depends on the batch.
+        padding = getattr(self.backbone.config, "pad_token_id", None) or 0
+        inputs: dict[str, Any] = {
             "input_ids": packing.pad(packing.ids).flatten(1).masked_fill(~packing.real, padding),
             "attention_mask": packing.real.long(),
         }
-        if sequences.types.any():
+        if sequences.types.any() and "token_type_ids" in self._arguments:
             inputs["token_type_ids"] = packing.pad(packing.types).flatten(1)
+        if "use_cache" in self._arguments:
+            inputs["use_cache"] = False
         states = self.backbone(**inputs, output_hidden_states=True).hidden_states
-        return torch.cat([states[layer][:, 0] for layer in layers], dim=-1)
+        if self.token == "first":
+            return torch.cat([states[layer][:, 0] for layer in layers], dim=-1)
+        return torch.cat([packing.last_tokens(states[layer]) for layer in layers], dim=-1)
+
+    @torch.no_grad()
+    def refuse_if_blind(self) -> None:
+        """A model whose kind was misjudged would otherwise train to chance without a word."""
+        if self.packed:
+            return
+        ids = np.array([[5, 6, 7, 8, 9, 10], [5, 6, 7, 11, 9, 10]])
+        sequences = Sequences(ids.ravel(), np.zeros(ids.size, np.int64), np.array([0, 6, 12]))
+        one, other = self.eval()(sequences, (self.depth,))
+        if torch.allclose(one, other, rtol=0, atol=1e-7):
+            raise InputError(
+                f"The {self.token} token of this {self.backbone.config.model_type} does not see the text, "
+                "so it cannot be fine-tuned here."
+            )
 
     def train_only(self, vocabulary: np.ndarray) -> None:
         """Leaves the embedding rows of all other tokens out of the optimiser."""

@@ -44,6 +44,11 @@ class Packing:
         back = self._route(padded.shape[1])[1]
         return padded.flatten(0, 2).index_select(0, back).view(len(self.ids), -1)
 
+    def last_tokens(self, padded: torch.Tensor) -> torch.Tensor:
+        """From [sequences, longest, width], each sequence's last real token."""
+        slots = np.arange(self.count) * self.longest + self.sequences.lengths - 1
+        return padded.flatten(0, 1).index_select(0, self._on_device(slots))
+
     def _route(self, heads: int) -> tuple[torch.Tensor, torch.Tensor]:
         """For each padded slot its packed row, and for each packed row its slot."""
         if heads not in self._routes:

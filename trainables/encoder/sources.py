@@ -1,9 +1,10 @@
-"""Finds an encoder's files, on disk or on the hub, without importing torch."""
+"""Finds a model's files, on disk or on the hub, without importing torch."""
 
+import math
 from pathlib import Path
 
 from search_spaces.errors import DownloadError, InputError
-from trainables.files import read_json
+from trainables.encoder.kinds import ADAPTER_FILE, refuse_unusable
 
 TOKENIZER_FILES = (
     "tokenizer.json",
@@ -32,8 +33,9 @@ def locate_model(name: str) -> Path:
         if name.startswith((".", "/", "~")):
             raise InputError(f"The model folder {name} does not exist.")
         folder = _cached(name) or _download(name)
-    if problem := _problem(folder):
-        raise InputError(f"The model {name} {problem}")
+    refuse_unusable(name, folder)
+    if lack := _lack(folder):
+        raise InputError(f"The model {name} has no {lack}.")
     return folder.resolve()
 
 
@@ -46,22 +48,35 @@ def weight_files(folder: Path) -> list[Path]:
     return next(filter(None, (sorted(folder.glob(pattern)) for pattern in WEIGHT_PATTERNS)), [])
 
 
-def _problem(folder: Path) -> str | None:
-    try:
-        config = read_json(folder / "config.json")
-    except (OSError, ValueError):
-        return "has no readable config.json."
-    if "model_type" not in config:
-        return (
-            "has no model_type in its config.json. For the small BERTs use Google's names, "
-            "such as google/bert_uncased_L-2_H-128_A-2."
-        )
-    if config.get("is_encoder_decoder"):
-        return "is an encoder-decoder; give an encoder, such as BERT."
+def count_parameters(folder: Path) -> int:
+    """From the tensors' shapes, because a checkpoint stored in fp16 is half the size that it trains at."""
+    shapes = []
+    for file in weight_files(folder):
+        try:
+            shapes += _shapes(file)
+        except Exception as error:  # safetensors, pickle and zipfile each raise their own kinds.
+            raise InputError(f"The weights in {file} cannot be read: {_first_line(error)}") from None
+    return sum(map(math.prod, shapes))
+
+
+def _shapes(file: Path) -> list[list[int]]:
+    if file.suffix == ".safetensors":
+        from safetensors import safe_open
+
+        with safe_open(file, "numpy") as weights:
+            return [weights.get_slice(name).get_shape() for name in weights.keys()]  # noqa: SIM118
+    if file.suffix == ".bin":
+        import torch
+
+        return [list(tensor.shape) for tensor in torch.load(file, "meta", weights_only=True).values()]
+    return []
+
+
+def _lack(folder: Path) -> str | None:
     if not weight_files(folder):
-        return "has no weights (model.safetensors or pytorch_model.bin)."
+        return "weights (model.safetensors or pytorch_model.bin)"
     if not any((folder / name).is_file() for name in TOKENIZER_FILES):
-        return "has no tokenizer files."
+        return f"tokenizer files ({', '.join(TOKENIZER_FILES)})"
     return None
 
 
@@ -72,24 +87,41 @@ def _cached(name: str) -> Path | None:
         config = try_to_load_from_cache(name, "config.json")
     except ValueError:
         raise InputError(f"The model {name!r} is neither a folder nor a hub name.") from None
-    return Path(config).parent if isinstance(config, str) and not _problem(Path(config).parent) else None
+    if not isinstance(config, str):
+        return None
+    folder = Path(config).parent
+    refuse_unusable(name, folder)
+    return None if _lack(folder) else folder
 
 
 def _download(name: str) -> Path:
     import huggingface_hub as hub
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    def fetch(*patterns: str) -> Path:
+        return Path(hub.snapshot_download(name, allow_patterns=list(patterns)))
 
     try:
-        # One short request first, so that a machine with no network hears so at once.
-        hub.get_hf_file_metadata(hub.hf_hub_url(name, "config.json"), timeout=HUB_TIMEOUT_SECONDS)
+        try:
+            # One short request first, so that a machine with no network hears so at once.
+            hub.get_hf_file_metadata(hub.hf_hub_url(name, "config.json"), timeout=HUB_TIMEOUT_SECONDS)
+        except RemoteEntryNotFoundError:
+            return Path(hub.hf_hub_download(name, ADAPTER_FILE)).parent
+        # A model is refused before its weights are fetched.
+        refuse_unusable(name, fetch(*SETTINGS_FILES, ADAPTER_FILE))
         for pattern in WEIGHT_PATTERNS:
-            patterns = [*SETTINGS_FILES, *TOKENIZER_FILES, pattern]
-            folder = Path(hub.snapshot_download(name, allow_patterns=patterns))
+            folder = fetch(*TOKENIZER_FILES, pattern)
             if weight_files(folder):
                 break
+    except InputError:
+        raise
     except Exception as error:  # The hub's client and its HTTP library each raise their own kinds.
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise DownloadError(
-            f"The model {name!r} is not a folder, is not cached, and could not be downloaded ({reason}). "
-            "Check the name and the network, or give --model a folder."
+            f"The model {name!r} is not a folder, is not cached, and could not be downloaded "
+            f"({_first_line(error)}). Check the name and the network, or give --model a folder."
         ) from None
     return folder
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0]

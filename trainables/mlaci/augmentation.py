@@ -4,9 +4,8 @@ import random
 import re
 
 from trainables.english import substitute
-from trainables.mlaci.entities import OTHER_PLURALS, POOLS, plural
+from trainables.mlaci.entities import OTHER_PLURALS, POOL_OF, plural
 
-POOL_OF = {entity: pool for pool in POOLS.values() for entity in pool}
 ENTITY_OF = {form: entity for entity in POOL_OF for form in (plural(entity), entity)} | OTHER_PLURALS
 MENTION = re.compile(rf"\b({'|'.join(ENTITY_OF)})\b", re.IGNORECASE | re.ASCII)
 ATTEMPTS_PER_COPY = 10

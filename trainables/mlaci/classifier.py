@@ -1,4 +1,4 @@
-"""MLA-CI's model: a validity head and a plausibility adversary over the [CLS] of several layers."""
+"""MLA-CI's model: a validity head and a plausibility adversary over the features of several layers."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ from trainables.data.tokens import TokenisedRows
 from trainables.encoder.encoder import Encoder
 from trainables.inference import infer
 from trainables.mlaci.formal.classifier import FormalClassifier
+from trainables.mlaci.heads import authors_head, gelu_head
 from trainables.mlaci.losses import ReverseGradient, focal_loss, lambda_share
 from trainables.mlaci.probe import probe_accuracy
 
@@ -32,24 +33,22 @@ class MlaciClassifier(Classifier):
         super().__init__(encoder, config, classes, seed)
         self.adversary = None
         if config.adversary_lambda > 0:
+            widths = (config.adversary_width or encoder.width,) * config.adversary_depth
+            if config.authors_widths and not config.shapes_its_adversary:
+                widths = config.authors_widths
             with own_random_stream(seed, "adversary"):
-                self.adversary = self._perceptron(
-                    config.adversary_depth, config.adversary_width or encoder.width, 2
-                )
+                self.adversary = self._perceptron(widths, 2)
 
     @classmethod
     def for_config(cls, config: Any) -> type[Classifier]:
         return FormalClassifier if config.logic_head else cls
 
     def build_head(self, classes: int) -> nn.Module:
-        return self._perceptron(1, self.encoder.width, classes)
+        return self._perceptron(self.config.authors_widths or (self.encoder.width,), classes)
 
-    def _perceptron(self, depth: int, width: int, outputs: int) -> nn.Module:
-        inputs, parts = self.encoder.width * len(self.layers), []
-        for _ in range(depth):
-            parts += [nn.Dropout(self.config.dropout), nn.Linear(inputs, width), nn.GELU()]
-            inputs = width
-        return nn.Sequential(*parts, nn.Dropout(self.config.dropout), nn.Linear(inputs, outputs))
+    def _perceptron(self, widths: tuple[int, ...], outputs: int) -> nn.Module:
+        build = authors_head if self.config.authors_widths else gelu_head
+        return build(self.encoder.width * len(self.layers), widths, outputs, self.config.dropout)
 
     def forward(self, batch: Batch) -> Output:
         features = self.encoder(batch.sequences, self.layers)

@@ -9,6 +9,7 @@ POOLS = {
     "food": ("fruit", "vegetable", "meat", "drink", "meal", "snack", "dish", "dessert"),
     "nature": ("tree", "plant", "flower", "rock", "mountain", "river", "ocean", "forest"),
 }
+POOL_OF = {entity: pool for pool in POOLS.values() for entity in pool}
 
 _IRREGULAR_PLURALS = {"person": "people", "fish": "fish", "bus": "buses", "dish": "dishes"}
 OTHER_PLURALS = {"persons": "person", "fishes": "fish", "busses": "bus"}

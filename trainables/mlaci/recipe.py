@@ -9,6 +9,7 @@ import pandas as pd
 from trainables.data.tokens import Columns
 from trainables.mlaci import generator, semeval
 from trainables.mlaci.augmentation import variations
+from trainables.mlaci.substring_swaps import substring_variations
 from trainables.recipe import Batches, Recipe
 
 
@@ -22,9 +23,10 @@ class MlaciRecipe(Recipe):
         return FormalRecipe if config.abstract_terms else cls
 
     def rows_setting(self) -> dict[str, Any]:
-        return (
-            {"copies": self.config.augmentation_copies, "seed": self.seed} if self.config.augmentation else {}
-        )
+        config = self.config
+        if not config.augmentation:
+            return {}
+        return {"copies": config.augmentation_copies, "matching": config.entity_matching, "seed": self.seed}
 
     def input_setting(self) -> dict[str, Any]:
         return {}
@@ -32,10 +34,11 @@ class MlaciRecipe(Recipe):
     def augment(self, rows: pd.DataFrame) -> pd.DataFrame:
         if not self.config.augmentation:
             return rows
+        vary = substring_variations if self.config.entity_matching == "substring" else variations
         augmented = []
         for row in rows.to_dict("records"):
             text = row["syllogism"]
-            copies = variations(text, self.config.augmentation_copies, random.Random(f"{self.seed} {text}"))
+            copies = vary(text, self.config.augmentation_copies, random.Random(f"{self.seed} {text}"))
             augmented += [row, *(row | {"syllogism": copy, "rule": "entity_swap"} for copy in copies)]
         return pd.DataFrame(augmented)
 

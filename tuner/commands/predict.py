@@ -62,6 +62,8 @@ def _predict(
     from safetensors import SafetensorError
 
     from trainables.data.preparation import Preparer
+    from trainables.device import use_device
+    from trainables.encoder.kinds import token_read
     from trainables.encoder.loading import load_tokenizer
     from trainables.inference import predict
     from trainables.kept_model import load_classifier
@@ -76,7 +78,12 @@ def _predict(
         classifier = load_classifier(system, config, card["seed"], folder)
     except (OSError, RuntimeError, SafetensorError) as error:
         raise InputError(f"The model {folder} is damaged, or its system has changed: {error}") from None
-    return predict(classifier.to("cuda" if torch.cuda.is_available() else "cpu"), system.layout, rows, tokens)
+    if classifier.encoder.token != token_read(folder):
+        terminal.warn(
+            "This decoder was trained on its first token, which sees none of the text, so its answers mean "
+            "nothing. Run its study again."
+        )
+    return predict(classifier.to(use_device(torch.cuda.is_available())), system.layout, rows, tokens)
 
 
 def _show(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from search_spaces.errors import InputError
 from trainables.files import sqlite_uri
-from tuner.mirror import Mirror, database, mlflow_environment, remote_uri
+from tuner.mirror import Mirror, database, mlflow_environment, on_a_server, remote_uri
 from tuner.store import DEFAULT_ROOT, Store
 from tuner.terminal import Terminal
 
@@ -30,7 +30,7 @@ def sync(out: Path = DEFAULT_ROOT) -> int:
 
 def ui(out: Path = DEFAULT_ROOT, port: int = 5000) -> int:
     store, terminal = Store.existing(out), Terminal()
-    if (remote_uri() or "").startswith("http"):
+    if on_a_server():
         terminal.result(f"MLFLOW_TRACKING_URI names a server, and its own UI has the runs: {remote_uri()}")
         return 0
     try:

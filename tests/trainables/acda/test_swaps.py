@@ -108,5 +108,7 @@ def test_a_missing_wordnet_says_how_to_get_it(tmp_path, monkeypatch):
     monkeypatch.setattr(wordnet_files, "NLTK_FOLDERS", [str(tmp_path)])
     monkeypatch.setattr(wordnet_files, "installed_wordnet", lambda: None)
     monkeypatch.setattr(nltk.downloader._downloader, "_url", "http://127.0.0.1:9/index.xml")
-    with pytest.raises(InputError, match=r"could not be downloaded.*wordnet-base"):
+    with pytest.raises(
+        InputError, match=r"could not be downloaded \(Error loading wordnet: .+\).*wordnet-base"
+    ):
         wordnet_files.locate_wordnet.__wrapped__(None)

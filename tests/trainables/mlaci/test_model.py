@@ -6,6 +6,7 @@ from torch.nn import functional
 from tests.support import MLACI, finish, make_loop, save_small_encoder
 from trainables.classifier import Batch
 from trainables.mlaci.classifier import feature_layers
+from trainables.mlaci.heads import authors_head
 from trainables.mlaci.losses import focal_loss, lambda_share
 from trainables.mlaci.probe import probe_accuracy
 
@@ -69,13 +70,35 @@ def test_the_adversary_shifts_no_other_random_stream(syllogisms):
     torch.testing.assert_close(*heads)
 
 
-def test_the_adversarys_depth_and_width(syllogisms):
-    adversary = make_loop(MLACI, syllogisms.train[:4], adversary_depth=2, adversary_width=7).model.adversary
-    assert [tuple(part.weight.shape) for part in adversary if hasattr(part, "weight")] == [
-        (7, 256),
-        (7, 7),
-        (2, 7),
-    ]
+def widths(head):
+    return [part.out_features for part in head if isinstance(part, torch.nn.Linear)][:-1]
+
+
+@pytest.mark.parametrize(
+    ("settings", "head", "adversary"),
+    [
+        ({}, [768, 256], [768, 256]),
+        ({"multilayer": False}, [256, 128], [256, 128]),
+        (MLACI.variants["vanilla"], [256], None),
+        ({"adversary_depth": 2, "adversary_width": 7}, [768, 256], [7, 7]),
+        ({"adversary_depth": 0}, [768, 256], []),
+        ({"adversary_width": 9}, [768, 256], [9]),
+        ({"heads": "one_layer"}, [128], [128]),
+        (MLACI.variants["abstraction_only"], [128], None),
+    ],
+)
+def test_the_heads_hidden_widths(syllogisms, settings, head, adversary):
+    model = make_loop(MLACI, syllogisms.train[:4], **settings).model
+    assert (widths(model.head), model.adversary and widths(model.adversary)) == (head, adversary)
+
+
+def test_the_authors_head_at_debertas_width():
+    head = authors_head(3 * 768, MLACI.resolve(MLACI.profile("paper").settings).authors_widths, 2, 0.2)
+    assert sum(weight.numel() for weight in head.parameters()) == 1_969_154
+    assert (
+        " ".join(type(part).__name__ for part in head)
+        == "Linear LayerNorm ReLU Dropout Linear ReLU Dropout Linear"
+    )
 
 
 def test_the_probe_reads_what_is_there_and_nothing_else():

@@ -18,6 +18,7 @@ from trainables.mlaci import semeval
 from trainables.mlaci.augmentation import ENTITY_OF, MENTION, POOL_OF, variations
 from trainables.mlaci.generator import TAXONOMY, generate, word
 from trainables.mlaci.logic import FORMS, is_valid
+from trainables.mlaci.substring_swaps import substring_variations
 
 
 def test_exactly_the_24_classical_forms_are_valid():
@@ -64,6 +65,23 @@ def test_augmentation_keeps_the_logical_form(name, terms, seed):
 
 def test_augmentation_takes_whole_words_only():
     assert variations("Every category is a scarf. No carpet is a catalogue.", 2, random.Random(0)) == []
+
+
+def test_the_authors_matching_swaps_letters_inside_words_and_two_entities_at_most():
+    copies = substring_variations("Every Category is one category.", 2, random.Random(0))
+    assert len(copies) == 2
+    for copy in copies:
+        assert re.fullmatch(r"Every ([a-z]+)egory is one \1egory\.", copy)[1] in set(POOL_OF["cat"]) - {"cat"}
+    for copy in substring_variations("dog truck rock", 20, random.Random(0)):
+        assert len({"dog", "truck", "rock"} & set(copy.split())) == 1
+    assert substring_variations("All x are y.", 2, random.Random(0)) == []
+
+
+@pytest.mark.parametrize(("variant", "rows"), [("full", 3045), ("no_oversampling", 2040)])
+def test_the_paper_profile_trains_on_as_many_rows_as_the_paper(shared_data, variant, rows):
+    train = DataRequest(MLACI, str(shared_data / "semeval" / "train.json")).read().train
+    recipe = MLACI.make_recipe(MLACI.resolve(MLACI.profile("paper").settings, MLACI.variants[variant]), 42)
+    assert len(recipe.batches(recipe.columns(recipe.all_training_rows(train), {}), 0).order) == rows
 
 
 def test_no_validation_row_reaches_training(syllogisms):

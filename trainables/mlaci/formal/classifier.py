@@ -11,6 +11,7 @@ from trainables.data.tokens import TokenisedRows
 from trainables.encoder.encoder import Encoder
 from trainables.mlaci.formal.terms import TERM_PAIRS
 from trainables.mlaci.logic import FORMS, MOODS, Form, Statement, is_valid
+from trainables.precision import autocast
 
 READINGS = 2 * len(MOODS)
 # Some gold labels are wrong, and a bounded loss keeps them from teaching wrong readings.
@@ -46,7 +47,7 @@ class FormalClassifier(Classifier):
 
     def forward(self, batch: Batch) -> Output:
         features = self.encoder(batch.sequences, (self.encoder.depth,))
-        with torch.autocast(features.device.type, enabled=False):
+        with autocast("fp32", features.device):
             scores = self.head(features.to(self.valid.dtype)).view(-1, 3, READINGS).log_softmax(-1)
             by_symbol = scores.exp().unflatten(-1, (len(MOODS), 2))
             x_is_later = _per_statement(batch, "x_is_later").bool()[..., None, None]

@@ -1,0 +1,34 @@
+"""The device that a run computes on."""
+
+import platform
+
+import torch
+
+from search_spaces.errors import InputError
+
+
+def use_device(gpu: bool) -> torch.device:
+    """A run that was given a card never falls back to the CPU."""
+    if not gpu:
+        return torch.device("cpu")
+    if cause := why_no_card():
+        raise InputError(f"PyTorch cannot use a GPU here: {cause}")
+    # On Hopper, cuDNN's attention builds a plan for each new shape, and nearly every batch has one.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    return torch.device("cuda")
+
+
+def why_no_card() -> str | None:
+    if torch.cuda.is_available():
+        return None
+    if not (torch.version.cuda or torch.version.hip):
+        return f"torch {torch.__version__} is built for the CPU alone. Install a CUDA build."
+    try:
+        torch.cuda.init()
+    except RuntimeError as error:
+        return f"torch {torch.__version__} says: {' '.join(str(error).split())}"
+    return "no card is visible to this process. See CUDA_VISIBLE_DEVICES."
+
+
+def device_name(device: torch.device) -> str:
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else f"cpu ({platform.machine()})"
