@@ -2,24 +2,30 @@
 
 import pandas as pd
 
-from analysis.metrics import CATEGORY_PREFIX, CELLS
+from analysis.metrics import CATEGORY_PREFIX, in_order
 from analysis.results import Results
 from analysis.table import Table
 
 OPTUNA_MARK = " †"
 NOTHING = "–"
-_TITLES = {"content_effect": "Content effect"} | {f"accuracy_{cell}": cell.upper() for cell in CELLS}
+LONGEST_INITIALS = 2
 
 
 def metric_title(metric: str) -> str:
     if metric.startswith(CATEGORY_PREFIX):
         return metric.removeprefix(CATEGORY_PREFIX)
-    return _TITLES.get(metric, metric.removeprefix("accuracy_").replace("_", " ").capitalize())
+    name = metric.removeprefix("accuracy_")
+    return name.upper() if len(name) <= LONGEST_INITIALS else name.replace("_", " ").capitalize()
 
 
 def condition_metrics(results: Results, evaluation: str) -> list[str]:
-    present = set(results.rows[evaluation]["condition"])
-    return [f"accuracy_{name}" for name in (CELLS if present == set(CELLS) else sorted(present))]
+    conditions = results.rows[evaluation]["condition"].unique().tolist()
+    return [f"accuracy_{name}" for name in in_order(conditions, results.metrics)]
+
+
+def sized(results: Results, evaluation: str) -> str:
+    folds = f" in {len(results.study.folds)} folds" if results.is_pooled(evaluation) else ""
+    return f"{evaluation}, {len(results.rows[evaluation]):,} rows{folds}"
 
 
 def spread(values: pd.Series) -> str:
@@ -29,19 +35,27 @@ def spread(values: pd.Series) -> str:
     return f"{values.mean():.1f} ± {values.std(ddof=1):.1f}"
 
 
-def signed(value: float) -> str:
-    return NOTHING if pd.isna(value) else f"{round(value, 1) + 0.0:+.1f}".replace("-", "−")
+def signed(value: float | None) -> str:
+    return NOTHING if value is None else f"{round(value, 1) + 0.0:+.1f}".replace("-", "−")
 
 
-def by_variant(results: Results, evaluation: str = "validation") -> list[tuple[str, pd.DataFrame]]:
-    """Each variant's name as shown, with its finished runs; a sweep goes in the order of its values."""
+def by_variant(results: Results, evaluation: str | None = None) -> list[tuple[str, pd.DataFrame]]:
+    """Each variant with its finished seeds; a sweep goes in the order of its values."""
     scored = results.scored(evaluation)
-    if results.study["field"] and pd.api.types.is_numeric_dtype(scored["value"]):
+    if results.study.field and pd.api.types.is_numeric_dtype(scored["value"]):
         scored = scored.sort_values(["base", "value"], kind="stable")
-    return [
-        (str(variant) + OPTUNA_MARK * (runs["origin"].iloc[0] == "optuna"), runs)
-        for variant, runs in scored.groupby("variant", sort=False)
-    ]
+    return [(str(variant), seeds) for variant, seeds in scored.groupby("variant", sort=False)]
+
+
+def shown(results: Results, variant: str) -> str:
+    proposed = results.once(
+        "proposed", lambda: {p.variant for p in results.study.points if p.origin == "optuna"}
+    )
+    return variant + OPTUNA_MARK if variant in proposed else variant
+
+
+def shown_variants(results: Results, evaluation: str | None = None) -> list[tuple[str, pd.DataFrame]]:
+    return [(shown(results, variant), seeds) for variant, seeds in by_variant(results, evaluation)]
 
 
 def table_of(
@@ -54,8 +68,13 @@ def table_of(
         OPTUNA_MARK: "† Proposed by Optuna from validation results.",
     }
     legend = [note for mark, note in marks.items() if any(mark in cell for cell in cells)]
-    if number := results.study["tables"].get("examples" if name.startswith("examples-") else name):
-        title += f" (as the paper's Table{'s' * (' ' in number)} {number})"
+    if number := results.study.tables.get("examples" if name.startswith("examples-") else name):
+        title += f" (as the paper's {'Tables' if ' ' in number else 'Table'} {number})"
     return Table(
         name, title, results.context, header, rows, [*filter(None, notes), *legend, *results.warnings]
     )
+
+
+def reference_shown(results: Results) -> str:
+    study = results.study
+    return f"{study.reference_base} at each {study.field}" if study.reference_base else str(study.reference)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from analysis.cells import by_variant, table_of
+from analysis.cells import shown_variants, table_of
 from analysis.results import Results
 from analysis.table import Table
 
@@ -13,17 +13,18 @@ SMALL_SET = 30
 
 
 def changed_rows_table(results: Results) -> Table:
-    scored, rows = results.scored(), results.rows["validation"]
-    reference = scored[scored["variant"] == results.study["reference"]]
-    texts, listed = _texts(results, "validation"), []
-    theirs = results.correct(reference, "validation")
-    for variant, runs in by_variant(results) if len(reference) else []:
-        ours = results.correct(runs, "validation")
+    evaluation = results.headline
+    scored, rows = results.scored(), results.rows[evaluation]
+    reference = scored[scored["variant"] == results.study.reference]
+    texts, listed = _texts(results, evaluation), []
+    theirs = results.correct(reference, evaluation)
+    for variant, runs in shown_variants(results) if len(reference) else []:
+        ours = results.correct(runs, evaluation)
         gain = ours.mean(axis=0) - theirs.mean(axis=0)
         for verb, change in (("fixes", gain), ("breaks", -gain)):
             changed = [row for row in np.argsort(-change, kind="stable") if change[row] > 0.5]
             for row in changed[:ROWS_EACH_WAY]:
-                right = [f"{side[:, row].sum()} of {len(side)}" for side in (ours, theirs)]
+                right = [_right(side[:, row]) for side in (ours, theirs)]
                 listed.append(
                     [
                         variant,
@@ -37,7 +38,7 @@ def changed_rows_table(results: Results) -> Table:
     return table_of(
         results,
         "changed-rows",
-        f"Validation rows fixed and broken against {results.study['reference']}",
+        f"Rows of {evaluation} fixed and broken against {results.study.reference}",
         ["Variant", "Rows", "Id", "Condition", "Seeds right", "Reference", "Text"],
         listed,
         f"A row counts when over half the seeds change. Up to {ROWS_EACH_WAY} are shown each way.",
@@ -46,13 +47,14 @@ def changed_rows_table(results: Results) -> Table:
 
 def small_set_tables(results: Results) -> Iterator[Table]:
     for evaluation, rows in results.rows.items():
-        if len(rows) > SMALL_SET or "examples" not in results.study["tables"]:
+        if len(rows) > SMALL_SET or "examples" not in results.study.tables:
             continue
         right = {
-            variant: results.correct(runs, evaluation) for variant, runs in by_variant(results, evaluation)
+            variant: results.correct(runs, evaluation)
+            for variant, runs in shown_variants(results, evaluation)
         }
         listed = [
-            [text, str(label), *(f"{seeds[:, row].sum()} of {len(seeds)}" for seeds in right.values())]
+            [text, str(label), *(_right(seeds[:, row]) for seeds in right.values())]
             for row, (text, label) in enumerate(zip(_texts(results, evaluation), rows["label"], strict=True))
         ]
         yield table_of(
@@ -64,5 +66,9 @@ def small_set_tables(results: Results) -> Iterator[Table]:
         )
 
 
+def _right(seeds: np.ndarray) -> str:
+    return f"{round(seeds.sum(), 1):g} of {len(seeds)}"
+
+
 def _texts(results: Results, evaluation: str) -> list[str]:
-    return [" / ".join(texts) for texts in results.rows[evaluation][results.study["texts"]].to_numpy()]
+    return [" / ".join(texts) for texts in results.rows[evaluation][results.study.texts].to_numpy()]

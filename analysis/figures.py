@@ -10,8 +10,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from analysis.cells import by_variant, condition_metrics, metric_title
-from analysis.front import pareto_front, whole_points
+from analysis.cells import condition_metrics, metric_title, reference_shown, shown, shown_variants
+from analysis.front import pareto_front, traded_metric, whole_points
 from analysis.results import Results
 from analysis.verdicts import verdicts
 
@@ -19,8 +19,13 @@ COLUMN_INCHES, PAGE_INCHES = 3.3, 6.8
 MOST_VARIANTS, MOST_CURVES, MOST_LABELS = 30, 12, 14
 CROWDED = 0.07
 # Okabe and Ito's palette.
-BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
-VERDICT_MARKS = {"better": (BLUE, "^"), "worse": (ORANGE, "v"), "not distinguishable": (GREY, "o")}
+BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
+VERDICT_MARKS = {
+    "better": (BLUE, "^"),
+    "worse": (ORANGE, "v"),
+    "equivalent": (GREEN, "s"),
+    "not distinguishable": (GREY, "o"),
+}
 STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -49,14 +54,17 @@ def charts(results: Results) -> Iterator[Chart]:
 
 
 def _effects(results: Results) -> Iterator[Chart]:
-    for metric, found in verdicts(results).dropna(subset="difference").groupby("metric", sort=False):
+    judged = pd.DataFrame(verdict for verdict in verdicts(results) if verdict.difference is not None)
+    for metric, found in judged.groupby("metric", sort=False) if len(judged) else ():
         found = found.head(MOST_VARIANTS).reset_index(drop=True)
         figure = Figure((COLUMN_INCHES, 1.0 + 0.2 * len(found)))
         axes = figure.subplots()
         axes.axvline(0, color="black", linewidth=0.6)
+        if margin := results.study.margin:
+            axes.axvspan(-margin, margin, color=GREEN, alpha=0.1, linewidth=0)
         for verdict, part in found.groupby("verdict"):
             colour, marker = VERDICT_MARKS[str(verdict)]
-            margins = part["high"] - part["difference"]
+            margins = [part["difference"] - part["low"], part["high"] - part["difference"]]
             axes.errorbar(
                 part["difference"],
                 part.index,
@@ -67,16 +75,22 @@ def _effects(results: Results) -> Iterator[Chart]:
                 lw=1,
                 label=verdict,
             )
-        axes.set_yticks(found.index, found["variant"])
+        axes.set_yticks(found.index, [shown(results, variant) for variant in found["variant"]])
         axes.set(ylim=(len(found) - 0.5, -0.5), xlabel=f"{metric_title(str(metric))}: difference (points)")
-        figure.legend(loc="outside upper center", ncols=3, handletextpad=0.3, columnspacing=1)
-        caption = f"Each variant minus {results.study['reference']} on validation, with its 95% interval."
+        figure.legend(loc="outside upper center", ncols=2, handletextpad=0.3, columnspacing=1)
+        caption = (
+            f"Each variant minus {reference_shown(results)} on {results.headline}, with its 95% interval."
+        )
         caption += " A verdict allows for the number of variants, so it is stricter than the interval."
         yield Chart(f"effects-{metric}", caption, figure)
 
 
 def _sweep(results: Results) -> Iterator[Chart]:
-    field, scored, metrics = results.study["field"], results.scored(), results.headline_metrics()
+    field, scored, metrics = (
+        results.study.field,
+        results.scored(),
+        [metric.name for metric in results.metrics_on()],
+    )
     if not field or not pd.api.types.is_numeric_dtype(scored["value"]):
         return
     figure = Figure((COLUMN_INCHES, 0.8 + 1.1 * len(metrics)))
@@ -84,7 +98,7 @@ def _sweep(results: Results) -> Iterator[Chart]:
     for axes, metric in zip(panels, metrics, strict=True):
         for origin, marker, colour in (("grid", "o", GREY), ("optuna", "x", ORANGE)):
             if len(part := scored[scored["origin"] == origin]):
-                label = "one seed" + " (Optuna)" * (origin == "optuna")
+                label = "one seed (Optuna)" if origin == "optuna" else "one seed"
                 axes.plot(part["value"], part[metric], marker, color=colour, ms=3, alpha=0.7, label=label)
         for (base, runs), dashes in zip(scored.groupby("base"), cycle(["-", "--", ":", "-."]), strict=False):
             axes.plot(
@@ -102,11 +116,11 @@ def _sweep(results: Results) -> Iterator[Chart]:
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, handletextpad=0.3
     )
-    yield Chart("sweep", f"Validation results against {field}, with each seed shown.", figure)
+    yield Chart("sweep", f"Results on {results.headline} against {field}, with each seed shown.", figure)
 
 
 def _conditions(results: Results) -> Iterator[Chart]:
-    metrics, variants = condition_metrics(results, "validation"), by_variant(results)[:MOST_VARIANTS]
+    metrics, variants = condition_metrics(results, results.headline), shown_variants(results)[:MOST_VARIANTS]
     means = np.array([runs[metrics].mean() for _, runs in variants])
     figure = Figure((COLUMN_INCHES, 0.7 + 0.22 * len(variants)))
     axes = figure.subplots()
@@ -128,11 +142,13 @@ def _conditions(results: Results) -> Iterator[Chart]:
     axes.set_yticks(range(len(variants)), [name for name, _ in variants])
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    yield Chart("conditions", "Validation accuracy (%) by condition, as the mean over seeds.", figure)
+    yield Chart(
+        "conditions", f"Accuracy (%) on {results.headline} by condition, as the mean over seeds.", figure
+    )
 
 
 def _learning_curves(results: Results) -> Iterator[Chart]:
-    variants = by_variant(results)[:MOST_CURVES]
+    variants = shown_variants(results)[:MOST_CURVES]
     if results.epochs["epoch"].max() < 2:
         return
     columns = min(4 if len(variants) > 6 or len(variants) == 4 else 3, len(variants))
@@ -140,7 +156,9 @@ def _learning_curves(results: Results) -> Iterator[Chart]:
     figure = Figure((PAGE_INCHES if columns > 2 else COLUMN_INCHES, 0.6 + 1.25 * rows))
     panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for axes, (variant, runs) in zip(panels, variants, strict=False):
-        for _, history in results.epochs[results.epochs["key"].isin(runs["key"][:10])].groupby("key"):
+        for _, history in results.epochs[
+            results.epochs["key"].isin(results.runs_of(runs)["key"][:10])
+        ].groupby("key"):
             axes.plot(
                 history["epoch"], history["train_accuracy"], "--", color=ORANGE, lw=0.8, label="training"
             )
@@ -152,14 +170,15 @@ def _learning_curves(results: Results) -> Iterator[Chart]:
     figure.supxlabel("Epoch", fontsize=8)
     figure.supylabel("Accuracy (%)", fontsize=8)
     figure.legend(handles=panels[0].lines[:2], loc="outside upper center", ncols=2)
-    yield Chart("learning-curves", "Accuracy after each epoch, one line for each seed.", figure)
+    yield Chart("learning-curves", "Accuracy after each epoch, one line for each run.", figure)
 
 
 def _front(results: Results) -> Iterator[Chart]:
     points, front = whole_points(results), pareto_front(results)
     if len(points) < 2 or not front:
         return
-    means = {name: (runs["content_effect"].mean(), runs["accuracy"].mean()) for name, runs in points.items()}
+    traded = str(traded_metric(results))
+    means = {name: (runs[traded].mean(), runs["accuracy"].mean()) for name, runs in points.items()}
     named = list(means if len(means) <= MOST_LABELS else front)[:MOST_LABELS]
     figure = Figure((COLUMN_INCHES, 2.5 + 0.13 * len(named)))
     axes = figure.subplots()
@@ -177,7 +196,7 @@ def _front(results: Results) -> Iterator[Chart]:
         axes.annotate(letters, spot, xytext=(1, 5), textcoords="offset points", fontsize=7)
     for name, point in means.items():
         axes.plot(*point, "s" if name in front else "o", color=BLUE if name in front else GREY, ms=3.5)
-    axes.set(xlabel="Content effect (lower is better)", ylabel="Accuracy (%)")
+    axes.set(xlabel=f"{metric_title(traded)} (lower is better)", ylabel="Accuracy (%)")
     axes.margins(0.08)
     figure.legend(
         loc="outside lower center",
@@ -192,15 +211,15 @@ def _history(results: Results) -> Iterator[Chart]:
     points = results.runs.drop_duplicates("variant").reset_index(drop=True).dropna(subset="objective")
     if not (points["origin"] == "optuna").any():
         return
-    objective, values = results.study["objective"], points["objective"].astype(float)
+    objective, values = results.study.objective, points["objective"].astype(float)
     figure = Figure((COLUMN_INCHES, 2.2))
     axes = figure.subplots()
     for origin, label, marker, colour in (("grid", "grid", "o", GREY), ("optuna", "Optuna", "x", ORANGE)):
         if len(part := values[points["origin"] == origin]):
             axes.plot(part.index + 1, part, marker, color=colour, ms=4, label=label)
-    best = values.cummax() if objective["direction"] == "maximize" else values.cummin()
+    best = values.cummax() if objective.direction == "maximize" else values.cummin()
     axes.step(best.index + 1, best, where="post", color=BLUE, lw=1, label="best so far")
-    axes.set(xlabel="Point, in the order tried", ylabel=metric_title(objective["name"]))
+    axes.set(xlabel="Point, in the order tried", ylabel=metric_title(objective.name))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     figure.legend(loc="outside upper center", ncols=3)
     yield Chart("optuna-history", "The objective on validation, as the mean over seeds.", figure)

@@ -19,7 +19,8 @@ from analysis.front import search_table
 from analysis.published import published_tables
 from analysis.results import Results
 from analysis.table import Table
-from analysis.tables import categories_table, epochs_table, main_tables, models_table, verdict_tables
+from analysis.tables import categories_table, epochs_table, main_tables, models_table
+from analysis.verdict_tables import verdict_tables
 
 DOTS_PER_INCH = 220
 PIXELS_PER_INCH_ON_PAGE = 135
@@ -37,7 +38,7 @@ def write_report(results: Results, folder: Path) -> Path:
     for earlier in ("tables", "figures"):
         shutil.rmtree(folder / earlier, ignore_errors=True)
     (folder / "tables").mkdir(parents=True)
-    models = [part for part in results.by_model() if len(part.scored())]
+    models = [part for part in results.by_model if len(part.scored())]
     sections: list[Section] = []
 
     def add(
@@ -67,7 +68,7 @@ def write_report(results: Results, folder: Path) -> Path:
         add(f"Results{of}", prefix, [*main_tables(part), epochs_table(part), *searched, *categories])
         add(f"Beside the paper{of}", prefix, published_tables(part))
         add(f"Single rows{of}", prefix, [changed_rows_table(part), *small_set_tables(part)])
-    if models and (len(models) > 1 or "models" in results.study["tables"]):
+    if models and (len(models) > 1 or "models" in results.study.tables):
         add("Encoders", "", [models_table(results)])
     add("Settings", "", [_settings_table(results)])
     templates = jinja2.Environment(
@@ -90,15 +91,15 @@ def _save(chart: Chart, folder: Path, prefix: str) -> dict[str, Any]:
 
 
 def _settings_table(results: Results) -> Table:
-    points = results.study["points"]
-    usual = next((point for point in points if point["variant"] == results.study["reference"]), points[0])
+    points = results.study.points
+    usual = next((point for point in points if point.variant == results.study.reference), points[0])
     rows = [
         [
-            point["variant"],
+            point.variant,
             ", ".join(
                 f"{name}={value}"
-                for name, value in point["config"].items()
-                if point is usual or value != usual["config"][name]
+                for name, value in point.config.items()
+                if point is usual or value != usual.config[name]
             ),
         ]
         for point in [usual, *(point for point in points if point is not usual)]

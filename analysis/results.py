@@ -1,30 +1,40 @@
 """One study's results, as data frames."""
 
+import hashlib
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from analysis.metrics import HEADLINE, degenerate
+from analysis.metrics import Metric, evaluate
+from analysis.metrics.counts import Predicted
+from analysis.study import HELD_OUT, Study
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Results:
-    # The study's own file: its name, command, data, reference, tables and so on.
-    study: Mapping[str, Any]
-    # One row a planned run: key, variant, model, seed, origin, status, steps, …
+    study: Study
+    metrics: Sequence[Metric]
+    # One row a planned run: key, variant, model, seed, fold, chosen, origin, status, steps, …
     runs: pd.DataFrame
     # One row for each finished run and evaluation set: key, evaluation, and the metrics.
-    metrics: pd.DataFrame
+    figures: pd.DataFrame
     # One row for each finished run and epoch.
     epochs: pd.DataFrame
-    # Each evaluation set's rows, and a run's predictions for them in the same order.
+    # Each evaluation set's rows, and a run's predictions for them, by its key and the set's name.
     rows: Mapping[str, pd.DataFrame]
-    predictions: Callable[[str, str], np.ndarray]
+    predictions: Callable[[str, str], Predicted]
     # What is wrong with the whole study, to be said under every table.
-    warnings: Sequence[str] = field(default_factory=tuple)
+    warnings: Sequence[str] = ()
+    # Filled as the system's own metrics are computed, and read where their code is absent.
+    own_figures: dict[str, dict[str, float]] = field(default_factory=dict)
+    _computed: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
     def model(self) -> str:
@@ -32,26 +42,100 @@ class Results:
 
     @property
     def context(self) -> str:
-        return f"model {self.model} · profile {self.study['profile']} · data {self.study['data']}"
+        return f"model {self.model} · profile {self.study.profile} · data {self.study.data}"
 
-    def by_model(self) -> Iterator["Results"]:
+    @property
+    def headline(self) -> str:
+        return self.study.sets[0]
+
+    @cached_property
+    def by_model(self) -> list["Results"]:
         """Runs of different models are never averaged together."""
-        for _, runs in self.runs.groupby("model", sort=False):
-            yield replace(self, runs=runs)
+        return [replace(self, runs=runs) for _, runs in self.runs.groupby("model", sort=False)]
 
-    def scored(self, evaluation: str = "validation") -> pd.DataFrame:
-        """The finished runs, with their metrics on one set."""
-        metrics = self.metrics[self.metrics["evaluation"] == evaluation].dropna(axis=1, how="all")
-        done = self.runs[self.runs["status"] == "done"]
-        return done.merge(metrics, on="key") if len(metrics) else done
+    def once(self, name: Any, compute: Callable[[], Value]) -> Value:
+        if name not in self._computed:
+            self._computed[name] = compute()
+        return self._computed[name]
 
-    def headline_metrics(self, evaluation: str = "validation") -> list[str]:
-        return [name for name in HEADLINE if name in self.scored(evaluation)]
+    def scored(self, evaluation: str | None = None) -> pd.DataFrame:
+        """One row for each variant's finished seed, with its runs' `keys` and its metrics on one set."""
+        name = evaluation or self.headline
+        return self.once(("scored", name), lambda: self._scored(name))
 
-    def correct(self, runs: pd.DataFrame, evaluation: str) -> np.ndarray:
-        """[runs, rows]: whether each prediction is right."""
+    def metrics_on(self, evaluation: str | None = None) -> list[Metric]:
+        return [metric for metric in self.metrics if metric.name in self.scored(evaluation)]
+
+    def is_pooled(self, evaluation: str) -> bool:
+        return bool(self.study.folds) and evaluation == HELD_OUT
+
+    def runs_of(self, seeds: pd.DataFrame) -> pd.DataFrame:
+        """The single runs behind some rows of `scored`."""
+        keys = [key for of_seed in seeds["keys"] for key in of_seed]
+        return self.runs.drop_duplicates("key").set_index("key").loc[keys].reset_index()
+
+    def correct(self, seeds: pd.DataFrame, evaluation: str) -> np.ndarray:
+        """[seeds, rows]: the share of a seed's runs that are right, among those that saw the row."""
         labels = self.rows[evaluation]["label"].to_numpy()
-        return np.array([self.predictions(key, evaluation) == labels for key in runs["key"]], dtype=bool)
+        right, seen = np.zeros((2, len(seeds), len(labels)))
+        for number, keys in enumerate(seeds["keys"]):
+            for run in (self.predictions(key, evaluation) for key in keys):
+                right[number, run.rows] += run.labels == labels[run.rows]
+                seen[number, run.rows] += 1
+        return right / seen
 
     def flag(self, key: str, evaluation: str) -> str:
-        return degenerate(self.rows[evaluation]["label"], self.predictions(key, evaluation))
+        run = self.predictions(key, evaluation)
+        return degenerate(self.rows[evaluation]["label"].iloc[run.rows], run.labels)
+
+    def evaluate(self, keys: Sequence[str], evaluation: str) -> dict[str, float]:
+        """The metrics of some runs' predictions together."""
+        runs = [self.predictions(key, evaluation) for key in keys]
+        rows = self.rows[evaluation].iloc[np.concatenate([run.rows for run in runs])]
+        figures = evaluate(rows.assign(prediction=np.concatenate([run.labels for run in runs])), self.metrics)
+        for own in self.study.own_metrics:
+            name = figures_name(tuple(keys), self.study.evaluations[evaluation], own.name)
+            if own.name in figures:
+                self.own_figures[name] = {"value": figures[own.name]}
+            elif name in self.own_figures:
+                figures[own.name] = self.own_figures[name]["value"]
+        return figures
+
+    def _scored(self, evaluation: str) -> pd.DataFrame:
+        figures = self.figures[self.figures["evaluation"] == evaluation].dropna(axis=1, how="all")
+        runs = self._whole_seeds()
+        if runs.empty:
+            return runs.assign(keys=())
+        runs = runs.merge(figures, on="key")
+        if not self.study.folds:
+            return runs.assign(keys=[(key,) for key in runs["key"]])
+        averaged = ["steps", "train_seconds", *figures.columns.drop(["key", "evaluation"])]
+        return pd.DataFrame(self._over_folds(runs, averaged, evaluation))
+
+    def _whole_seeds(self) -> pd.DataFrame:
+        """A seed counts once all its folds are done, and its variant's tuned values are chosen."""
+        chosen, wanted = self.runs[self.runs["chosen"]], max(len(self.study.folds), 1)
+        done = chosen["status"].eq("done").groupby([chosen[name] for name in ("model", "variant", "seed")])
+        return chosen[done.transform("all") & (done.transform("size") == wanted)]
+
+    def _over_folds(
+        self, runs: pd.DataFrame, averaged: list[str], evaluation: str
+    ) -> Iterator[dict[Any, Any]]:
+        for _, seed in runs.groupby(["model", "variant", "seed"], sort=False):
+            keys = tuple(seed.sort_values("fold")["key"])
+            pooled = self.evaluate(keys, evaluation) if self.is_pooled(evaluation) else {}
+            yield seed.iloc[0].to_dict() | seed[averaged].mean().to_dict() | pooled | {"keys": keys}
+
+
+def figures_name(*decided_by: object) -> str:
+    return hashlib.sha256(repr(decided_by).encode()).hexdigest()[:20]
+
+
+def degenerate(labels: pd.Series, predictions: np.ndarray) -> str:
+    """Says why a run's figures mean little, or gives ""."""
+    shares = labels.value_counts(normalize=True)
+    if len(shares) > 1 and len(set(predictions)) == 1:
+        return "predicts one class"
+    chance = 1 / max(len(shares), 2)
+    margin = 2 * math.sqrt(chance * (1 - chance) / len(labels))
+    return "near chance" if abs(np.mean(predictions == labels.to_numpy()) - chance) <= margin else ""

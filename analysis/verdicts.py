@@ -1,66 +1,81 @@
-"""Says in words whether each variant differs from the reference."""
+"""Says in words whether each variant differs from its reference."""
 
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
 
-import pandas as pd
+from pydantic import JsonValue
 
 from analysis.cells import by_variant
-from analysis.differences import LEVEL, Difference, compare, holm
-from analysis.metrics import LOWER_IS_BETTER
+from analysis.contrasts import Contrast, Contrasts
+from analysis.findings import SAME_RUN, Finding, findings
+from analysis.metrics import Metric
 from analysis.results import Results
 
 COLUMNS = ["variant", "metric", "seeds", "difference", "low", "high", "p_holm", "verdict", "advice"]
 
 
-def verdicts(results: Results, evaluation: str = "validation") -> pd.DataFrame:
-    """One row for each variant and metric, for the results of one model."""
-    scored = results.scored(evaluation)
-    reference = scored[scored["variant"] == results.study["reference"]]
-    conditions = results.rows[evaluation]["condition"].to_numpy()
-    compared: dict[str, dict[str, Difference]] = {}
-    rows: list[dict[str, Any]] = []
-    for variant, runs in by_variant(results, evaluation) if results.study["reference"] else ():
-        if runs["key"].isin(reference["key"]).any():
-            continue
-        sides = [
-            side[side["seed"].isin(other["seed"])] for side, other in ((runs, reference), (reference, runs))
-        ]
-        if len(sides[0]) < 2:
-            advice = "it takes two seeds that both sides finished"
-            rows.append(
-                {
-                    "variant": variant,
-                    "metric": "accuracy",
-                    "seeds": len(sides[0]),
-                    "verdict": "no verdict",
-                    "advice": advice,
-                }
-            )
-            continue
-        ours, theirs = (results.correct(side.sort_values("seed"), evaluation) for side in sides)
-        for metric, difference in compare(ours, theirs, conditions).items():
-            compared.setdefault(metric, {})[variant] = difference
-    for metric, family in compared.items():
-        adjusted = holm([difference.p_value for difference in family.values()])
-        unsettled = sum(p >= LEVEL for p in adjusted)
-        for (variant, difference), p in zip(family.items(), adjusted, strict=True):
-            low, high = difference.interval
-            row = {
-                "variant": variant,
-                "metric": metric,
-                "seeds": difference.seeds,
-                "difference": difference.value,
-            }
-            rows.append(
-                row | {"low": low, "high": high, "p_holm": p} | _in_words(metric, difference, p, unsettled)
-            )
-    return pd.DataFrame(rows, columns=COLUMNS)
+@dataclass(frozen=True, kw_only=True)
+class Verdict(Finding):
+    model: str
+    evaluation: str
+    variant: str
+    reference: str
+    # In a sweep of several variants, the value at which they are compared.
+    value: JsonValue = None
 
 
-def _in_words(metric: str, difference: Difference, p: float, unsettled: int) -> dict[str, str]:
-    if p < LEVEL:
-        better = (difference.value < 0) == (metric in LOWER_IS_BETTER)
-        return {"verdict": "better" if better else "worse", "advice": ""}
-    seeds = difference.seeds_to_settle(LEVEL / unsettled)
-    advice = f"about {seeds} seeds would settle it" if seeds else "too few rows; more seeds cannot settle it"
-    return {"verdict": "not distinguishable", "advice": advice}
+def verdicts(results: Results, evaluation: str | None = None) -> list[Verdict]:
+    """For the results of one model: each variant's, on each metric."""
+    name = evaluation or results.headline
+    return results.once(("verdicts", name), lambda: verdicts_by(results, name, results.metrics_on(name)))
+
+
+def all_verdicts(results: Results) -> list[Verdict]:
+    return [
+        found for part in results.by_model for name in results.study.sets for found in verdicts(part, name)
+    ]
+
+
+def verdicts_by(results: Results, evaluation: str, metrics: Sequence[Metric]) -> list[Verdict]:
+    contrasts, pairs = Contrasts(results, evaluation, metrics), dict(_pairs(results, evaluation))
+    found: list[tuple[str, Finding]] = []
+    family: dict[str, Contrast] = {}
+    for variant, (reference, _) in pairs.items():
+        earlier = [other for other in family if contrasts.are_the_same_run(pairs[other][0], reference)]
+        twin = next(
+            (other for other in (reference, *earlier) if contrasts.are_the_same_run(variant, other)), None
+        )
+        if twin:
+            seeds, advice = len(contrasts.keys[variant]), f"as {twin}"
+            found.append(
+                (variant, Finding(metric=metrics[0].name, seeds=seeds, verdict=SAME_RUN, advice=advice))
+            )
+        else:
+            family[variant] = contrasts.of({variant: 1, reference: -1})
+    return [
+        Verdict(
+            **asdict(finding),
+            model=results.model,
+            evaluation=evaluation,
+            variant=variant,
+            reference=pairs[variant][0],
+            value=pairs[variant][1],
+        )
+        for variant, finding in [*findings(family, metrics, results.study, evaluation), *found]
+    ]
+
+
+def _pairs(results: Results, evaluation: str) -> Iterator[tuple[str, tuple[str, JsonValue]]]:
+    """Each variant with a finished seed, its reference, and the sweep's value if it has one of its own."""
+    study = results.study
+    points = {point.variant: point for point in study.points}
+    for variant, _ in by_variant(results, evaluation):
+        reference, value = study.reference, None
+        if study.reference_base and study.field:
+            value = points[variant].config[study.field]
+            at_value = (
+                p for p in study.points if p.base == study.reference_base and p.config[study.field] == value
+            )
+            reference = next(at_value).variant
+        if reference and reference != variant:
+            yield variant, (reference, value)

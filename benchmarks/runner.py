@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.shapes import save_shape
 from benchmarks.timing import COMMAND, seconds_to_run
 from benchmarks.trivial import TEXTS
-from tuner.store import Store
+from tuner.store.store import Store
 
 VARIANTS = 10
 
@@ -34,7 +34,7 @@ def main() -> None:
             before = resource.getrusage(resource.RUSAGE_CHILDREN)
             whole = seconds_to_run([*COMMAND, *study, *out])
             after = resource.getrusage(resource.RUSAGE_CHILDREN)
-            finished = sorted(record["finished"] for record in Store(Path(folder, "runs")).records())
+            finished = sorted(record.finished for record in Store(Path(folder, "runs")).records())
             print(
                 f"{len(finished)} runs: {whole / runs:.3f} s a run for the whole command, "
                 f"{(finished[-1] - finished[0]) / (runs - 1):.3f} s from one finished run to the next, "

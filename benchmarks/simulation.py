@@ -1,59 +1,203 @@
-"""How often the verdicts are right, on simulated studies: python -m benchmarks.simulation"""
+"""How often the verdicts are right, on simulated studies: python -m benchmarks.simulation --help
+
+Each study goes through the product's own redraws, looks and judging.
+"""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
-from analysis.differences import LEVEL, compare
-from analysis.metrics import CELLS, HEADLINE
+from analysis.metrics import ACCURACY, BUILT_IN, Metric
+from analysis.metrics.counts import Predicted
+from analysis.metrics.mlaci import CELLS
+from analysis.statistics.judging import BETTER, EQUIVALENT, WORSE, Judgement, judge
+from analysis.statistics.looks import Looks
+from analysis.statistics.redraws import Measured, Redraws, contrast
 
-CONDITIONS = np.repeat(CELLS, (36, 35, 36, 37))
 # The shares of a row's difficulty that all runs have in common, and that the runs of one variant have.
 COMMON, OF_VARIANT = 0.4, 0.2
+COLLAPSING = 0.15
+GROWING, TWELVE, THREE = Looks.planned(3, 12), Looks((12,)), Looks((3,))
+NOISES = {"deviation 2": (2.0, 0.0), "deviation 5": (5.0, 0.0), "collapsing": (2.0, COLLAPSING)}
 
 
-def simulated_runs(
-    accuracy: float, bias: float, seeds: int, deviation: float, common: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """A run is right on a row when the row's difficulty, for that run, is below the run's skill."""
-    congruent = np.isin(CONDITIONS, ("pv", "ii"))
-    skill = accuracy + deviation * rng.standard_normal((seeds, 1)) + np.where(congruent, bias, -bias) / 2
-    difficulty = (
-        COMMON**0.5 * common
-        + OF_VARIANT**0.5 * rng.standard_normal(len(CONDITIONS))
-        + (1 - COMMON - OF_VARIANT) ** 0.5 * rng.standard_normal(skill.shape)
+@dataclass(frozen=True)
+class World:
+    rows: int = 144
+    comparisons: int = 1
+    # Of a run's accuracy, in points, and the share of runs that end at chance instead.
+    deviation: float = 2.0
+    collapses: float = 0.0
+    # The reference's accuracy and content effect, and how much more accurate every variant truly is.
+    accuracy: float = 75.0
+    bias: float = 0.0
+    gain: float = 0.0
+    folds: int = 1
+
+
+@cache
+def evaluation_set(size: int) -> tuple[pd.DataFrame, Redraws]:
+    conditions = np.resize(CELLS, size)
+    rows = pd.DataFrame({"condition": conditions, "label": np.isin(conditions, ("pv", "iv"))})
+    return rows, Redraws(rows)
+
+
+@dataclass
+class SimulatedStudy:
+    world: World
+    seeds: int
+    rng: np.random.Generator
+
+    @cached_property
+    def variants(self) -> list[Measured]:
+        """The first is the reference."""
+        common = self.rng.standard_normal(self.world.rows)
+        gain = self.world.gain / (1 - self.world.collapses)
+        skills = [self.world.accuracy, *[self.world.accuracy + gain] * self.world.comparisons]
+        return [self._variant(skill, common) for skill in skills]
+
+    def run(
+        self, looks: Looks, metric: Metric = ACCURACY, margin: float | None = None
+    ) -> tuple[list[str], int]:
+        """The verdicts at the end, and the seeds trained in all."""
+        redraws = evaluation_set(self.world.rows)[1]
+
+        @cache
+        def scores(variant: int, seeds: int) -> Any:
+            return self.variants[variant].scores(metric, seeds)
+
+        @cache
+        def difference(variant: int, seeds: int) -> Any:
+            return contrast([(1, scores(variant, seeds)), (-1, scores(0, seeds))], metric, redraws)
+
+        def judged(seeds: dict[int, int]) -> dict[int, Judgement]:
+            return judge(
+                {name: difference(name, count) for name, count in seeds.items()}, metric, looks, margin
+            )
+
+        seeds = looks.grow(
+            range(1, len(self.variants)),
+            lambda so_far: [name for name, judgement in judged(so_far).items() if judgement.seeds_can_help],
+        )
+        return [judgement.verdict for judgement in judged(seeds).values()], sum(seeds.values()) + max(
+            seeds.values()
+        )
+
+    def _variant(self, accuracy: float, common: np.ndarray) -> Measured:
+        """A run is right on a row when the row's difficulty, for that run, is below the run's skill."""
+        world, rng, (rows, redraws) = self.world, self.rng, evaluation_set(self.world.rows)
+        fold_of_row = np.arange(world.rows) // len(CELLS) % world.folds
+        skill = accuracy + world.deviation * rng.standard_normal((self.seeds, world.folds))
+        leaning = np.where(rows["condition"].isin(("pv", "ii")), world.bias, -world.bias) / 2
+        difficulty = (
+            COMMON**0.5 * common
+            + OF_VARIANT**0.5 * rng.standard_normal(world.rows)
+            + (1 - COMMON - OF_VARIANT) ** 0.5 * rng.standard_normal((self.seeds, world.rows))
+        )
+        right = difficulty < special.ndtri((skill[:, fold_of_row] + leaning).clip(0.1, 99.9) / 100)
+        collapsed = (rng.random(skill.shape) < world.collapses)[:, fold_of_row]
+        predictions = (rows["label"].to_numpy() == right) | collapsed
+        folds = [np.flatnonzero(fold_of_row == fold) for fold in range(world.folds)]
+        return Measured(
+            redraws, [[Predicted(fold, seed[fold]) for fold in folds] for seed in predictions], pooled=True
+        )
+
+
+def studies(world: World, count: int, draws: int, seeds: int = 12) -> Iterator[SimulatedStudy]:
+    rng = np.random.default_rng([draws, world.rows, world.comparisons])
+    return (SimulatedStudy(world, seeds, rng) for _ in range(count))
+
+
+def false_differences(
+    world: World, count: int, draws: int, plans: Sequence[tuple[Looks, Metric]]
+) -> list[float]:
+    """For each plan, the percentage of studies of equal variants that call any of them better or worse."""
+    found = [
+        [not {BETTER, WORSE}.isdisjoint(study.run(*plan)[0]) for plan in plans]
+        for study in studies(world, count, draws)
+    ]
+    return (100 * np.mean(found, axis=0)).tolist()
+
+
+def false_equivalents(world: World, count: int, draws: int, margin: float) -> float:
+    """The percentage of growing studies that call any variant equivalent, each being the margin better."""
+    at_the_margin = studies(replace(world, gain=margin), count, draws)
+    return 100 * float(
+        np.mean([EQUIVALENT in study.run(GROWING, margin=margin)[0] for study in at_the_margin])
     )
-    return difficulty < special.ndtri(skill.clip(0.1, 99.9) / 100)
 
 
-def share_found(
-    reference: tuple[float, float],
-    variant: tuple[float, float],
-    seeds: int = 3,
-    deviation: float = 2.0,
-    studies: int = 2000,
-) -> dict[str, float]:
-    """The percentage of studies that find a difference. Each side is an accuracy and a content effect."""
-    rng, found = np.random.default_rng(0), dict.fromkeys(HEADLINE, 0)
-    for _ in range(studies):
-        common = rng.standard_normal(len(CONDITIONS))
-        sides = (simulated_runs(*side, seeds, deviation, common, rng) for side in (variant, reference))
-        for metric, difference in compare(next(sides), next(sides), CONDITIONS).items():
-            found[metric] += difference.p_value < LEVEL
-    return {metric: 100 * count / studies for metric, count in found.items()}
+def power(world: World, count: int, draws: int) -> tuple[float, float, float]:
+    """In percent: what twelve fixed seeds find, what growing finds, and growing's share of the runs."""
+    ends = [(study.run(TWELVE), study.run(GROWING)) for study in studies(world, count, draws)]
+    fixed, growing = (100 * float(np.mean([end[side][0] == [BETTER] for end in ends])) for side in (0, 1))
+    return fixed, growing, 100 * sum(end[1][1] for end in ends) / sum(end[0][1] for end in ends)
+
+
+def gain_found_95_times_in_100(world: World, count: int, draws: int) -> float:
+    """By twelve fixed seeds."""
+    low, high = 2.0, 14.0
+    for _ in range(6):
+        gain = (low + high) / 2
+        found = [
+            study.run(TWELVE)[0] == [BETTER] for study in studies(replace(world, gain=gain), count, draws)
+        ]
+        low, high = (gain, high) if np.mean(found) < 0.95 else (low, gain)
+    return round((low + high) / 2, 1)
+
+
+def print_errors(count: int, draws: int) -> None:
+    print("| Rows | Seeds' noise | Comparisons | One look at 3 | Growing to 12 | Falsely equivalent |")
+    print("|--:|---|--:|--:|--:|--:|")
+    for rows, folds, margin in ((144, 1, 10.0), (960, 1, 5.0), (960, 5, 5.0)):
+        for noise, (deviation, collapses) in NOISES.items():
+            for comparisons in (1, 7):
+                world = World(rows, comparisons, deviation, collapses, folds=folds)
+                shares = false_differences(world, count, draws, [(THREE, ACCURACY), (GROWING, ACCURACY)])
+                shares.append(false_equivalents(world, count, draws, margin))
+                _print_row([f"{rows} in {folds} folds" if folds > 1 else rows, noise, comparisons], shares)
+
+
+def print_metrics(count: int, draws: int) -> None:
+    others = BUILT_IN[1:]
+    print(f"| Rows | Content effect | {' | '.join(f'{m.name}: one look | growing' for m in others)} |")
+    for rows, folds in ((144, 1), (960, 5)):
+        for bias in (0.0, 20.0):
+            plans = [(looks, metric) for metric in others for looks in (THREE, GROWING)]
+            world = World(rows, deviation=5.0, bias=bias, folds=folds)
+            _print_row([rows, bias], false_differences(world, count, draws, plans))
+
+
+def print_power(count: int, draws: int) -> None:
+    print("| Rows | Seeds' noise | Difference | Found by 12 seeds | Found by growing | Runs used |")
+    for rows in (144, 960):
+        for deviation in (2.0, 5.0):
+            world = World(rows, deviation=deviation, accuracy=70.0)
+            gain = gain_found_95_times_in_100(world, count // 2, draws + 1)
+            _print_row(
+                [rows, f"deviation {deviation:g}", gain], power(replace(world, gain=gain), count, draws)
+            )
+
+
+def _print_row(labels: Sequence[object], shares: Sequence[float]) -> None:
+    print("| " + " | ".join([*map(str, labels), *(f"{share:.1f}%" for share in shares)]) + " |", flush=True)
 
 
 def main() -> None:
-    print("| Seeds | Deviation | False: accuracy | effect | score | Found: accuracy | effect | score |")
-    print("|--:" * 8 + "|")
-    for deviation in (2.0, 5.0):
-        for seeds in (3, 5, 10):
-            unbiased, biased = (share_found(side, side, seeds, deviation) for side in ((80, 0), (75, 20)))
-            better, less_biased = (
-                share_found(side, (85, 0), seeds, deviation) for side in ((75, 0), (75, 25))
-            )
-            false = [max(unbiased[metric], biased[metric]) for metric in HEADLINE]
-            figures = [*false, better["accuracy"], less_biased["content_effect"], less_biased["score"]]
-            print(f"| {seeds} | {deviation:g} | " + " | ".join(f"{figure:.1f}%" for figure in figures) + " |")
+    tables = {"errors": print_errors, "metrics": print_metrics, "power": print_power}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))
+    parser.add_argument("--studies", type=int, default=2000, help="for each figure")
+    parser.add_argument("--draws", type=int, default=0, help="the seed of the simulation")
+    options = parser.parse_args()
+    for name in options.tables:
+        tables[name](options.studies, options.draws)
 
 
 if __name__ == "__main__":

@@ -23,18 +23,18 @@ import transformers
 from benchmarks import peer
 from benchmarks.shapes import SHAPES, save_shape
 from search_spaces.config import BERT_TINY
-from trainables.allocator import keep_freed_memory
 from trainables.data.rows import RowReader
 from trainables.data.tables import numbered_from_one
 from trainables.data.tokens import TokenisedRows, tokenise
 from trainables.encoder.loading import load_tokenizer
 from trainables.encoder.sources import locate_model
 from trainables.files import read_json
-from trainables.kept_model import build_classifier
-from trainables.precision import autocast
+from trainables.machine.allocator import keep_freed_memory
+from trainables.machine.precision import autocast
 from trainables.recipe import Batches, Recipe
-from trainables.stepper import Stepper
-from tuner.systems import load_system
+from trainables.training.kept_model import build_classifier
+from trainables.training.stepper import Stepper
+from tuner.planning.systems import load_system
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 WARM_UP_STEPS = 2

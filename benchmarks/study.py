@@ -17,9 +17,8 @@ from search_spaces.mlaci import SYSTEM
 from trainables.data.corpus import DataRequest
 from trainables.encoder.sources import locate_model
 from trainables.files import sqlite_uri
-from tuner.mirror import NO_TELEMETRY
-from tuner.ray_session import ray_session
-from tuner.systems import TRIAL_PACKAGES
+from tuner.execution.ray_session import ray_session
+from tuner.tracking.mirror import NO_TELEMETRY
 
 SEED = 42
 
@@ -56,7 +55,7 @@ def peer_trial(choice: dict[str, str], corpus: Any) -> None:
 def peer_study(data: str, folder: Path) -> None:
     os.environ.update(NO_TELEMETRY)
     corpus = DataRequest(SYSTEM, data).read()
-    with ray_session(None, TRIAL_PACKAGES, folder / "ray.log"):
+    with ray_session(None, [], folder / "ray.log"):
         from ray import tune
         from ray.air.integrations.mlflow import MLflowLoggerCallback
 

@@ -3,6 +3,6 @@
 from search_spaces.config import TrainingConfig
 from search_spaces.errors import InputError
 from search_spaces.layout import Column, Layout
-from search_spaces.system import Profile, Range, System
+from search_spaces.system import Profile, Published, Range, System
 
-__all__ = ["Column", "InputError", "Layout", "Profile", "Range", "System", "TrainingConfig"]
+__all__ = ["Column", "InputError", "Layout", "Profile", "Published", "Range", "System", "TrainingConfig"]

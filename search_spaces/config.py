@@ -1,10 +1,15 @@
 """The settings that every system has."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationInfo, field_validator
 
 BERT_TINY = "google/bert_uncased_L-2_H-128_A-2"
+# The command line and TOML have no None.
+SPELLINGS_OF_NONE = ("none", "None", "null")
+
+# A config, or part of one, as it is stored.
+StoredSettings = dict[str, JsonValue]
 
 
 class TrainingConfig(BaseModel):
@@ -29,8 +34,14 @@ class TrainingConfig(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _none_as_typed(cls, value: Any) -> Any:
-        return None if value in ("none", "None", "null") else value
+    def _none_as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        if info.context == "stored" or not isinstance(value, str) or value not in SPELLINGS_OF_NONE:
+            return value
+        allowed = _alternatives(cls.model_fields[str(info.field_name)].annotation)
+        return None if (type(None) in allowed or None in allowed) and value not in allowed else value
+
+    def stored(self) -> StoredSettings:
+        return self.model_dump(mode="json")
 
     @property
     def rows_per_step(self) -> int:
@@ -44,3 +55,8 @@ class TrainingConfig(BaseModel):
         """What a run key takes from the config. The model enters it by content, not by name."""
         left_out = self.inert_fields() | {"model"}
         return self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
+
+
+def _alternatives(annotation: Any) -> list[Any]:
+    """The members of a union, and the values of a literal."""
+    return [leaf for part in get_args(annotation) for leaf in _alternatives(part)] or [annotation]

@@ -50,6 +50,10 @@ class Layout:
         return [column.name for column in self.attributes]
 
     @property
+    def training_conditions(self) -> tuple[str, ...]:
+        return self.conditions or tuple(str(label).lower() for label in self.classes)
+
+    @property
     def label_spellings(self) -> dict[str, Any]:
         plain = {str(label).lower(): label for label in (*self.classes, *self.coarse_labels)}
         return plain | dict(self.label.spellings)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from search_spaces.config import TrainingConfig
+from search_spaces.config import StoredSettings, TrainingConfig
 from search_spaces.errors import unknown
 from search_spaces.layout import Layout
 from search_spaces.validation import validated
@@ -61,6 +61,10 @@ class System:
     classifier: type | str = "trainables.classifier:Classifier"
     # Raise it when the training code gives other results.
     version: int = 1
+    # Whether the code of a user's own system is part of each key. Without it, `version` alone decides.
+    hash_source: bool = True
+    # The system's own `analysis.Metric`s, beside the built-in ones.
+    metrics: tuple[Any, ...] = ()
     # Each switchable part, with the value that turns it off.
     toggles: Settings = field(default_factory=dict)
     # Empty means `full` and one leave-one-out variant for each toggle.
@@ -107,6 +111,10 @@ class System:
         """Builds a config from layers of settings, the later winning."""
         merged = {name: value for layer in layers for name, value in layer.items()}
         return validated(self.config, merged, "field")
+
+    def restore(self, settings: StoredSettings) -> TrainingConfig:
+        """The config that a job or a kept model holds."""
+        return validated(self.config, settings, "field", context="stored")
 
     def recipe_class(self) -> Any:
         return _imported(self.recipe)

@@ -10,12 +10,12 @@ from search_spaces.errors import InputError, unknown
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def validated(model: type[Model], values: Mapping[str, Any], kind: str) -> Model:
+def validated(model: type[Model], values: Mapping[str, Any], kind: str, context: str | None = None) -> Model:
     for name in values:
         if name not in model.model_fields:
             raise unknown(kind, name, model.model_fields)
     try:
-        return model.model_validate(values)
+        return model.model_validate(values, context=context)
     except ValidationError as error:
         first = error.errors()[0]
         reason = first["msg"].removeprefix("Value error, ")

@@ -9,7 +9,7 @@ from tests.support import ACDA, MLACI, SHARED_DATA, generated
 from trainables.acda.lexicon import open_lexicon
 from trainables.acda.wordnet_files import HOW_TO_GET, installed_wordnet
 from trainables.encoder.sources import locate_model
-from tuner.mirror import NO_TELEMETRY
+from tuner.tracking.mirror import NO_TELEMETRY
 
 os.environ.update(NO_TELEMETRY)
 for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):

@@ -12,13 +12,13 @@ import transformers
 
 from search_spaces.config import BERT_TINY
 from trainables.data.corpus import DataRequest
-from trainables.data.preparation import Preparer
 from trainables.encoder.loading import load_tokenizer
 from trainables.encoder.random_models import DEBERTA_V3_OPTIONS
 from trainables.encoder.sources import locate_model
-from trainables.kept_model import build_classifier
-from trainables.loop import Loop
-from tuner.systems import load_system
+from trainables.training.kept_model import build_classifier
+from trainables.training.loop import Loop
+from trainables.training.preparation import Preparer
+from tuner.planning.systems import load_system
 
 ROOT = Path(__file__).parents[1]
 SHARED_DATA = ROOT.parent / "shared" / "data"

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 import torch
@@ -13,12 +13,15 @@ from torch.nn import functional
 
 from trainables.data.tokens import Sequences, TokenisedRows
 from trainables.encoder.encoder import Encoder
+from trainables.recipe import Config
+
+__all__ = ["Batch", "Classifier", "Output"]
 
 
 @dataclass(frozen=True)
 class Batch:
     sequences: Sequences
-    # The recipe's columns, as integer tensors.
+    # The recipe's columns: int64 for whole types and float32 for others, with one entry for each row.
     columns: Mapping[str, torch.Tensor]
     # The share of training that is done.
     progress: float = 1.0
@@ -28,10 +31,14 @@ class Batch:
         cls, rows: TokenisedRows, chosen: np.ndarray, device: torch.device, progress: float = 1.0
     ) -> "Batch":
         columns = {
-            name: torch.from_numpy(values[chosen].astype(np.int64)).to(device, non_blocking=True)
+            name: torch.from_numpy(_widened(values[chosen])).to(device, non_blocking=True)
             for name, values in rows.columns.items()
         }
         return cls(rows.sequences(chosen), columns, progress)
+
+
+def _widened(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.float32 if values.dtype.kind == "f" else np.int64)
 
 
 @dataclass(frozen=True)
@@ -49,17 +56,18 @@ def own_random_stream(seed: int, name: str) -> Iterator[None]:
         yield
 
 
-class Classifier(nn.Module):
+class Classifier(nn.Module, Generic[Config]):
     """BERT's usual head and cross entropy. A system overrides what it does otherwise."""
 
-    def __init__(self, encoder: Encoder, config: Any, classes: int, seed: int) -> None:
+    def __init__(self, encoder: Encoder, config: Config, classes: int, seed: int) -> None:
         super().__init__()
-        self.encoder, self.config, self.seed = encoder, config, seed
+        self.encoder, self.seed = encoder, seed
+        self.config: Config = config
         with own_random_stream(seed, "head"):
             self.head = self.build_head(classes)
 
     @classmethod
-    def for_config(cls, config: Any) -> type["Classifier"]:
+    def for_config(cls, config: Config) -> type["Classifier[Config]"]:
         """Lets a system train some configs with another class."""
         return cls
 

@@ -9,7 +9,7 @@ import torch
 from search_spaces.layout import Layout
 from trainables.classifier import Batch, Classifier, Output
 from trainables.data.tokens import TokenisedRows
-from trainables.precision import autocast
+from trainables.machine.precision import autocast
 
 TOKENS_PER_BATCH = 2_048
 

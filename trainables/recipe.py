@@ -2,16 +2,21 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic
 
 import numpy as np
 import pandas as pd
+from typing_extensions import TypeVar
 
+from search_spaces.config import TrainingConfig
 from search_spaces.layout import Layout
 from trainables.data.sources import Splits
 from trainables.data.tokens import Columns
 
+__all__ = ["Batches", "Recipe"]
+
 CHUNK_ROWS = 2_000
+Config = TypeVar("Config", bound=TrainingConfig, default=Any)
 
 
 @dataclass(frozen=True)
@@ -32,17 +37,19 @@ class Batches:
         return self.order[self.bounds[index] : self.bounds[index + 1]]
 
 
-class Recipe:
+class Recipe(Generic[Config]):
     """Plain fine-tuning: the rows as they are, shuffled. A system overrides what it does otherwise."""
 
     # The names that `--data` accepts beside files, folders and hub data sets.
     sources: ClassVar[Mapping[str, Callable[[], Splits]]] = {}
+    # False keeps the `id` and `category` columns out of the run key. A subclass must say so again.
+    reads_ids_or_categories: ClassVar[bool] = True
 
-    def __init__(self, layout: Layout, config: Any, seed: int) -> None:
+    def __init__(self, layout: Layout, config: Config, seed: int) -> None:
         self.layout, self.config, self.seed = layout, config, seed
 
     @classmethod
-    def for_config(cls, config: Any) -> type["Recipe"]:
+    def for_config(cls, config: Config) -> type["Recipe[Config]"]:
         """Lets a system prepare some configs with another class."""
         return cls
 
@@ -56,7 +63,7 @@ class Recipe:
 
     def input_setting(self) -> dict[str, Any]:
         """What decides `fit`, `texts` and `columns`."""
-        return dict(self.config.deciding_fields())
+        return {**self.config.deciding_fields(), "seed": self.seed}
 
     def augment(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Some source rows with what is made from them. A new row keeps its `id` and has a `rule`."""
@@ -80,7 +87,7 @@ class Recipe:
         return [rows[name].tolist() for name in self.layout.text_names]
 
     def columns(self, rows: pd.DataFrame, fitted: dict[str, Any]) -> dict[str, np.ndarray]:
-        """The numbers that the classifier gets for each row. `label` is −1 where it is no class."""
+        """A number or a vector for each row, of integers or floats. `label` is −1 where it is no class."""
         numbers: dict[Any, int] = {label: number for number, label in enumerate(self.layout.classes)}
         labels = rows["label"] if "label" in rows else [None] * len(rows)
         return {"label": np.array([numbers.get(label, -1) for label in labels], np.int16)}

@@ -1,94 +1,29 @@
 """Studies and stores from Python, for a notebook."""
 
 import os
-from dataclasses import dataclass
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+from tuner.shadowing import refuse_hidden_packages
 
-from analysis.verdicts import COLUMNS, verdicts
+refuse_hidden_packages()
+
 from search_spaces.errors import unknown
-from trainables.files import read_json_lines
-from tuner.dry_run import dry_run
-from tuner.options import KINDS, Kind, build_options
-from tuner.outcome import Outcome
-from tuner.store import DEFAULT_ROOT, Store
-from tuner.study import Study
-from tuner.terminal import Terminal
+from tuner.console.plan import show_dry_run
+from tuner.console.terminal import Terminal
+from tuner.frames import Frames, StudyResult
+from tuner.planning.options import DEFAULT_ROOT, KINDS, Kind
+from tuner.planning.plan import Plan
+from tuner.planning.study_file import build_options, folder_to_run_in
+from tuner.running.dry_run import dry_run
+from tuner.running.loop import Finished, run_plan
+from tuner.store.outcome import Outcome
+from tuner.store.results import results_of
+from tuner.store.store import Store
+from tuner.store.summary import summarise
 
-IDENTIFIERS = ["study", "variant", "model", "seed", "key"]
-
-
-@dataclass(frozen=True)
-class Frames:
-    """Tidy data frames over some studies. Each row has `study`, `variant`, `model`, `seed` and `key`."""
-
-    _outcomes: list[Outcome]
-
-    @property
-    def runs(self) -> pd.DataFrame:
-        """One row a run: its status, its config, and metrics such as `validation_accuracy`."""
-        rows = []
-        for study, run in self._runs():
-            plain = {
-                name: value for name, value in run.items() if not isinstance(value, dict) and name != "model"
-            }
-            metrics = {
-                f"{rows}_{name}": value
-                for rows, scored in run["metrics"].items()
-                for name, value in scored.items()
-            }
-            rows.append(
-                _identify(study, run)
-                | plain
-                | metrics
-                | run.get("diagnostics", {})
-                | run["config"]
-                | {"kept_model": run["model"]}
-            )
-        return pd.DataFrame(rows)
-
-    @property
-    def epochs(self) -> pd.DataFrame:
-        """One row for each finished run and epoch, with its validation metrics."""
-        return pd.DataFrame(
-            _identify(outcome, run) | entry
-            for outcome, run in self._runs()
-            if run["status"] == "done"
-            for entry in outcome.records[run["key"]]["history"]
-        )
-
-    @property
-    def predictions(self) -> pd.DataFrame:
-        """One row for each finished run and evaluated row, with that row's text and condition."""
-        frames = []
-        for outcome in self._outcomes:
-            for name, rows in outcome.results().rows.items():
-                for run in filter(lambda run: run["status"] == "done", outcome.runs):
-                    lines = pd.json_normalize(read_json_lines(Path(run["predictions"][name])), sep="_")
-                    frames.append(rows.assign(**lines, **_identify(outcome, run), evaluation=name))
-        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=IDENTIFIERS)
-
-    @property
-    def verdicts(self) -> pd.DataFrame:
-        """One row for each variant, evaluation set and metric, against its study's reference."""
-        frames = [
-            verdicts(part, name).assign(study=part.study["name"], model=part.model, evaluation=name)
-            for outcome in self._outcomes
-            for part in outcome.results().by_model()
-            for name in part.rows
-        ]
-        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=COLUMNS)
-
-    def _runs(self) -> list[tuple[Outcome, dict[str, Any]]]:
-        return [(outcome, run) for outcome in self._outcomes for run in outcome.runs]
-
-
-@dataclass(frozen=True)
-class StudyResult(Frames):
-    # What `--json` prints.
-    summary: dict[str, Any]
+__all__ = ["Frames", "Kind", "StudyResult", "load_store", "run_study"]
 
 
 def run_study(
@@ -100,20 +35,19 @@ def run_study(
     """
     if kind not in KINDS:
         raise unknown("kind of study", kind, KINDS)
-    file = Path(study) if study else None
-    planned = Study(kind, build_options(kind, options, file), Terminal(results_to_stderr=True), file)
-    if planned.options.dry_run:
-        return StudyResult([], dry_run(planned))
-    outcome = planned.run()
-    return StudyResult([outcome], outcome.summary())
+    terminal = Terminal(results_to_stderr=True)
+    with chdir(folder_to_run_in(options)):
+        plan = Plan(kind, build_options(kind, {"study": study or None, **options}))
+        if plan.options.dry_run:
+            dry = dry_run(plan, terminal)
+            show_dry_run(plan, dry, terminal)
+            return StudyResult([], dry.summary.as_json())
+        finished = run_plan(plan, terminal)
+    return StudyResult([finished], summarise(finished.outcome, finished.results).as_json())
 
 
 def load_store(out: str | os.PathLike[str] = DEFAULT_ROOT) -> Frames:
     """Every study of a store. A run that two studies share appears under each."""
     store = Store.existing(Path(out))
-    return Frames([Outcome(store, study) for study in store.studies()])
-
-
-def _identify(outcome: Outcome, run: dict[str, Any]) -> dict[str, Any]:
-    values = (outcome.study["name"], run["variant"], run["config"]["model"], run["seed"], run["key"])
-    return dict(zip(IDENTIFIERS, values, strict=True))
+    outcomes = [Outcome(store, study) for study in store.studies()]
+    return Frames([Finished(outcome, results_of(outcome)) for outcome in outcomes])

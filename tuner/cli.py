@@ -1,35 +1,58 @@
 """The `debias-tune` command. It imports what a command needs only when that command runs."""
 
 import errno
-import importlib
 import os
+import pkgutil
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import chdir
 
-from trainables.allocator import collect_garbage_rarely
-from tuner.arguments import build_parser
+import click
+
+from tuner.shadowing import prefer_our_packages
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = vars(build_parser().parse_args(argv))
-    module, _, function = arguments.pop("handler").partition(":")
+    prefer_our_packages()
+    from tuner.commands.parser import build_parser
+
+    try:
+        return build_parser(_run).main(argv, "debias-tune", standalone_mode=False)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "debias-tune"
+        print(f"Error: {error.format_message().rstrip('.')}. See {command} --help.", file=sys.stderr)
+        return BAD_INPUT
+
+
+def _run(name: str, given: Mapping[str, object]) -> int:
+    from search_spaces.errors import InputError
+    from search_spaces.validation import validated
+    from trainables.machine.allocator import collect_garbage_rarely
+    from tuner.commands.catalogue import COMMANDS
+    from tuner.planning.options import KINDS, StudyOptions
+    from tuner.planning.study_file import build_options, folder_to_run_in
+
     # A shell starts a background job with SIGINT ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     collect_garbage_rarely()
-    from search_spaces.errors import InputError
-
+    command = COMMANDS[name]
     try:
-        return getattr(importlib.import_module(f"tuner.commands.{module}"), function)(**arguments)
+        with chdir(folder_to_run_in(given)):
+            is_a_study = command.options is StudyOptions
+            options = (
+                build_options(name, given) if is_a_study else validated(command.options, given, "option")
+            )
+            return pkgutil.resolve_name(f"tuner.commands.{command.handler}")(options)
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
-        going_on = " Finished runs and checkpoints are kept: run the same command to go on." * (
-            module == "study"
+        going_on = (
+            " Finished runs and checkpoints are kept: run the same command to go on." if name in KINDS else ""
         )
         print(f"\nInterrupted.{going_on}", file=sys.stderr)
         return INTERRUPTED

@@ -5,23 +5,40 @@ class TestMyMethod(SystemContract):
 """
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
+from tuner.shadowing import refuse_hidden_packages
+
+refuse_hidden_packages()
+
 import numpy as np
+import pandas as pd
 import torch
 
+from analysis.metrics.counts import Predicted, Tally
+from search_spaces import InputError, System, TrainingConfig
+from search_spaces.system import Settings
 from trainables.data.corpus import Corpus, DataRequest
-from trainables.data.preparation import Preparer
 from trainables.data.splitting import fixed_sample
+from trainables.data.tokens import TokenisedRows
 from trainables.encoder.loading import load_tokenizer
 from trainables.encoder.sources import locate_model
-from trainables.files import digest
+from trainables.files import digest, read_json
 from trainables.inference import infer
-from trainables.kept_model import build_classifier, load_classifier, save_classifier
-from trainables.loop import Loop
-from tuner.systems import load_system
+from trainables.sharing import input_identity, reads_ids_or_categories, rows_identity
+from trainables.training.card import MODEL_CARD, ModelCard
+from trainables.training.kept_model import build_classifier, load_classifier, save_classifier
+from trainables.training.loop import Loop
+from trainables.training.preparation import Preparer
+from tuner.planning.systems import load_system
+
+__all__ = ["SystemContract"]
+
+_tokenizer = cache(load_tokenizer)
 
 
 @cache
@@ -39,21 +56,15 @@ class SystemContract:
     settings: ClassVar[dict[str, Any]] = {"epochs": 2}
 
     def test_each_variant_is_a_run_of_its_own(self) -> None:
-        system = load_system(self.system).system
-        keys = []
+        system, keys = self._system, []
         for variant in system.all_variants().values():
             configs = [system.resolve(profile.settings, variant) for profile in system.profiles.values()]
-            assert all(system.resolve(config.model_dump(mode="json")) == config for config in configs)
+            assert all(system.restore(config.stored()) == config for config in configs)
             keys.append(digest([config.deciding_fields() for config in configs]))
         assert len(set(keys)) == len(keys), "two variants are the same run in every profile"
 
     def test_each_variant_trains_to_a_model_of_its_own(self) -> None:
-        system = load_system(self.system).system
-        distinct = {
-            digest(system.resolve(system.profile("laptop").settings, variant).deciding_fields()): name
-            for name, variant in system.all_variants().items()
-        }
-        results = {name: self._trained(system.all_variants()[name])[1] for name in distinct.values()}
+        results = {name: self._logits(config) for name, config in self._configs().items()}
         for name, logits in results.items():
             assert logits.isfinite().all(), name
             twins = [other for other in results if other != name and torch.equal(results[other], logits)]
@@ -61,65 +72,144 @@ class SystemContract:
 
     def test_variants_that_share_prepared_data_make_the_same_data(self) -> None:
         made: dict[str, str] = {}
-        for name, variant in load_system(self.system).system.all_variants().items():
+        for name, config in self._configs().items():
             for seed in (42, 43):
-                loop = self._start(variant, seed)[0]
-                setting = digest([loop.recipe.rows_setting(), loop.recipe.input_setting()])
-                columns = {column: values.tolist() for column, values in loop.rows.columns.items()}
-                content = digest([loop.rows.sequences(np.arange(len(loop.rows))).ids.tolist(), columns])
-                assert made.setdefault(setting, content) == content, (
-                    f"{name}: a setting leaves out what decides the rows"
+                preparer = self._preparer(config, seed)
+                inputs = digest([preparer.fitted, _content(preparer.in_memory(self._validation))])
+                assert made.setdefault(input_identity(preparer.recipe), inputs) == inputs, (
+                    f"{name}: input_setting leaves out what decides fit, texts or columns, such as the seed"
+                )
+                rows = _content(self._training_rows(preparer, self._train))
+                assert made.setdefault(f"rows {rows_identity(preparer.recipe)}", rows) == rows, (
+                    f"{name}: rows_setting leaves out what decides the rows, such as the seed"
                 )
 
+    def test_a_recipe_that_ignores_ids_and_categories_does(self) -> None:
+        other = self._train.assign(id=range(10**6, 10**6 + len(self._train)), category="another")
+        for name, config in self._configs().items():
+            if not reads_ids_or_categories(self._system.make_recipe(config, 42)):
+                made = [
+                    _content(self._training_rows(self._preparer(config, 42, rows), rows))
+                    for rows in (self._train, other)
+                ]
+                assert made[0] == made[1], f"{name} reads ids or categories, which its key leaves out"
+
+    def test_fields_called_inert_have_no_effect(self) -> None:
+        tried: set[str] = set()
+        for name, config in self._configs().items():
+            changed = dict(self._changes(config, config.inert_fields() - tried))
+            if changed:
+                other = self._system.resolve(config.stored(), changed)
+                assert torch.equal(self._logits(config), self._logits(other)), (
+                    f"{name}: one of {[*changed]} has an effect"
+                )
+            tried |= set(changed)
+
     def test_the_seed_alone_decides_the_result(self) -> None:
-        first, other_seed, again = (self._trained({}, seed)[1] for seed in (42, 43, 42))
-        assert torch.equal(first, again)
+        first, other_seed, again = (self._logits(self._config({}), seed) for seed in (42, 43, 42))
+        assert torch.equal(first, again), "draw from self.seed in a recipe, and from torch in a classifier"
         assert not torch.equal(first, other_seed)
 
     def test_a_resumed_run_equals_an_unbroken_one(self) -> None:
-        stopped, (resumed, validation) = self._start({}, 42)[0], self._start({}, 42)
+        config = self._config({})
+        (stopped, _), (resumed, preparer) = self._start(config), self._start(config)
         stopped.advance(float("inf"))
         stopped.advance(0)
         with tempfile.TemporaryDirectory() as folder:
             torch.save(stopped.state_dict(), Path(folder, "state"))
             resumed.load_state_dict(torch.load(Path(folder, "state"), weights_only=True))
-        resumed.finish()
-        assert torch.equal(infer(resumed.model, validation).logits, self._trained({})[1])
+        logits = infer(resumed.finish().model, preparer.in_memory(self._validation)).logits
+        assert torch.equal(logits, self._logits(config))
 
     def test_a_kept_model_predicts_what_the_run_did(self) -> None:
-        loop, logits = self._trained({})
+        """From rows with no gold label, and with `fit`'s result as JSON gives it back."""
+        loop, preparer = self._start(self._config({}))
+        logits = infer(loop.finish().model, preparer.in_memory(self._validation)).logits
         with tempfile.TemporaryDirectory() as folder:
-            save_classifier(loop.model, locate_model(loop.config.model), Path(folder, "model"), {})
-            loaded = load_classifier(load_system(self.system).system, loop.config, 42, Path(folder, "model"))
-            torch.testing.assert_close(infer(loaded, self._start({}, 42)[1]).logits, logits)
+            kept = Path(folder, "model")
+            save_classifier(loop.model, locate_model(loop.config.model), kept, self.system, preparer.fitted)
+            card = ModelCard.model_validate(read_json(kept / MODEL_CARD))
+            config = self._system.restore(card.config)
+            reader = Preparer(self._system.make_recipe(config, card.seed), *load_tokenizer(kept), card.fitted)
+            unlabelled = reader.in_memory(self._validation.drop(columns=["label", "condition"]))
+            loaded = load_classifier(self._system, config, card.seed, kept)
+            torch.testing.assert_close(infer(loaded, unlabelled).logits, logits)
 
-    def _start(self, variant: Any, seed: int) -> tuple[Loop, Any]:
-        system = load_system(self.system).system
-        profile = system.profile("laptop")
-        config = system.resolve(profile.settings, variant, self.settings)
-        corpus = _corpus(self.system)
-        rows, recipe, checkpoint = (
-            fixed_sample(corpus.train, self.rows),
-            system.make_recipe(config, seed),
-            locate_model(config.model),
+    def test_each_metric_judges_each_run_by_itself(self) -> None:
+        rows, rng = _corpus(self.system).evaluations["validation"], np.random.default_rng(0)
+        runs = [Predicted.of_all(rng.permutation(rows["label"].to_numpy())) for _ in range(3)]
+        for metric in load_system(self.system).metrics:
+            if (together := metric.measure(Tally(rows).count(runs))) is not None:
+                alone = [metric.measure(Tally(rows).count([run])) for run in runs]
+                assert np.allclose(together, np.ravel(np.array(alone))), f"{metric.name} mixes runs"
+                assert metric.limits[0] <= together.min() <= together.max() <= metric.limits[1], (
+                    f"{metric.name} leaves its limits"
+                )
+
+    @property
+    def _system(self) -> System:
+        return load_system(self.system).system
+
+    @property
+    def _train(self) -> pd.DataFrame:
+        return fixed_sample(_corpus(self.system).train, self.rows)
+
+    @property
+    def _validation(self) -> pd.DataFrame:
+        return _corpus(self.system).evaluations["validation"][: self.rows]
+
+    def _config(self, variant: Settings) -> TrainingConfig:
+        return self._system.resolve(self._system.profile("laptop").settings, variant, self.settings)
+
+    def _configs(self) -> dict[str, TrainingConfig]:
+        """By variant, without those that are an earlier one under this profile."""
+        distinct: dict[str, tuple[str, TrainingConfig]] = {}
+        for name, variant in self._system.all_variants().items():
+            config = self._config(variant)
+            distinct.setdefault(digest(config.deciding_fields()), (name, config))
+        return dict(distinct.values())
+
+    def _changes(self, config: TrainingConfig, fields: set[str]) -> Iterator[tuple[str, object]]:
+        """Another value for each switch or number among them that leaves the key as it is."""
+        for name in sorted(fields):
+            value = getattr(config, name)
+            if not isinstance(value, int | float):
+                continue
+            for other in [not value] if isinstance(value, bool) else [value + 1, value / 2]:
+                with suppress(InputError):
+                    if (
+                        self._system.resolve(config.stored(), {name: other}).deciding_fields()
+                        == config.deciding_fields()
+                    ):
+                        yield name, other
+                        break
+
+    def _preparer(self, config: TrainingConfig, seed: int, rows: pd.DataFrame | None = None) -> Preparer:
+        recipe = self._system.make_recipe(config, seed)
+        return Preparer(
+            recipe, *_tokenizer(locate_model(config.model)), recipe.fit(self._train if rows is None else rows)
         )
-        preparer = Preparer(recipe, *load_tokenizer(checkpoint), recipe.fit(rows))
-        model = build_classifier(system, config, seed, checkpoint)
-        validation = preparer.in_memory(corpus.evaluations["validation"][: self.rows])
+
+    def _training_rows(self, preparer: Preparer, rows: pd.DataFrame) -> TokenisedRows:
+        return preparer.in_memory(preparer.recipe.all_training_rows(rows))
+
+    def _start(self, config: TrainingConfig, seed: int = 42) -> tuple[Loop, Preparer]:
+        preparer = self._preparer(config, seed)
+        model = build_classifier(self._system, config, seed, locate_model(config.model))
+        validation = preparer.in_memory(self._validation)
 
         def validate() -> dict[str, float]:
             infer(model, validation)
             return {"accuracy": float(loop.at.epoch)}
 
-        loop: Loop = Loop(
-            model,
-            recipe,
-            preparer.in_memory(recipe.all_training_rows(rows)),
-            validate,
-        )
-        return loop, validation
+        loop: Loop = Loop(model, preparer.recipe, self._training_rows(preparer, self._train), validate)
+        return loop, preparer
 
-    def _trained(self, variant: Any, seed: int = 42) -> tuple[Loop, torch.Tensor]:
-        loop, validation = self._start(variant, seed)
-        loop.finish()
-        return loop, infer(loop.model, validation).logits
+    def _logits(self, config: TrainingConfig, seed: int = 42) -> torch.Tensor:
+        loop, preparer = self._start(config, seed)
+        return infer(loop.finish().model, preparer.in_memory(self._validation)).logits
+
+
+def _content(rows: TokenisedRows) -> str:
+    columns = {name: values.tolist() for name, values in rows.columns.items()}
+    return digest([rows.sequences(np.arange(len(rows))).ids.tolist(), columns])

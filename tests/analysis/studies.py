@@ -4,48 +4,55 @@ import numpy as np
 import pandas as pd
 
 from analysis.metrics import evaluate
+from analysis.metrics.counts import Predicted
+from analysis.metrics.mlaci import CELLS
 from analysis.results import Results
-from benchmarks.simulation import CONDITIONS
+from analysis.study import Study
 
 HOSTILE = "=<script>document.title='x'</script> 100% a_b & $x^2$ \\input{x} [1] | 語"
+CONDITIONS = np.repeat(CELLS, (36, 35, 36, 37))
 
 
-def simulated_results(accuracies, seeds=(1, 2, 3), models=("m",), failed=(), **study):
+def simulated_results(accuracies, seeds=(1, 2, 3), models=("m",), failed=(), size=144, **study):
+    """A variant's accuracy may be the name of an earlier variant, whose runs it then shares."""
     rng = np.random.default_rng(0)
-    rows = pd.DataFrame({"id": range(144), "text": HOSTILE, "condition": CONDITIONS})
+    rows = pd.DataFrame({"id": range(size), "text": HOSTILE, "condition": np.resize(CONDITIONS, size)})
     rows["label"] = rows["condition"].str.endswith("v")
-    runs, metrics, epochs, predictions = [], [], [], {}
+    runs, figures, epochs, predictions, points = [], [], [], {}, []
     for model in models:
         for place, (variant, accuracy) in enumerate(accuracies.items()):
-            for seed in seeds:
-                key, done = f"{model} {variant} {seed}", (variant, seed) not in failed
-                runs.append(
-                    {"key": key, "variant": variant, "model": model, "seed": seed, "base": "", "value": place}
-                    | {
-                        "status": "done" if done else "failed",
-                        "origin": "optuna" if "optuna" in variant else "grid",
-                    }
-                    | {
-                        "steps": 9,
-                        "train_seconds": 1,
-                        "best_epoch": 2,
-                        "report_epoch": "best",
-                        "objective": accuracy,
-                    }
-                )
-                if done:
-                    predictions[key] = (rows["label"] == (rng.random(144) < accuracy / 100)).to_numpy()
+            source, origin = (
+                accuracy if accuracy in accuracies else variant,
+                "optuna" if "optuna" in variant else "grid",
+            )
+            point = {"variant": variant, "base": "", "origin": origin, "objective": accuracies[source]}
+            keys = [f"{model} {source} {seed}" for seed in seeds]
+            points.append(point | {"point": source, "keys": keys, "config": {"note": variant}})
+            for seed, key in zip(seeds, keys, strict=True):
+                done = (variant, seed) not in failed
+                run = {"key": key, "model": model, "seed": seed, "fold": None, "chosen": True, "value": place}
+                run |= {"steps": 9, "train_seconds": 1, "best_epoch": 2, "report_epoch": "best"}
+                runs.append(point | run | {"status": "done" if done else "failed"})
+                if done and key not in predictions:
+                    predictions[key] = (rows["label"] == (rng.random(size) < accuracy / 100)).to_numpy()
                     scored = evaluate(rows.assign(prediction=predictions[key]))
-                    metrics.append({"key": key, "evaluation": "validation", **scored})
+                    figures.append({"key": key, "evaluation": "validation", **scored})
                     epochs += [
                         {"key": key, "epoch": epoch, "train_accuracy": 90, **scored} for epoch in (1, 2)
                     ]
     usual = {
         "name": "s",
+        "kind": "ablate",
+        "system": "s",
         "profile": "p",
         "data": HOSTILE,
         "command": HOSTILE,
-        "seeds": list(seeds),
+    }
+    usual |= {
+        "own_variants": {},
+        "sizes": {},
+        "evaluations": {"validation": "v"},
+        "seeds": seeds,
         "field": None,
     }
     usual |= {
@@ -53,8 +60,13 @@ def simulated_results(accuracies, seeds=(1, 2, 3), models=("m",), failed=(), **s
         "texts": ["text"],
         "tables": {"seeds": "3", "conditions": ""},
     }
-    usual |= {"published": [], "objective": {"name": "accuracy", "direction": "maximize"}}
-    usual |= {"points": [{"variant": variant, "config": {"note": variant}} for variant in accuracies]}
-    frames = map(pd.DataFrame, (runs, metrics, epochs))
-    warnings = ["Incomplete: a run failed."] if failed else []
-    return Results(usual | study, *frames, {"validation": rows}, lambda key, _: predictions[key], warnings)
+    usual |= {"published": [], "objective": {"name": "accuracy", "direction": "maximize"}, "points": points}
+    described = Study.model_validate(usual | study)
+    return Results(
+        described,
+        described.metrics,
+        *map(pd.DataFrame, (runs, figures, epochs)),
+        {"validation": rows},
+        lambda key, _: Predicted.of_all(predictions[key]),
+        ["Incomplete: a run failed."] if failed else [],
+    )

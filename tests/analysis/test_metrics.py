@@ -2,7 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.metrics import CELLS, chance_content_effect, degenerate, evaluate
+from analysis import Metric
+from analysis.metrics import evaluate
+from analysis.metrics.mlaci import CELLS, chance_content_effect
+from analysis.results import degenerate
 
 SIZES = dict(zip(CELLS, (36, 35, 36, 37), strict=True))
 
@@ -58,3 +61,14 @@ def test_degenerate_runs_are_flagged():
     assert degenerate(labels, np.array([True] * 144)) == "predicts one class"
     assert degenerate(labels, np.array([True, True, False, False] * 36)) == "near chance"
     assert degenerate(labels, labels.to_numpy()) == ""
+
+
+def test_a_metric_is_a_function_of_counts_and_is_left_out_where_its_rows_are_absent():
+    rows = pd.DataFrame({"label": list("aaab"), "prediction": list("abbb"), "condition": list("aaab")})
+    precision = Metric("precision_b", lambda counts: counts.where(prediction="b").accuracy)
+    absent = Metric("absent", lambda counts: counts.where(category="x").accuracy)
+    assert evaluate(rows, [precision, absent]) == pytest.approx(
+        {"precision_b": 100 / 3, "accuracy_a": 100 / 3, "accuracy_b": 100}
+    )
+    with pytest.raises(ValueError, match="one value for each"):
+        evaluate(rows, [Metric("reduced", lambda counts: counts.accuracy.max())])

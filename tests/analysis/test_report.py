@@ -5,8 +5,7 @@ import pytest
 
 from analysis.front import pareto_front
 from analysis.report import write_report
-from analysis.tables import summary_table, verdict_tables
-from analysis.verdicts import verdicts
+from analysis.tables import summary_table
 from tests.analysis.studies import HOSTILE, simulated_results
 from tests.tuner.commands import needs
 
@@ -18,20 +17,6 @@ def report(tmp_path_factory):
     return write_report(results, tmp_path_factory.mktemp("report"))
 
 
-def test_verdicts_are_in_words():
-    found = verdicts(simulated_results({"full": 75, "good": 97, "bad": 50, "same": 75}, seeds=range(5)))
-    accuracy = found[found["metric"] == "accuracy"].set_index("variant")
-    assert accuracy["verdict"].to_dict() == {"good": "better", "bad": "worse", "same": "not distinguishable"}
-    assert "seeds" in accuracy.loc["same", "advice"]
-    assert accuracy.loc["good", "low"] < 22 < accuracy.loc["good", "high"]
-
-
-def test_one_seed_gives_no_verdict():
-    results = simulated_results({"full": 60, "good": 99}, seeds=[1])
-    assert verdicts(results)["verdict"].tolist() == ["no verdict"]
-    assert "one seed" in next(verdict_tables(results)).rows[0][0]
-
-
 def test_the_deviation_is_the_sample_one_and_chance_is_flagged():
     results = simulated_results({"full": 90, "coin": 50})
     table, accuracies = summary_table(results, "validation"), results.scored()["accuracy"][:3]
@@ -40,7 +25,7 @@ def test_the_deviation_is_the_sample_one_and_chance_is_flagged():
 
 
 def test_models_are_never_averaged_together():
-    parts = list(simulated_results({"full": 80}, models=("a", "b")).by_model())
+    parts = list(simulated_results({"full": 80}, models=("a", "b")).by_model)
     assert [(part.model, summary_table(part, "validation").rows[0][1]) for part in parts] == [
         ("a", "3"),
         ("b", "3"),

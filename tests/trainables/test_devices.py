@@ -14,15 +14,15 @@ from benchmarks.peer import StockAcda
 from search_spaces import InputError
 from tests.support import ACDA, MLACI, finish, make_loop, save_small_encoder
 from tests.trainables.fake_cuda import CUDA, OneDevice, on_fake_cuda
-from trainables import tune_trainable
 from trainables.classifier import Batch
-from trainables.device import use_device
 from trainables.encoder.attention import _relative_rows
 from trainables.encoder.loading import load_backbone
 from trainables.encoder.sources import count_parameters
 from trainables.inference import infer
-from trainables.precision import autocast
-from trainables.trial import Trial
+from trainables.machine.device import use_device
+from trainables.machine.precision import autocast
+from trainables.worker import tune_trainable
+from trainables.worker.trial import Trial
 
 SYSTEMS = {
     "mlaci": (MLACI, MLACI.checked["full"]),
@@ -154,7 +154,9 @@ def test_a_run_that_was_given_a_card_never_trains_on_the_cpu(monkeypatch, build,
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.cuda, "init", init)
     monkeypatch.setattr(torch.version, "cuda", build)
-    job = SimpleNamespace(system="search_spaces.acda:SYSTEM", config={}, staging="unused", use_gpu=True)
+    job = SimpleNamespace(
+        system="search_spaces.acda:SYSTEM", config={}, import_from=[], staging="unused", use_gpu=True
+    )
     with pytest.raises(InputError, match=cause):
         Trial(job)
 
@@ -175,10 +177,10 @@ def test_a_failed_run_leaves_its_model_to_be_freed(monkeypatch):
         gc.collect()
         raise ValueError("bad")
 
-    monkeypatch.setattr("trainables.trial.Trial", failing)
+    monkeypatch.setattr("trainables.worker.trial.Trial", failing)
     monkeypatch.setattr("ray.get_runtime_context", lambda: SimpleNamespace(get_node_id=str))
     reports = tune_trainable._reports(SimpleNamespace(use_gpu=False))
-    assert next(reports)["error"] == "ValueError: bad" and models[0]() is None
+    assert next(reports).error == "ValueError: bad" and models[0]() is None
 
 
 @pytest.mark.parametrize("file", ["model.safetensors", "pytorch_model.bin"])

@@ -11,7 +11,7 @@ from trainables.classifier import Batch
 from trainables.encoder.dropout import CheapDropout
 from trainables.encoder.gelu import expand
 from trainables.inference import infer
-from trainables.kept_model import load_classifier, save_classifier
+from trainables.training.kept_model import load_classifier, save_classifier
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 ENCODERS = {
@@ -103,7 +103,7 @@ def test_a_kept_model_has_its_whole_vocabulary(checkpoint, syllogisms, tmp_path)
     unseen = loop.preparer.in_memory(syllogisms.train[100:140])
     assert not np.isin(unseen.vocabulary(), loop.rows.vocabulary()).all()
     expected = infer(loop.model, unseen).logits
-    save_classifier(loop.model, checkpoint, tmp_path / "kept", {})
+    save_classifier(loop.model, checkpoint, tmp_path / "kept", "mlaci", {})
     plain = loop.config.model_copy(update={"plain_path": True})
     loaded = load_classifier(MLACI, plain, 42, tmp_path / "kept")
     torch.testing.assert_close(infer(loaded, unseen).logits, expected, rtol=1e-4, atol=1e-5)

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from tests.support import MLACI, finish, make_loop
-from trainables.precision import compute_type
+from trainables.machine.precision import compute_type
 
 
 def test_the_rate_warms_up_over_a_tenth_and_then_falls_linearly(syllogisms):

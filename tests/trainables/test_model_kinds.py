@@ -17,7 +17,7 @@ from trainables.encoder.loading import load_backbone, load_tokenizer
 from trainables.encoder.random_models import save_random_model
 from trainables.encoder.sources import locate_model
 from trainables.inference import infer
-from trainables.kept_model import build_classifier, load_classifier, save_classifier
+from trainables.training.kept_model import build_classifier, load_classifier, save_classifier
 
 USUAL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": 320}
 WIDE = {"intermediate_size": 48}
@@ -85,14 +85,17 @@ def test_a_tokenizer_that_adds_no_token_still_parts_a_pair_and_gives_an_empty_te
 
 def test_a_kept_decoder_is_read_as_it_was_trained(tmp_path):
     loop = make_loop(MLACI, ROWS[:4], small("gpt2", tmp_path / "gpt2"), **QUICK)
-    save_classifier(loop.model, tmp_path / "gpt2", tmp_path / "kept", {})
+    save_classifier(loop.model, tmp_path / "gpt2", tmp_path / "kept", "mlaci", {})
     assert load_classifier(MLACI, loop.config, 42, tmp_path / "kept").encoder.token == "last"
-    (tmp_path / "kept" / "debias-tune.json").write_text('{"format": 1}')
+    card = tmp_path / "kept" / "debias-tune.json"
+    card.write_text(
+        json.dumps({name: value for name, value in json.loads(card.read_text()).items() if name != "token"})
+    )
     assert load_classifier(MLACI, loop.config, 42, tmp_path / "kept").encoder.token == "first"
 
 
 def test_a_model_whose_kind_is_misjudged_fails_instead_of_guessing(tmp_path, monkeypatch):
-    monkeypatch.setattr("trainables.kept_model.token_read", lambda _: "first")
+    monkeypatch.setattr("trainables.training.kept_model.token_read", lambda _: "first")
     with pytest.raises(InputError, match="does not see the text"):
         build_classifier(MLACI, MLACI.resolve(), 42, small("gpt2", tmp_path))
 

@@ -87,7 +87,7 @@ def wait_for(condition, seconds=300):
 
 def predictions(summary):
     return {
-        (run["variant"], run["seed"]): Path(run["predictions"]["validation"]).read_bytes()
+        (run["variant"], run["seed"], run.get("fold")): Path(run["predictions"]["validation"]).read_bytes()
         for run in summary["runs"]
     }
 

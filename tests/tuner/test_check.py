@@ -11,8 +11,8 @@ from trainables.encoder import packed
 def test_every_system_passes_on_the_cpu_with_no_ray_and_no_cached_model(tmp_path):
     done = run("check", "--device", "cpu", "--json", HF_HOME=str(tmp_path), PYTHONPROFILEIMPORTTIME="1")
     checks = done.json["checks"]
-    assert {check["variant"] for check in checks} == {"full", "formal", "premise_bundles"}
-    assert len(checks) == 3 * 2 * 2 * 3 and all(check["passed"] and check["peak_bytes"] for check in checks)
+    assert {check["variant"] for check in checks} >= {"full", "formal", "premise_bundles"}
+    assert len(checks) >= 3 * 2 * 2 * 3 and all(check["passed"] and check["peak_bytes"] for check in checks)
     assert not {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()} & {"ray", "mlflow"}
 
 

@@ -26,7 +26,7 @@ from tests.tuner.commands import (
     serving,
     wait_for,
 )
-from tuner.ray_session import LOOPBACK, QUIET, daemon_home
+from tuner.execution.ray_session import LOOPBACK, QUIET, daemon_home
 
 pytestmark = pytest.mark.slow
 STUDY = ["ablate", "--variants", "full", "--seeds", "1,2,3", "--set", "max_train_examples=60", "--json"]
@@ -249,7 +249,7 @@ def test_fewer_trials_than_cards_get_a_card_each(cluster):
     cluster.start(f"--address={cluster.address}", "--num-gpus=2", "--num-cpus=2")
     script = """
 import ray, sys
-from tuner.resources import Resources
+from tuner.execution.resources import Resources
 
 @ray.remote
 class Holder:

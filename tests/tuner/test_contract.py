@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import ROOT
 from tuner.contract import SystemContract
+from tuner.planning.systems import BUILT_IN
 
 
 class TestMlaci(SystemContract):
@@ -18,9 +19,19 @@ class TestAcda(SystemContract):
     rows = 36
 
 
+# A system is held to the contract as soon as it is registered.
+for _name in BUILT_IN.keys() - {"mlaci", "acda"}:
+    globals()[f"Test_{_name}"] = type(f"Test_{_name}", (SystemContract,), {"system": _name})
+
+
 class TestExample(SystemContract):
     system = "sentiment:SYSTEM"
 
 
-def test_the_example_is_under_80_lines():
-    assert len((ROOT / "examples" / "sentiment.py").read_text().splitlines()) < 80
+class TestSecondExample(SystemContract):
+    system = "weighting:SYSTEM"
+
+
+@pytest.mark.parametrize("name", ["sentiment.py", "weighting.py"])
+def test_an_example_is_under_80_lines(name):
+    assert len((ROOT / "examples" / name).read_text().splitlines()) < 80

@@ -27,7 +27,7 @@ from tests.tuner.commands import (
     wait_for,
 )
 from trainables.encoder.random_models import save_random_model
-from tuner.store import Store
+from tuner.store.store import Store
 
 pytestmark = pytest.mark.slow
 STUDY = ["ablate", "--variants", "full", "--seeds", "1,2,3", "--set", "max_train_examples=100", "--json"]
@@ -138,7 +138,7 @@ def test_a_result_that_cannot_be_stored_whole_is_not_stored(tmp_path):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with pytest.raises(OSError, match="No space"):
-        Store(tmp_path).add_run("key", fetch, {})
+        Store(tmp_path).add_run("key", fetch, None)
     assert list((tmp_path / "runs").iterdir()) == []
 
 
@@ -164,7 +164,7 @@ def test_training_goes_on_while_mlflow_is_down_and_sync_fills_it_later(unbroken,
 
 
 def test_a_study_too_large_for_one_fit_gives_the_same_results(unbroken, store):
-    script = "import tuner.cli, tuner.executor; tuner.executor.JOBS_PER_FIT = 2; exit(tuner.cli.main())"
+    script = "import tuner.cli, tuner.execution.executor as e; e.JOBS_PER_FIT = 2; exit(tuner.cli.main())"
     command = [sys.executable, "-c", script, *STUDY, "--out", store]
     done = subprocess.run(command, capture_output=True, text=True, env=environment(), check=True)
     assert predictions(json.loads(done.stdout)) == predictions(unbroken[2].json)

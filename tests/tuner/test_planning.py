@@ -8,20 +8,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from search_spaces import Range
 from tests.support import ROOT
 from tests.tuner.commands import in_process, run
+from tests.tuner.pretend import plan_of
 from trainables.encoder.random_models import save_random_model
 from trainables.encoder.sources import model_files
 from trainables.files import digest, file_digest
-from tuner.arguments import build_parser
-from tuner.mirror import on_a_server
-from tuner.options import build_options
-from tuner.own_code import with_neighbours
-from tuner.proposals import Tried, propose
-from tuner.resources import GIB, Resources, gpu_share
-from tuner.study import Study
-from tuner.terminal import Terminal
+from tuner.commands.parser import build_parser
+from tuner.execution.resources import GIB, Resources, gpu_share
+from tuner.planning.options import StudyOptions
+from tuner.planning.own_code import with_neighbours
+from tuner.planning.runs import Run
+from tuner.planning.study_file import build_options
+from tuner.tracking.mirror import on_a_server
 
 
 @pytest.fixture(autouse=True)
@@ -29,12 +28,12 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def study(kind="ablate", file=None, **options):
-    return Study(kind, build_options(kind, options, file), Terminal())
-
-
 def keys(**options):
-    return {point["variant"]: point["keys"] for point in study(**options).document()["points"]}
+    plan = plan_of(**options)
+    return {
+        point.variant: [plan.keys.of_run(Run(point, seed)) for seed in plan.options.seeds]
+        for point in plan.points
+    }
 
 
 @pytest.mark.parametrize(
@@ -60,6 +59,20 @@ def keys(**options):
         ("sweep --values 1,1.0", "repeated"),
         ("sweep --field epochs", "--values"),
         ("sweep --values 1 --extra-trials 1", "two numbers"),
+        ("ablate --folds 1", "folds"),
+        ("ablate --folds 100 --data generated --fold-by nothing", "Unknown column"),
+        ("ablate --fold-by form", "needs --folds"),
+        ("ablate --max-seeds 2", "fewer than the 3"),
+        ("ablate --max-seeds 9 --variants full", "two variants"),
+        ("ablate --margin 0", "margin"),
+        ("ablate --seeds 9-1", "upwards"),
+        ("ablate --tune epoch=1,2", "Did you mean 'epochs'"),
+        ("ablate --tune epochs=1", "two values"),
+        ("ablate --tune epochs=0,1", "Bad value '0' for field epochs"),
+        ("sweep --tune adversary_lambda=0,1", "cannot be tuned too"),
+        ("ablate --own-variants {", "own_variants"),
+        ("ablate --directory nowhere", "does not exist"),
+        ("ablate --trials 3", "No such option"),
         ("report", "holds no run store"),
         ("predict . a.json --output b.json", "not a kept model"),
     ],
@@ -83,7 +96,7 @@ def test_a_config_without_a_model_type_names_googles_models(capsys, tmp_path):
 
 
 def test_settings_resolve_as_defaults_profile_variant_and_set():
-    config = study(variants="formal", set={"epochs": "9"}).fixed[0].config
+    config = plan_of(variants="formal", set={"epochs": "9"}).points[0].config
     assert (config.weight_decay, config.model[:6], config.learning_rate, config.epochs) == (
         0.01,
         "google",
@@ -112,7 +125,7 @@ def test_a_key_follows_content_not_names(tmp_path, bert_tiny, syllogisms):
 
 @pytest.fixture(scope="module")
 def planned(tmp_path_factory):
-    return study(out=tmp_path_factory.mktemp("keys"))
+    return plan_of(out=tmp_path_factory.mktemp("keys"))
 
 
 @given(
@@ -129,28 +142,17 @@ def planned(tmp_path_factory):
 )
 def test_keys_are_equal_exactly_when_the_training_is(planned, one, other):
     first, second = (
-        planned.inputs.point_key(planned.grid.config(None, "", settings)) for settings in (one, other)
+        planned.keys.of_config(planned.grid.config(None, "", settings)) for settings in (one, other)
     )
     effective = [(side["epochs"], side["focal_loss"] and side["focal_gamma"]) for side in (one, other)]
     assert (first == second) == (effective[0] == effective[1])
 
 
-def test_editing_a_users_system_changes_its_keys(tmp_path):
-    file = shutil.copy(ROOT / "examples" / "sentiment.py", tmp_path / "my_method.py")
-    arguments = ["ablate", "--system", "my_method:SYSTEM", "--seeds", "1", "--dry-run", "--json"]
-    before = run(*arguments, cwd=tmp_path).json["runs"]
-    assert [run["variant"] for run in before] == ["full", "no_topic_swaps", "no_smoothing"]
-    file.write_text(file.read_text().replace("self.config.smoothing)", "self.config.smoothing / 2)"))
-    assert not {run["key"] for run in before} & {
-        run["key"] for run in run(*arguments, cwd=tmp_path).json["runs"]
-    }
-
-
 def test_a_study_file_holds_variants_and_a_factorial_and_options_win():
-    planned = study(file=ROOT / "examples" / "study.toml", seeds="7", set={"dropout": "0.3"})
+    planned = plan_of(study=ROOT / "examples" / "study.toml", seeds="7", set={"dropout": "0.3"})
     names = ["full", "no_oversampling", "no_focal", "no_oversampling+no_focal_loss", "gentle_adversary"]
-    assert [point.variant for point in planned.fixed] == names
-    config = planned.fixed[-1].config
+    assert [point.variant for point in planned.points] == names
+    config = planned.points[-1].config
     assert (planned.options.seeds, config.epochs, config.dropout, config.adversary_lambda) == (
         (7,),
         2,
@@ -168,49 +170,39 @@ def test_a_misspelt_key_gets_the_nearest_right_one(capsys, tmp_path):
 
 
 def test_the_recorded_command_asks_for_the_same_study():
-    options = build_options(
-        "sweep",
-        {
-            "data": "my data; $(x).csv",
-            "set": {"epochs": "1"},
-            "test": True,
-            "seeds": "1,2",
-            "model": ["a", "b"],
-        },
+    given = {
+        "data": "my data; $(x).csv",
+        "set": {"epochs": "1"},
+        "test": True,
+        "seeds": "1-3,7",
+        "model": ["a", "b"],
+    }
+    given |= {
+        "values": "-1,0",
+        "tune": {"dropout": "0,0.1"},
+        "own_variants": {"mine": {"epochs": 2}},
+        "margin": 1.5,
+    }
+    options = build_options("sweep", given)
+    parsed = build_parser(build_options).main(
+        shlex.split(options.command("sweep"))[1:], standalone_mode=False
     )
-    given = vars(build_parser().parse_args(shlex.split(options.command("sweep", None))[1:]))
-    assert (
-        build_options(given.pop("kind"), {name: given[name] for name in given if name != "handler"})
-        == options
-    )
+    assert parsed == options and options.seeds == (1, 2, 3, 7)
 
 
-def test_an_ablations_extra_trials_are_the_untried_toggles_until_none_is_left():
-    planned = study(extra_trials=99)
-    search = planned.searches[0]
-    assert len(search.extend(5) + search.extend(99)) == 32 - 8 and search.extend(1) == []
-    assert len({planned.inputs.point_key(point.config) for point in planned.points()}) == 32
-    assert study(extra_trials=3).searches[0].points() == search.points()[:3]
+def test_every_option_of_a_study_is_in_its_help(capsys):
+    shown = "".join(in_process(capsys, kind, "--help").out for kind in ("ablate", "sweep", "search"))
+    for name, _, flag in StudyOptions.flags():
+        assert f"--{flag.name or name.replace('_', '-')} " in shown
 
 
-def test_a_search_covers_the_systems_ranges():
-    points = study("search", trials=6).searches[0].extend(6)
-    for name in ("learning_rate", "adversary_lambda", "focal_gamma", "multilayer"):
-        assert len({getattr(point.config, name) for point in points}) > 1
-
-
-@pytest.mark.parametrize(("direction", "low", "high"), [("maximize", 0.5, 2), ("minimize", 0, 0.1)])
-def test_the_first_proposal_knows_the_grid(direction, low, high):
-    grid = (0.0, 0.05, 0.1, 0.3, 0.5, 1.0, 2.0)
-    tried = [Tried("", "grid", {"x": value}, value) for value in grid]
-    (proposal,) = propose(
-        {"x": Range(0.0, 2.0, knots=grid)}, direction, tried, 1, lambda params: params["x"] not in grid
-    )
-    assert low < proposal["x"] < high
+def test_help_imports_nothing_heavy():
+    lines = run("ablate", "--help", PYTHONPROFILEIMPORTTIME="1").stderr.splitlines()
+    assert not {line.rpartition("|")[2].strip() for line in lines} & {"numpy", "pandas", "rich", "filelock"}
 
 
 def test_a_point_with_a_failed_seed_has_no_value():
-    objective = study(objective="accuracy").objective
+    objective = plan_of(objective="accuracy").objective
     assert objective.value([{"accuracy": 70}, {"accuracy": 80}]) == 75
     assert objective.value([{"accuracy": 70}, None]) is None
 
@@ -238,8 +230,8 @@ def test_a_decoders_keys_are_not_those_of_runs_that_read_its_first_token(tmp_pat
     decoder = save_random_model(
         "gpt2", {"n_embd": 4, "n_layer": 1, "n_head": 1, "vocab_size": 9}, [], tmp_path
     )
-    assert study().inputs.model(str(decoder))[1] != by_files_alone(decoder)
-    assert study().inputs.model(str(bert_tiny))[1] == by_files_alone(bert_tiny)
+    assert plan_of().inputs.model(str(decoder))[1] != by_files_alone(decoder)
+    assert plan_of().inputs.model(str(bert_tiny))[1] == by_files_alone(bert_tiny)
 
 
 @pytest.mark.parametrize(
@@ -284,31 +276,22 @@ def test_score_refuses_missing_unknown_and_repeated_ids(capsys, tmp_path, ids, m
     assert message in in_process(capsys, "score", "gold.csv", "ours.json", status=2).err
 
 
-def test_a_search_from_a_variant_varies_only_what_that_variant_allows():
-    points = study("search", variants="formal", trials=3).searches[0].extend(3)
-    assert len(points) == 3 and {point.config.adversary_lambda for point in points} == {0}
-
-
-def test_a_range_with_one_whole_bound_is_continuous():
-    proposals = propose({"x": Range(0, 0.5)}, "maximize", [], 3, lambda _: True)
-    assert len({params["x"] for params in proposals}) == 3
-
-
 @pytest.mark.usefixtures("lexicon")
 def test_toggles_that_do_not_fit_together_are_left_out():
-    factorial = study(system="acda", factorial="bundles,hybrid_loss")
-    assert [point.variant for point in factorial.fixed] == ["full", "no_hybrid_loss", "augmentation_only"]
+    factorial = plan_of(system="acda", factorial="bundles,hybrid_loss")
+    assert [point.variant for point in factorial.points] == ["full", "no_hybrid_loss", "augmentation_only"]
     assert "leaves out no_bundles" in factorial.grid.notes()[0]
-    assert len(study(system="acda", variants="beyond", extra_trials=9).searches[0].extend(9)) == 2
 
 
 def test_a_plain_sweep_does_not_overwrite_the_one_with_extra_trials():
-    plain, two, four = (study("sweep", extra_trials=total).name for total in (0, 2, 4))
+    plain, two, four = (plan_of("sweep", extra_trials=total).name for total in (0, 2, 4))
     assert plain != two == four
 
 
 def test_the_recorded_command_keeps_an_override_that_equals_a_default():
-    assert "--seeds 42,43,44" in study(file=ROOT / "examples" / "study.toml", seeds="42,43,44").command
+    assert "--seeds 42,43,44" in plan_of(
+        study=ROOT / "examples" / "study.toml", seeds="42,43,44"
+    ).options.command("ablate")
 
 
 def test_a_users_code_includes_the_neighbours_that_it_imports(tmp_path):

@@ -1,22 +1,28 @@
 """What programs and stores written against an earlier version rely on. Add to these; remove nothing."""
 
+import importlib
 import json
+import re
 import shutil
 
 import pytest
 
+from analysis.metrics import BUILT_IN, Metric
 from tests.support import ACDA, MLACI, ROOT
 from tests.tuner.commands import in_process
 from trainables.files import digest
+from trainables.training.card import ModelCard
+from trainables.worker.results import Evaluation
 from tuner.api import load_store, run_study
-from tuner.arguments import COMMANDS
+from tuner.commands.parser import build_parser
+from tuner.store.records import Proposals, RunRecord, StoreCard, StudyRecord
 
 ROWS = "system profile data model variants seeds set study column"
 STUDY = f"{ROWS} eval test keep-models out address storage cpus-per-trial gpus-per-trial max-concurrent"
-STUDY += " objective dry-run json"
+STUDY += " objective dry-run json folds fold-by directory own-variants"
 OPTIONS = {
-    "ablate": f"{STUDY} extra-trials factorial reference",
-    "sweep": f"{STUDY} extra-trials field values reference",
+    "ablate": f"{STUDY} extra-trials factorial reference max-seeds margin tune",
+    "sweep": f"{STUDY} extra-trials field values reference max-seeds margin tune",
     "search": f"{STUDY} trials fields",
     "status": "out json",
     "report": "out reference json",
@@ -26,6 +32,19 @@ OPTIONS = {
     "score": "system column json",
     "augment": ROWS,
     "check": "device system model json",
+}
+IMPORTS = {
+    "analysis": "Counts Metric",
+    "search_spaces": "Column InputError Layout Profile Range System TrainingConfig",
+    "search_spaces.system": "Published Settings",
+    "trainables.classifier": "Batch Classifier Output",
+    "trainables.data.sources": "Splits",
+    "trainables.data.tokens": "Columns Sequences TokenisedRows",
+    "trainables.encoder.encoder": "Encoder",
+    "trainables.recipe": "Batches Recipe",
+    "tuner.api": "Frames StudyResult load_store run_study",
+    "tuner.contract": "SystemContract",
+    "tuner.options": "Kind",
 }
 SAMPLE = ROOT / "tests" / "stores" / "format-1"
 DEFAULTS = json.loads((ROOT / "tests" / "stores" / "defaults.json").read_text())
@@ -38,7 +57,63 @@ def store(tmp_path):
 
 @pytest.mark.parametrize("command", OPTIONS)
 def test_every_option_is_still_there(command):
-    assert set(OPTIONS[command].split()) <= set(COMMANDS[command][2].split())
+    offered = {name for parameter in build_parser(print).commands[command].params for name in parameter.opts}
+    assert {f"--{name}" for name in OPTIONS[command].split()} <= offered
+
+
+@pytest.mark.parametrize("module", IMPORTS)
+def test_every_public_name_still_imports(module):
+    assert all(hasattr(importlib.import_module(module), name) for name in IMPORTS[module].split())
+
+
+def test_the_manual_lists_the_public_surface():
+    manual = (ROOT / "docs" / "architecture.md").read_text().splitlines()
+    for module in (
+        "analysis",
+        "search_spaces",
+        "trainables.classifier",
+        "trainables.recipe",
+        "tuner.api",
+        "tuner.contract",
+    ):
+        row = next(line for line in manual if line.startswith(f"| `{module}` | `"))
+        assert re.findall(r"`(\w+)`", row.split("|")[2]) == importlib.import_module(module).__all__
+
+
+@pytest.mark.parametrize(
+    ("pattern", "kind"),
+    [
+        ("store.json", StoreCard),
+        ("runs/*/record.json", RunRecord),
+        ("runs/*/evaluations/*.json", Evaluation),
+        ("studies/*", StudyRecord),
+        ("searches/*", Proposals),
+    ],
+)
+def test_typed_records_round_trip_to_the_released_json(pattern, kind):
+    written = [json.loads(file.read_text()) for file in SAMPLE.glob(pattern)]
+    assert written and [kind.model_validate(document).as_json() for document in written] == written
+
+
+def test_a_released_models_card_round_trips():
+    card = {
+        "format": 1,
+        "system": "sentiment:SYSTEM",
+        "config": {"epochs": 3},
+        "seed": 42,
+        "fitted": {"a": [1]},
+    }
+    assert ModelCard.model_validate(card).as_json() == card
+
+
+def test_an_old_run_gains_a_new_metric_without_training(store, monkeypatch):
+    errors = Metric("error_rate", lambda counts: 100 - counts.accuracy, lower_is_better=True)
+    monkeypatch.setattr("analysis.study.BUILT_IN", (*BUILT_IN, errors))
+    frames = load_store(store)
+    assert frames.runs["validation_error_rate"].tolist() == pytest.approx(
+        (100 - frames.runs["validation_accuracy"]).tolist()
+    )
+    assert "error_rate" in set(frames.verdicts["metric"])
 
 
 @pytest.mark.parametrize("system", [MLACI, ACDA], ids=lambda system: system.name)

@@ -3,13 +3,14 @@
 import torch
 from torch.nn import functional
 
+from search_spaces.acda import AcdaConfig
 from trainables.acda.losses import contrastive_loss
 from trainables.classifier import Batch, Classifier, Output
 
 LABEL_SMOOTHING = 0.1
 
 
-class AcdaClassifier(Classifier):
+class AcdaClassifier(Classifier[AcdaConfig]):
     def loss(self, output: Output, batch: Batch) -> torch.Tensor:
         config, labels = self.config, batch.columns["label"]
         likelihood = super().loss(output, batch)

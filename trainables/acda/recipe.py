@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from search_spaces.acda import AcdaConfig
 from trainables.acda import generator
 from trainables.acda.wordnet_files import wordnet_identity
 from trainables.data.sources import hub_splits
@@ -14,12 +15,13 @@ from trainables.data.tokens import Columns
 from trainables.recipe import Batches, Recipe
 
 
-class AcdaRecipe(Recipe):
+class AcdaRecipe(Recipe[AcdaConfig]):
     sources: ClassVar = {
         "generated": generator.generate,
         "snli": partial(hub_splits, "stanfordnlp/snli"),
         "mnli": partial(hub_splits, "nyu-mll/multi_nli"),
     }
+    reads_ids_or_categories = False
 
     @property
     def by_premise(self) -> bool:

@@ -1,4 +1,4 @@
-"""Tokenised rows on disk, as Arrow files that all trials on a machine map into memory."""
+"""Tokenised rows on disk, where all trials on a machine map the tokens into memory."""
 
 from collections.abc import Iterable
 from itertools import chain
@@ -9,30 +9,30 @@ import pyarrow as pa
 
 from trainables.data.tokens import Columns, Sequences, TokenisedRows
 
-TOKENS, COLUMNS = "tokens.arrow", "columns.arrow"
+TOKENS, COLUMNS = "tokens.arrow", "columns.npz"
 
 
 def write_rows(folder: Path, chunks: Iterable[tuple[Sequences, Columns]]) -> None:
-    batches = ((_token_batch(sequences), pa.record_batch(dict(columns))) for sequences, columns in chunks)
-    first = next(batches)
-    with (
-        pa.ipc.new_file(str(folder / TOKENS), first[0].schema) as tokens,
-        pa.ipc.new_file(str(folder / COLUMNS), first[1].schema) as columns,
-    ):
-        for token_batch, column_batch in chain([first], batches):
-            tokens.write_batch(token_batch)
-            columns.write_batch(column_batch)
+    remaining, columns = iter(chunks), []
+    first = next(remaining)
+    with pa.ipc.new_file(str(folder / TOKENS), _token_batch(first[0]).schema) as tokens:
+        for sequences, of_chunk in chain([first], remaining):
+            tokens.write_batch(_token_batch(sequences))
+            columns.append(of_chunk)
+    # Joined last, so that a column of integers in one chunk and of floats in another becomes floats.
+    joined = [np.concatenate([chunk[name] for chunk in columns]) for name in first[1]]
+    np.savez(folder / COLUMNS, list(first[1]), *joined)
 
 
 def map_rows(folder: Path) -> TokenisedRows:
-    tokens, columns = (
-        pa.ipc.open_file(pa.memory_map(str(folder / name))).read_all() for name in (TOKENS, COLUMNS)
-    )
+    tokens = pa.ipc.open_file(pa.memory_map(str(folder / TOKENS))).read_all()
     chunks = [
         Sequences(ids.values.to_numpy(), types.values.to_numpy(), ids.offsets.to_numpy())
         for ids, types in zip(tokens["ids"].chunks, tokens["types"].chunks, strict=True)
     ]
-    return TokenisedRows(chunks, {name: np.asarray(columns[name]) for name in columns.column_names})
+    with np.load(folder / COLUMNS) as arrays:
+        names, *columns = arrays.values()
+    return TokenisedRows(chunks, dict(zip(names.tolist(), columns, strict=True)))
 
 
 def _token_batch(sequences: Sequences) -> pa.RecordBatch:

@@ -46,8 +46,10 @@ class RowReader:
             rows[name] = _texts(table, cells[name], raw[name])
         if layout.label.name in cells:
             rows["label"] = self._labels(table, cells[layout.label.name], purpose)
-        if purpose in ("prediction", "submission"):
+        if purpose == "submission":
             return rows.reset_index(drop=True)
+        if purpose == "prediction":
+            return self._with_what_a_recipe_may_read(rows, cells).reset_index(drop=True)
 
         labelled = rows["label"].notna()
         if not labelled.any():
@@ -62,6 +64,26 @@ class RowReader:
         if layout.category.name in cells:
             rows["category"] = cells[layout.category.name].replace("", "none")
         return rows.reset_index(drop=True)
+
+    def _with_what_a_recipe_may_read(self, rows: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+        """An attribute with gaps is left out. Only a recipe that needs it has cause to refuse the file."""
+        for column in self.layout.attributes:
+            if column.name in cells and _keys(cells[column.name]).isin(column.spellings).all():
+                rows[column.name] = [column.spellings[key] for key in _keys(cells[column.name])]
+        if self.layout.category.name in cells:
+            rows["category"] = cells[self.layout.category.name].replace("", "none")
+        return rows
+
+    def further_column(self, table: RawTable, header: str) -> pd.Series:
+        """Any column of a training table, as text, for the rows that `check` keeps."""
+        ours = next((column for column in self.layout.columns if column.name == header), Column(header))
+        keys = [header_key(name) for name in table.cells.columns]
+        found = next((name for name in self._names(ours) if name in keys), None)
+        if found is None:
+            raise unknown(f"column of {table.source}", header, map(str, table.cells.columns[:20]))
+        cells = self._wanted_cells(table, "training").map(_as_text)
+        kept = (cells != "").any(axis=1) & ~_keys(cells[self.layout.label.name]).isin(NO_GOLD_LABEL)
+        return table.cells.iloc[:, keys.index(found)][kept].map(_as_text).reset_index(drop=True)
 
     def _names(self, column: Column) -> list[str]:
         own = [self.renamed[column.name]] if column.name in self.renamed else []

@@ -53,7 +53,7 @@ def _with_separator(texts: Sequence[list[str]], separator: str) -> list[list[str
 
 
 class TokenisedRows:
-    """Each row has `per_row` sequences and a number in each column. Chunks may be memory-mapped."""
+    """Each row has `per_row` sequences and a number or a vector in each column. Chunks may be mapped."""
 
     def __init__(self, chunks: Sequence[Sequences], columns: Columns) -> None:
         self.chunks = chunks

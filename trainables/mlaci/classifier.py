@@ -1,12 +1,11 @@
 """MLA-CI's model: a validity head and a plausibility adversary over the features of several layers."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
+from search_spaces.mlaci import MlaciConfig
 from trainables.classifier import Batch, Classifier, Output, own_random_stream
 from trainables.data.tokens import TokenisedRows
 from trainables.encoder.encoder import Encoder
@@ -27,8 +26,8 @@ def feature_layers(depth: int) -> tuple[int, ...]:
     return tuple(layer for layer in (early, middle, late) if layer <= depth)
 
 
-class MlaciClassifier(Classifier):
-    def __init__(self, encoder: Encoder, config: Any, classes: int, seed: int) -> None:
+class MlaciClassifier(Classifier[MlaciConfig]):
+    def __init__(self, encoder: Encoder, config: MlaciConfig, classes: int, seed: int) -> None:
         self.layers = feature_layers(encoder.depth) if config.multilayer else (encoder.depth,)
         super().__init__(encoder, config, classes, seed)
         self.adversary = None
@@ -40,7 +39,7 @@ class MlaciClassifier(Classifier):
                 self.adversary = self._perceptron(widths, 2)
 
     @classmethod
-    def for_config(cls, config: Any) -> type[Classifier]:
+    def for_config(cls, config: MlaciConfig) -> type[Classifier[MlaciConfig]]:
         return FormalClassifier if config.logic_head else cls
 
     def build_head(self, classes: int) -> nn.Module:

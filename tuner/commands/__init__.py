@@ -1,1 +1,1 @@
-"""One module for each group of commands. A handler takes its options and returns the exit status."""
+"""What does each command take and print? A handler takes its options and returns the exit status."""

@@ -2,32 +2,31 @@
 
 import json
 import sys
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from search_spaces import InputError
 from trainables.data.splitting import fixed_sample
 from trainables.recipe import CHUNK_ROWS
-from tuner.options import build_options
-from tuner.study import Study
-from tuner.terminal import Terminal
+from trainables.training.preparation import checked_columns
+from tuner.console.terminal import Terminal
+from tuner.planning.options import StudyOptions
+from tuner.planning.plan import Plan
 
 
-def run(study: Path | None = None, **given: Any) -> int:
-    terminal = Terminal()
-    planned = Study("ablate", build_options("ablate", given, study), terminal)
-    if "variants" in given and len(planned.grid.variants) > 1:
-        raise InputError(f"augment shows one variant, and --variants names {len(planned.grid.variants)}.")
-    config = next(point.config for point in planned.fixed if point.variant == planned.reference)
-    recipe = planned.inputs.recipe(config, planned.options.seeds[0])
-    corpus = planned.inputs.request.read()
+def run(options: StudyOptions) -> int:
+    terminal, plan = Terminal(), Plan("ablate", options)
+    if options.variants and not options.study and len(plan.grid.variants) > 1:
+        raise InputError(f"augment shows one variant, and --variants names {len(plan.grid.variants)}.")
+    config = next(point.config for point in plan.points if point.variant == plan.reference)
+    recipe, corpus = plan.system.make_recipe(config, options.seeds[0]), plan.inputs.request.read()
     for note in corpus.notes:
         terminal.warn(note)
     source = fixed_sample(corpus.train, config.max_train_examples)
     rows = recipe.all_training_rows(source)
-    order = np.sort(recipe.batches(recipe.columns(rows, recipe.fit(source)), 0).order)
+    order = np.sort(
+        recipe.batches(checked_columns(recipe.columns(rows, recipe.fit(source)), len(rows)), 0).order
+    )
     rows = rows.rename(columns={"id": "source_id", "label": recipe.layout.label.name}).drop(
         columns="condition", errors="ignore"
     )

@@ -4,7 +4,7 @@ import gc
 import json
 import resource
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import product
 from pathlib import Path
@@ -16,12 +16,13 @@ import torch
 from search_spaces import InputError, System
 from trainables.data.corpus import DataRequest
 from trainables.data.splitting import fixed_sample
-from trainables.device import device_name, use_device, why_no_card
 from trainables.encoder.random_models import DEBERTA_V3_OPTIONS, save_random_model
 from trainables.encoder.sources import locate_model
-from trainables.rehearsal import Rehearsal
-from tuner.systems import BUILT_IN, load_system
-from tuner.terminal import Terminal
+from trainables.machine.device import device_name, use_device, why_no_card
+from trainables.training.rehearsal import Rehearsal
+from tuner.commands.catalogue import CheckOptions
+from tuner.console.terminal import Terminal
+from tuner.planning.systems import BUILT_IN, load_system
 
 ROWS = 24
 PRECISIONS = ("fp32", "bf16", "fp16")
@@ -29,15 +30,13 @@ SMALL = {"hidden_size": 64, "num_hidden_layers": 3, "num_attention_heads": 2, "i
 RANDOM_MODELS = {"bert": {}, "deberta-v2": DEBERTA_V3_OPTIONS}
 
 
-def run(
-    device: str = "cuda", system: str | None = None, model: Sequence[str] = (), as_json: bool = False
-) -> int:
-    terminal = Terminal(results_to_stderr=as_json)
+def run(options: CheckOptions) -> int:
+    terminal, device = Terminal(results_to_stderr=options.as_json), options.device
     if device == "cuda" and (cause := why_no_card()):
         raise InputError(f"There is no GPU to check: {cause} To check the CPU, give --device cpu.")
     place = use_device(gpu=device == "cuda")
-    systems = [load_system(name).system for name in ([system] if system else BUILT_IN)]
-    checkpoints = {name: locate_model(name) for name in model}
+    systems = [load_system(name).system for name in ([options.system] if options.system else BUILT_IN)]
+    checkpoints = {name: locate_model(name) for name in options.model}
     terminal.say(f"Checking {device_name(place)} with torch {torch.__version__}, against the CPU in fp32.")
     checks = []
     for each in systems:
@@ -46,7 +45,7 @@ def run(
             checks.append(check)
     failed = sum(not check["passed"] for check in checks)
     terminal.result(f"{len(checks) - failed} of {len(checks)} checks passed.")
-    if as_json:
+    if options.as_json:
         print(json.dumps({"device": device_name(place), "failed": failed, "checks": checks}))
     return int(failed > 0)
 

@@ -1,7 +1,6 @@
 """`predict`: labels a file with a kept model."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +10,30 @@ from analysis.table import Table
 from search_spaces import InputError, System
 from trainables.data.rows import RowReader
 from trainables.files import atomically, json_lines
-from trainables.job import MODEL, MODEL_CARD, MODEL_FORMAT
-from tuner.store import Document, read_document
-from tuner.systems import load_system
-from tuner.terminal import Terminal
+from trainables.training.card import MODEL_CARD, MODEL_FORMAT, ModelCard
+from trainables.worker.results import MODEL
+from tuner.commands.catalogue import PredictOptions
+from tuner.console.terminal import Terminal
+from tuner.planning.systems import load_system
+from tuner.store.store import read_document
 
 CONFIDENT = 0.95
 ROWS_SHOWN = 20
 
 
-def run(
-    model: Path, file: Path, output: Path, details: Path | None = None, column: Mapping[str, str] = {}
-) -> int:
-    terminal = Terminal()
+def run(options: PredictOptions) -> int:
+    terminal, model, file, output, details = (
+        Terminal(),
+        options.model,
+        options.file,
+        options.output,
+        options.details,
+    )
     folder = model / MODEL if (model / MODEL).is_dir() else model
-    card = read_document(folder / MODEL_CARD, {"system", "config", "seed", "fitted"}, MODEL_FORMAT)
+    card = read_document(folder / MODEL_CARD, ModelCard, MODEL_FORMAT)
     if card is None:
         raise InputError(f'{folder} is not a kept model. Each run\'s "model" in --json names its folder.')
-    system = load_system(card["system"]).system
+    system = load_system(card.system).system
     for target in filter(None, [output, details]):
         if (
             target.is_dir()
@@ -39,8 +44,8 @@ def run(
             )
     if output.suffix not in (".json", ".jsonl"):
         raise InputError(f"Predictions are written as JSON, so {output} must end in .json or .jsonl.")
-    rows = RowReader(system.layout, column).read(file, "prediction")
-    lines = _predict(system, card, folder, rows, terminal)
+    rows = RowReader(system.layout, options.column).read(file, "prediction")
+    lines = _predict(system, card, folder, rows, str(file), terminal)
     submission = [{"id": line["id"], system.layout.label.name: line["prediction"]} for line in lines]
     with atomically(output) as draft:
         text = (
@@ -56,26 +61,26 @@ def run(
 
 
 def _predict(
-    system: System, card: Document, folder: Path, rows: pd.DataFrame, terminal: Terminal
-) -> list[Document]:
+    system: System, card: ModelCard, folder: Path, rows: pd.DataFrame, source: str, terminal: Terminal
+) -> list[dict[str, Any]]:
     import torch
     from safetensors import SafetensorError
 
-    from trainables.data.preparation import Preparer
-    from trainables.device import use_device
     from trainables.encoder.kinds import token_read
     from trainables.encoder.loading import load_tokenizer
     from trainables.inference import predict
-    from trainables.kept_model import load_classifier
+    from trainables.machine.device import use_device
+    from trainables.training.kept_model import load_classifier
+    from trainables.training.preparation import Preparer
 
-    config = system.resolve(card["config"])
-    recipe = system.make_recipe(config, card["seed"])
-    preparer = Preparer(recipe, *load_tokenizer(folder), card["fitted"])
+    config = system.restore(card.config)
+    recipe = system.make_recipe(config, card.seed)
+    preparer = Preparer(recipe, *load_tokenizer(folder), card.fitted, source=source)
     tokens = preparer.in_memory(rows)
     if preparer.truncated:
         terminal.warn(f"{preparer.truncated:,} inputs are longer than the model takes, and are cut.")
     try:
-        classifier = load_classifier(system, config, card["seed"], folder)
+        classifier = load_classifier(system, config, card.seed, folder)
     except (OSError, RuntimeError, SafetensorError) as error:
         raise InputError(f"The model {folder} is damaged, or its system has changed: {error}") from None
     if classifier.encoder.token != token_read(folder):
@@ -87,7 +92,7 @@ def _predict(
 
 
 def _show(
-    system: System, rows: pd.DataFrame, lines: list[Document], context: str, terminal: Terminal
+    system: System, rows: pd.DataFrame, lines: list[dict[str, Any]], context: str, terminal: Terminal
 ) -> None:
     reasons = [name for name in lines[0] if name not in ("id", "label", "prediction", "probabilities")]
     texts = rows[system.layout.text_names].agg(" / ".join, axis=1).tolist()
@@ -107,8 +112,10 @@ def _show(
             [*(_cell(lines[number][name]) for name in fields), texts[number]]
             for number in numbers[:ROWS_SHOWN]
         ]
-        notes = [f"The first {ROWS_SHOWN} of {len(numbers):,}; --details FILE writes every row."] * (
-            len(numbers) > ROWS_SHOWN
+        notes = (
+            [f"The first {ROWS_SHOWN} of {len(numbers):,}; --details FILE writes every row."]
+            if len(numbers) > ROWS_SHOWN
+            else []
         )
         if shown:
             terminal.table(

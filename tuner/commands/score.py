@@ -7,24 +7,20 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.metrics import evaluate
-from search_spaces import InputError, Layout
+from search_spaces import InputError
 from trainables.data.rows import RowReader
 from trainables.data.tables import open_table
-from tuner.systems import BUILT_IN, load_system
-from tuner.terminal import Terminal
+from tuner.commands.catalogue import ScoreOptions
+from tuner.console.terminal import Terminal
+from tuner.planning.systems import BUILT_IN, LoadedSystem, load_system
 
 IDS_SHOWN = 5
 
 
-def run(
-    gold: Path,
-    predictions: Path,
-    system: str | None = None,
-    column: Mapping[str, str] = {},
-    as_json: bool = False,
-) -> int:
-    terminal = Terminal()
-    layout = load_system(system).system.layout if system else _layout_of(gold, column)
+def run(options: ScoreOptions) -> int:
+    terminal, gold, predictions, column = Terminal(), options.gold, options.predictions, options.column
+    loaded = load_system(options.system) if options.system else _system_of(gold, column)
+    layout = loaded.system.layout
     reader = RowReader(layout, column)
     rows, every_id = reader.read(gold, "evaluation"), reader.read(gold, "prediction")["id"].astype(str)
     # A run's own predictions file has the gold label too, so `prediction` comes first.
@@ -36,19 +32,22 @@ def run(
     for note in reader.notes:
         terminal.warn(note)
     coarser = layout.coarser(set(rows["label"]))
-    metrics = evaluate(rows.assign(prediction=[coarser.get(answer, answer) for answer in answers[ids]]))
+    metrics = evaluate(
+        rows.assign(prediction=[coarser.get(answer, answer) for answer in answers[ids]]), loaded.metrics
+    )
     width = max(map(len, metrics))
     print(
         json.dumps(metrics)
-        if as_json
+        if options.as_json
         else "\n".join(f"{name:{width}}  {value:8.4f}" for name, value in metrics.items())
     )
     return 0
 
 
-def _layout_of(gold: Path, renamed: Mapping[str, str]) -> Layout:
-    """That of the built-in system whose columns the file has most of."""
-    layouts = [load_system(name).system.layout for name in BUILT_IN]
+def _system_of(gold: Path, renamed: Mapping[str, str]) -> LoadedSystem:
+    """The built-in one whose columns the file has most of."""
+    systems = list(map(load_system, BUILT_IN))
+    layouts = [loaded.system.layout for loaded in systems]
     readers = [
         RowReader(layout, {name: renamed[name] for name in renamed if name in layout.column_names})
         for layout in layouts
@@ -56,7 +55,8 @@ def _layout_of(gold: Path, renamed: Mapping[str, str]) -> Layout:
     header = list(
         open_table(gold, lambda row: max(reader.header_score(row) for reader in readers)).cells.columns
     )
-    return max(readers, key=lambda reader: reader.header_score(header)).layout
+    scores = [reader.header_score(header) for reader in readers]
+    return systems[scores.index(max(scores))]
 
 
 def _refuse(ids: pd.Index | pd.Series, cause: str) -> None:

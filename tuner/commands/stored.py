@@ -1,72 +1,102 @@
 """`status` and `report`: they read the store, take no lock and train nothing."""
 
 import json
+import shlex
 from pathlib import Path
+from typing import Any
 
 from analysis.table import Table
 from search_spaces.errors import unknown
-from tuner.outcome import STATUSES, Outcome
-from tuner.store import DEFAULT_ROOT, Document, Store
-from tuner.terminal import Terminal
+from tuner.commands.catalogue import ReportOptions, StatusOptions
+from tuner.console.terminal import Terminal
+from tuner.store.outcome import STATUSES, Outcome
+from tuner.store.records import StudyRecord
+from tuner.store.store import Store
 
 
-def status(out: Path = DEFAULT_ROOT, as_json: bool = False) -> int:
-    store = Store(out)
-    studies: list[Document] = []
-    for study in store.studies():
-        outcome = Outcome(store, study)
-        counts = outcome.counts()
-        studies.append(
-            {"study": study["name"]}
-            | {name: study[name] for name in ("system", "kind", "profile", "data", "command")}
-            | {name: counts[name] for name in STATUSES}
-            | {
-                "failures": [
-                    {name: run[name] for name in ("key", "variant", "seed", "error")}
-                    for run in outcome.runs
-                    if "error" in run
-                ]
-            }
-        )
-    if as_json:
+def status(options: StatusOptions) -> int:
+    store = Store(options.out)
+    outcomes = [Outcome(store, study) for study in store.studies()]
+    studies = list(map(_listed, outcomes))
+    if options.as_json:
         print(json.dumps({"studies": studies}))
         return 0
     terminal = Terminal()
     if not studies:
-        terminal.result(f"No studies in {out}. Start one with: debias-tune ablate")
+        terminal.result(f"No studies in {options.out}. Start one with: debias-tune ablate")
         return 0
     columns = ("study", "profile", "data", *STATUSES)
     notes = [
-        f"{study['study']}: {run['variant']}, seed {run['seed']}: {run['error']}"
-        for study in studies
-        for run in study["failures"]
+        f"{each.study.name}: {run.label}: {run.error}" for each in outcomes for run in each.runs if run.error
     ]
-    notes += [f"To finish {s['study']}: {s['command']}" for s in studies if s["failed"] or s["missing"]]
+    notes += [
+        f"To finish {s['study']}: {s['command']}"
+        for s in studies
+        if s["failed"] or s["missing"] or not s["ended"]
+    ]
     rows = [[str(study[name]) for name in columns] for study in studies]
     terminal.table(
-        Table("status", "Studies", f"store {out}", [name.capitalize() for name in columns], rows, notes)
+        Table(
+            "status", "Studies", f"store {options.out}", [name.capitalize() for name in columns], rows, notes
+        )
     )
     return 0
 
 
-def report(
-    names: list[str], out: Path = DEFAULT_ROOT, reference: str | None = None, as_json: bool = False
-) -> int:
+def report(options: ReportOptions) -> int:
     from analysis.report import write_report
+    from tuner.store.results import results_of
 
-    store = Store.existing(out)
-    studies = {study["name"]: study for study in store.studies()}
-    for name in names:
+    store, reference = Store.existing(options.out), options.reference
+    studies = {study.name: study for study in store.studies()}
+    for name in options.names:
         if name not in studies:
             raise unknown("study", name, studies)
-    variants = {name: [point["variant"] for point in studies[name]["points"]] for name in names or studies}
-    if reference and not any(reference in known for known in variants.values()):
-        raise unknown(
-            "reference", reference, dict.fromkeys(name for known in variants.values() for name in known)
-        )
+    chosen = [studies[name] for name in options.names or studies]
+    known = dict.fromkeys(name for study in chosen for name in _references(study))
+    if reference and reference not in known:
+        raise unknown("reference", reference, known)
     pages = {}
-    for name, known in variants.items():
-        study = studies[name] | ({"reference": reference} if reference in known else {})
-        pages[name] = str(write_report(Outcome(store, study).results(), out / "reports" / name))
-    print(json.dumps({"reports": pages}) if as_json else "\n".join(pages.values()))
+    for study in chosen:
+        results = results_of(
+            Outcome(store, study.model_copy(update=_references(study).get(reference or "", {})))
+        )
+        page = write_report(results, store.derived.report(study.name))
+        pages[study.name] = str(options.out / page.relative_to(store.root))
+    print(json.dumps({"reports": pages}) if options.as_json else "\n".join(pages.values()))
     return 0
+
+
+def _references(study: StudyRecord) -> dict[str, dict[str, str | None]]:
+    """What --reference may name, each with the change that it makes to the study."""
+    changes: dict[str, dict[str, str | None]] = {}
+    if len({point.base for point in study.points}) > 1:
+        changes |= {p.base: {"reference": p.variant, "reference_base": p.base} for p in study.points}
+    return changes | {name: {"reference": name, "reference_base": None} for name in study.variants}
+
+
+def _listed(outcome: Outcome) -> dict[str, Any]:
+    study, counts = outcome.study, outcome.counts()
+    failures = [
+        {"key": run.slot.key, "variant": run.point.variant, "seed": run.slot.seed, "error": run.error}
+        for run in outcome.runs
+        if run.error
+    ]
+    return {
+        "study": study.name,
+        **study.model_dump(include={"system", "kind", "profile", "data"}),
+        "command": _from_anywhere(study, outcome.store.root),
+        **{name: counts[name] for name in STATUSES},
+        "failures": failures,
+        "ended": study.ended,
+    }
+
+
+def _from_anywhere(study: StudyRecord, store: Path) -> str:
+    """The study's command, with the folder that its paths start from, and the store where it is now."""
+    words = shlex.split(study.command)
+    if "--out" in words:
+        del words[words.index("--out") : words.index("--out") + 2]
+    if study.folder and Path(study.folder).is_dir():
+        words += ["--directory", study.folder]
+    return shlex.join([*words, "--out", str(store)])

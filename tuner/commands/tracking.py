@@ -7,19 +7,19 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 from search_spaces.errors import InputError
 from trainables.files import sqlite_uri
-from tuner.mirror import Mirror, database, mlflow_environment, on_a_server, remote_uri
-from tuner.store import DEFAULT_ROOT, Store
-from tuner.terminal import Terminal
+from tuner.commands.catalogue import StoreOptions, UiOptions
+from tuner.console.terminal import Terminal
+from tuner.store.store import Store
+from tuner.tracking.mirror import Mirror, mlflow_environment, on_a_server, remote_uri
 
 HOST = "127.0.0.1"
 
 
-def sync(out: Path = DEFAULT_ROOT) -> int:
-    store, terminal = Store.existing(out), Terminal()
+def sync(options: StoreOptions) -> int:
+    store, terminal = Store.existing(options.out), Terminal()
     studies = store.studies()
     with Mirror(store, terminal) as mirror:
         if not mirror.write(studies):
@@ -28,8 +28,8 @@ def sync(out: Path = DEFAULT_ROOT) -> int:
     return 0
 
 
-def ui(out: Path = DEFAULT_ROOT, port: int = 5000) -> int:
-    store, terminal = Store.existing(out), Terminal()
+def ui(options: UiOptions) -> int:
+    store, terminal, port = Store.existing(options.out), Terminal(), options.port
     if on_a_server():
         terminal.result(f"MLFLOW_TRACKING_URI names a server, and its own UI has the runs: {remote_uri()}")
         return 0
@@ -37,15 +37,24 @@ def ui(out: Path = DEFAULT_ROOT, port: int = 5000) -> int:
         socket.create_server((HOST, port)).close()
     except (OSError, OverflowError) as error:
         raise InputError(f"Port {port} cannot be used ({error}). Choose another with --port.") from None
-    if not remote_uri() and not database(store).exists() and sync(out):
+    if not remote_uri() and not store.derived.mlflow_database.exists() and sync(options):
         return 1
-    uri = remote_uri() or sqlite_uri(database(store))
-    command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", uri, "--no-serve-artifacts"]
-    command += ["--default-artifact-root", (store.root / "mlartifacts").as_uri()]
+    uri = remote_uri() or sqlite_uri(store.derived.mlflow_database)
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "mlflow",
+        "server",
+        "--backend-store-uri",
+        uri,
+        "--no-serve-artifacts",
+    ]
+    command += ["--default-artifact-root", store.derived.mlflow_artifacts.as_uri()]
     command += ["--host", HOST, "--port", str(port), "--workers", "1"]
     # The job runner serves only features for generative models, and costs several processes.
     environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"} | mlflow_environment()
-    with store.log_file("ui").open("w") as log:
+    with store.derived.log_file("ui").open("w") as log:
         server = subprocess.Popen(command, stdout=log, stderr=log, env=environment, start_new_session=True)
     try:
         terminal.say("Starting the MLflow UI…")
@@ -57,7 +66,7 @@ def ui(out: Path = DEFAULT_ROOT, port: int = 5000) -> int:
     finally:
         with suppress(ProcessLookupError):
             os.killpg(server.pid, signal.SIGTERM)
-    terminal.say(f"Error: the MLflow UI stopped. See {store.log_file('ui')}.")
+    terminal.say(f"Error: the MLflow UI stopped. See {store.derived.log_file('ui')}.")
     return 1
 
 

@@ -6,12 +6,13 @@ from typing import Any
 import torch
 from torch import nn
 
+from search_spaces.mlaci import MlaciConfig
 from trainables.classifier import Batch, Classifier, Output
 from trainables.data.tokens import TokenisedRows
 from trainables.encoder.encoder import Encoder
+from trainables.machine.precision import autocast
 from trainables.mlaci.formal.terms import TERM_PAIRS
 from trainables.mlaci.logic import FORMS, MOODS, Form, Statement, is_valid
-from trainables.precision import autocast
 
 READINGS = 2 * len(MOODS)
 # Some gold labels are wrong, and a bounded loss keeps them from teaching wrong readings.
@@ -34,10 +35,10 @@ def form_of(readings: tuple[int, ...]) -> Form:
     return major, minor, conclusion
 
 
-class FormalClassifier(Classifier):
+class FormalClassifier(Classifier[MlaciConfig]):
     valid: torch.Tensor
 
-    def __init__(self, encoder: Encoder, config: Any, classes: int, seed: int) -> None:
+    def __init__(self, encoder: Encoder, config: MlaciConfig, classes: int, seed: int) -> None:
         super().__init__(encoder, config, classes, seed)
         table = [is_valid(form_of(readings)) for readings in product(range(READINGS), repeat=3)]
         self.register_buffer("valid", torch.tensor(table).float().view([READINGS] * 3), persistent=False)

@@ -13,7 +13,7 @@ from trainables.mlaci.formal.terms import SLOT, abstract
 from trainables.mlaci.formal.wordings import frame_adverbs, statement
 from trainables.mlaci.formal.words import learn_wording
 from trainables.mlaci.logic import FORMS, MOODS, is_valid
-from trainables.mlaci.recipe import MlaciRecipe
+from trainables.mlaci.rows import SyllogismRows
 from trainables.recipe import Batches
 
 SYMBOLS = "xyz"
@@ -22,7 +22,9 @@ GENERATED, EXCHANGED = "generated", "exchanged_symbols"
 VERSION = "2"
 
 
-class FormalRecipe(MlaciRecipe):
+class FormalRecipe(SyllogismRows):
+    reads_ids_or_categories = False
+
     def identity(self) -> dict[str, str]:
         return {"formal": VERSION}
 

@@ -1,0 +1,56 @@
+"""A factorial's main effects and two-way interactions."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from math import prod
+
+from analysis.contrasts import Contrasts
+from analysis.findings import Finding, findings
+from analysis.results import Results
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effect(Finding):
+    model: str
+    evaluation: str
+    # `a` is on minus off. `a:b` is a's effect with b on, minus its effect with b off.
+    term: str
+
+
+def effects(results: Results, evaluation: str | None = None) -> list[Effect]:
+    """For the results of one model."""
+    name = evaluation or results.headline
+    return results.once(("effects", name), lambda: list(_effects(results, name)))
+
+
+def all_effects(results: Results) -> list[Effect]:
+    return [
+        found for part in results.by_model for name in results.study.sets for found in effects(part, name)
+    ]
+
+
+def _effects(results: Results, evaluation: str) -> Iterator[Effect]:
+    cells, metrics = results.study.factorial, results.metrics_on(evaluation)
+    if not cells or not metrics:
+        return
+    toggles, contrasts = list(next(iter(cells.values()))), Contrasts(results, evaluation, metrics)
+    terms = {":".join(term): term for size in (1, 2) for term in combinations(toggles, size)}
+    family = {
+        name: contrasts.of(weights) for name, term in terms.items() if (weights := _weights(cells, term))
+    }
+    for term, finding in findings(family, metrics, results.study, evaluation):
+        yield Effect(**asdict(finding), model=results.model, evaluation=evaluation, term=term)
+
+
+def _weights(cells: Mapping[str, Mapping[str, bool]], term: tuple[str, ...]) -> dict[str, float]:
+    """Averages over those settings of the other toggles at which every cell that the term needs exists."""
+    blocks: dict[tuple[bool, ...], list[str]] = {}
+    for variant, switches in cells.items():
+        blocks.setdefault(tuple(on for name, on in switches.items() if name not in term), []).append(variant)
+    whole = [block for block in blocks.values() if len(block) == 2 ** len(term)]
+    return {
+        variant: prod(1 if cells[variant][name] else -1 for name in term) / len(whole)
+        for block in whole
+        for variant in block
+    }

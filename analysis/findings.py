@@ -1,0 +1,105 @@
+"""Turns a family of contrasts into findings: an interval, a verdict, and what would settle an open one."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from analysis.contrasts import Contrast
+from analysis.metrics import Metric
+from analysis.statistics.judging import OPEN, Judgement, judge
+from analysis.statistics.looks import Looks
+from analysis.study import VALIDATION, Study
+
+NO_VERDICT, SAME_RUN = "no verdict", "same run"
+SEEDS_ADVISED = (12, 100)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    metric: str
+    seeds: int
+    difference: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p_holm: float | None = None
+    verdict: str
+    advice: str = ""
+    # Tuned values were chosen on these very rows.
+    optimistic: bool = False
+    # For an open verdict that more seeds may settle, the budget to give.
+    max_seeds: int | None = None
+
+
+def findings(
+    family: Mapping[str, Contrast], metrics: Sequence[Metric], study: Study, evaluation: str
+) -> Iterator[tuple[str, Finding]]:
+    """By metric, then by contrast."""
+    for name, contrast in family.items():
+        if contrast.seeds < 2:
+            yield name, _unjudged(metrics[0], contrast, "it takes two seeds that both sides finished")
+    for metric in metrics:
+        differences = {
+            name: c.differences[metric.name] for name, c in family.items() if metric.name in c.differences
+        }
+        judged = judge(differences, metric, Looks(tuple(study.looks)), study.margin)
+        for name, contrast in family.items():
+            if name in judged:
+                yield name, _judged(metric, contrast, judged[name], len(judged), study, evaluation)
+            elif contrast.seeds >= 2 and metric.function:
+                yield name, _unjudged(metric, contrast, "too few rows have this metric")
+            elif contrast.seeds >= 2:
+                yield name, _unjudged(metric, contrast, "it needs the system's code: run the study's command")
+
+
+def _unjudged(metric: Metric, contrast: Contrast, why: str) -> Finding:
+    return Finding(metric=metric.name, seeds=contrast.seeds, verdict=NO_VERDICT, advice=why)
+
+
+def _judged(
+    metric: Metric, contrast: Contrast, judgement: Judgement, comparisons: int, study: Study, evaluation: str
+) -> Finding:
+    widest = contrast.span * (metric.limits[1] - metric.limits[0])
+    optimistic, budget = (
+        study.is_tuned and evaluation == VALIDATION,
+        _budget(judgement, contrast.seeds, study),
+    )
+    advice = ["optimistic, as values were tuned on these rows"] if optimistic else []
+    if judgement.verdict == OPEN:
+        advice += _advice(judgement, budget, contrast.seeds, comparisons, study, evaluation)
+    return Finding(
+        metric=metric.name,
+        seeds=contrast.seeds,
+        difference=contrast.differences[metric.name].value,
+        low=max(judgement.low, -widest),
+        high=min(judgement.high, widest),
+        p_holm=judgement.p_holm,
+        verdict=judgement.verdict,
+        advice="; ".join(advice),
+        optimistic=optimistic,
+        max_seeds=budget,
+    )
+
+
+def _budget(judgement: Judgement, seeds: int, study: Study) -> int | None:
+    """A quarter more than one look would need, because a growing study's last look is stricter."""
+    if not judgement.seeds_can_help:
+        return None
+    fewest, most = SEEDS_ADVISED
+    return max(min(round(1.25 * (judgement.seeds_needed or 0)), most), fewest, 2 * max([seeds, *study.looks]))
+
+
+def _advice(
+    judgement: Judgement, budget: int | None, seeds: int, comparisons: int, study: Study, evaluation: str
+) -> Iterator[str]:
+    if judgement.low > 0 or judgement.high < 0:
+        yield f"the interval excludes 0, but not once {comparisons} comparisons are allowed for"
+    more_rows = (
+        "--folds 5, or a larger set" if evaluation == VALIDATION and not study.folds else "a larger set"
+    )
+    if budget is None:
+        yield f"too few rows for more seeds to settle it: use {more_rows}"
+    elif study.looks and seeds < study.looks[-1]:
+        yield "its seeds follow the headline verdict, or the study is not finished"
+    elif judgement.seeds_needed is None:
+        yield f"a difference this small needs {more_rows}; seeds may show a larger: --max-seeds {budget}"
+    else:
+        yield f"more seeds may settle it: --max-seeds {budget}"

@@ -1,0 +1,47 @@
+"""A metric is a function of counts by condition, category, gold label and prediction. All are in percent."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from analysis.metrics import mlaci
+from analysis.metrics.counts import Counts, Predicted, Tally
+from analysis.metrics.metric import ACCURACY, Metric
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["ACCURACY", "BUILT_IN", "Counts", "Metric", "epoch_merit", "evaluate"]
+
+# The metrics of every system, in the order of a table's columns.
+BUILT_IN: tuple[Metric, ...] = (
+    ACCURACY,
+    *mlaci.METRICS,
+)
+CATEGORY_PREFIX = "accuracy_category_"
+
+
+def evaluate(rows: "pd.DataFrame", metrics: Sequence[Metric] = BUILT_IN) -> dict[str, float]:
+    """The metrics that these rows allow, then accuracy by condition and by category.
+
+    `rows` has `label`, `prediction`, `condition` and perhaps `category`.
+    """
+    counts = Tally(rows).count([Predicted.of_all(rows["prediction"].to_numpy())])
+    figures = {metric.name: values for metric in metrics if (values := metric.measure(counts)) is not None}
+    by_condition = counts.by("condition")
+    for condition in in_order(list(by_condition), metrics):
+        figures[f"accuracy_{condition}"] = by_condition[condition].accuracy
+    if "category" in rows:
+        figures |= {f"{CATEGORY_PREFIX}{name}": part.accuracy for name, part in counts.by("category").items()}
+    return {name: float(values[0]) for name, values in figures.items()}
+
+
+def in_order(conditions: Sequence[str], metrics: Sequence[Metric]) -> list[str]:
+    """As a metric of just these conditions lists them, or else sorted."""
+    listed = (list(metric.conditions) for metric in metrics if set(metric.conditions) == set(conditions))
+    return next(listed, sorted(set(conditions)))
+
+
+def epoch_merit(figures: Mapping[str, float], metrics: Sequence[Metric]) -> float:
+    """What `report_epoch=best` maximises: the last metric that chooses epochs and that validation has."""
+    chooser = next(metric for metric in reversed(metrics) if metric.chooses_epoch and metric.name in figures)
+    return chooser.merit(figures[chooser.name])

@@ -1,0 +1,96 @@
+"""How many rows of each kind got each prediction."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Trait = Literal["condition", "category", "label", "prediction"]
+NO_CATEGORY = "none"
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The counts of many runs and redraws at once. So each figure is an array, with one entry for each."""
+
+    # For each cell, its condition, category, gold label and prediction.
+    cells: Mapping[str, np.ndarray]
+    # [..., cells]
+    values: np.ndarray
+
+    def where(self, **traits: Any) -> "Counts":
+        """The rows with this `condition`, `category`, `label` or `prediction`, or with all those given."""
+        return self._only(
+            np.logical_and.reduce([self.cells[name] == value for name, value in traits.items()])
+        )
+
+    def by(self, trait: Trait) -> dict[Any, "Counts"]:
+        """The rows of each value of a trait, in sorted order."""
+        cells: dict[Any, list[int]] = {}
+        for cell, value in enumerate(self.cells[trait].tolist()):
+            cells.setdefault(value, []).append(cell)
+        return {value: self._only(np.array(cells[value])) for value in sorted(cells, key=str)}
+
+    @property
+    def total(self) -> np.ndarray:
+        return self.values.sum(axis=-1)
+
+    @property
+    def right(self) -> np.ndarray:
+        return self._only(self.cells["label"] == self.cells["prediction"]).total
+
+    @property
+    def accuracy(self) -> np.ndarray:
+        """In percent. It is NaN where there are no rows."""
+        return 100 * self.right / self.total
+
+    def _only(self, chosen: np.ndarray) -> "Counts":
+        return Counts({name: values[chosen] for name, values in self.cells.items()}, self.values[..., chosen])
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """One run's predictions, and the positions of their rows in the evaluation set."""
+
+    rows: np.ndarray
+    labels: np.ndarray
+
+    @classmethod
+    def of_all(cls, labels: np.ndarray) -> "Predicted":
+        return cls(np.arange(len(labels)), labels)
+
+
+class Tally:
+    """Counts runs' predictions on one evaluation set."""
+
+    def __init__(self, rows: "pd.DataFrame") -> None:
+        categories = rows["category"].tolist() if "category" in rows else [NO_CATEGORY] * len(rows)
+        traits = zip(rows["condition"].tolist(), categories, rows["label"].tolist(), strict=True)
+        kinds: dict[tuple[Any, ...], int] = {}
+        self._kind_of_row = np.array([kinds.setdefault(kind, len(kinds)) for kind in traits])
+        self._kinds = np.array(list(kinds), dtype=object)
+
+    def count(self, runs: Sequence[Predicted], weights: np.ndarray | None = None) -> Counts:
+        """[runs, cells], or with `weights` of [rows, draws], [draws, runs, cells]."""
+        import pandas as pd
+
+        rows = np.concatenate([run.rows for run in runs])
+        answers, labels = pd.factorize(np.concatenate([run.labels for run in runs]))
+        cell, found = pd.factorize(self._kind_of_row[rows] * len(labels) + answers, sort=True)
+        kinds = self._kinds[found // len(labels)]
+        cells = dict(zip(("condition", "category", "label"), kinds.T, strict=True))
+        cells["prediction"] = labels.astype(object)[found % len(labels)]
+        slots = np.repeat(np.arange(len(runs)) * len(found), [len(run.rows) for run in runs]) + cell
+        size = len(runs) * len(found)
+        if weights is None:
+            return Counts(cells, np.bincount(slots, minlength=size).astype(float).reshape(len(runs), -1))
+        from scipy import sparse
+
+        members = sparse.csr_array(
+            (np.ones(len(rows), weights.dtype), (slots, rows)), shape=(size, len(weights))
+        )
+        return Counts(cells, (members @ weights).T.astype(float).reshape(-1, len(runs), len(found)))

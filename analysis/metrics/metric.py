@@ -1,0 +1,55 @@
+"""A metric's one declaration. Verdicts, tables, figures, objectives and MLflow all take it from here."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from analysis.metrics.counts import Counts
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    # None where only a store's copy of the declaration is at hand, without the system's code.
+    function: Callable[[Counts], np.ndarray] | None
+    _: KW_ONLY
+    lower_is_better: bool = False
+    # The least and the most that it can be.
+    limits: tuple[float, float] = (0.0, 100.0)
+    # With `report_epoch=best`, it chooses the epoch in place of the metrics before it.
+    chooses_epoch: bool = False
+    # If given, only a set with just these conditions has the metric, and tables list them in this order.
+    conditions: tuple[str, ...] = ()
+    # What those conditions' names mean.
+    legend: str = ""
+    # Its mean for a model with no bias, from the accuracy and the conditions' sizes.
+    by_chance: Callable[[float, Mapping[str, int]], float] | None = None
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or self.name.startswith("accuracy_"):
+            raise ValueError(
+                f"A metric's name is like_this, and does not start with accuracy_: {self.name!r}"
+            )
+
+    def measure(self, counts: Counts) -> np.ndarray | None:
+        """None for a set that cannot have it. The first entry of `counts` is of the rows as they are."""
+        if self.function is None or (
+            self.conditions and set(self.conditions) != set(counts.cells["condition"])
+        ):
+            return None
+        with np.errstate(invalid="ignore", divide="ignore"):
+            values = np.asarray(self.function(counts), dtype=float)
+        if values.shape != counts.values.shape[:-1]:
+            raise ValueError(
+                f"The metric {self.name} must give one value for each entry of its counts. Use NumPy's "
+                "elementwise functions, such as np.minimum(a, b), and none that reduces a whole array."
+            )
+        return values if np.isfinite(values.flat[0]) else None
+
+    def merit(self, value: float) -> float:
+        return -value if self.lower_is_better else value
+
+
+ACCURACY = Metric("accuracy", lambda counts: counts.accuracy, chooses_epoch=True)

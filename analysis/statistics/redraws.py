@@ -1,0 +1,110 @@
+"""Measures any metric's uncertainty, by redrawing an evaluation set's rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from analysis.metrics import Counts, Metric
+from analysis.metrics.counts import Predicted, Tally
+from analysis.statistics.differences import Difference
+
+DRAWS, FEWEST_DRAWS, MOST_WEIGHTS = 500, 200, 50_000_000
+MIXTURES = 1_000
+# Where no row differs, this many still might, at 95%. It is the rule of three, on both sides.
+ROWS_UNSEEN = -math.log(0.025)
+
+
+class Redraws:
+    """A bootstrap within each condition. Rows of one `unit`, such as a premise, are drawn together."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.tally = Tally(rows)
+        units = pd.factorize(rows["unit"])[0] if "unit" in rows else np.arange(len(rows))
+        self.units = int(units.max()) + 1
+        strata = pd.factorize(rows["condition"])[0][np.unique(units, return_index=True)[1]]
+        draws, rng = int(np.clip(MOST_WEIGHTS // len(rows), FEWEST_DRAWS, DRAWS)), np.random.default_rng(0)
+        # [units, 1 + draws]. The first is the set as it is.
+        weights = np.ones((self.units, 1 + draws), np.float32)
+        for stratum in range(strata.max() + 1):
+            members = np.flatnonzero(strata == stratum)
+            if (size := len(members)) > 1:
+                # Drawing one fewer makes the variance unbiased (Rao and Wu 1988).
+                weights[members, 1:] = (
+                    rng.multinomial(size - 1, np.full(size, 1 / size), draws).T * size / (size - 1)
+                )
+        self.weights = weights[units]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A metric's values for one variant's seeds."""
+
+    # [1 + draws, seeds]
+    redrawn: np.ndarray
+    # Of seeds made up from each fold's runs in any combination. Without folds, of the seeds themselves.
+    mixed: np.ndarray
+    folds: int
+
+
+class Measured:
+    """One variant's predictions on one set, as [seeds][folds].
+
+    With `pooled`, the folds' runs each saw a part of the rows, and a seed's figure is of all together.
+    Otherwise it is their mean. Either way a row has one weight in a redraw, so it counts once.
+    """
+
+    def __init__(self, redraws: Redraws, runs: Sequence[Sequence[Predicted]], pooled: bool) -> None:
+        counts = redraws.tally.count([run for seed in runs for run in seed], redraws.weights)
+        self.cells, self.pooled, self.folds = counts.cells, pooled, len(runs[0])
+        self.values = counts.values.reshape(len(counts.values), len(runs), self.folds, -1)
+
+    def scores(self, metric: Metric, seeds: int | None = None) -> Scores | None:
+        """Of the first `seeds` seeds, or None if the set cannot have this metric."""
+        values = self.values[:, :seeds]
+        redrawn = self._over_folds(metric, values)
+        if redrawn is None:
+            return None
+        mixed = self._over_folds(
+            metric, values[0][_mixtures(values.shape[1], self.folds), np.arange(self.folds)]
+        )
+        return None if mixed is None else Scores(redrawn, mixed, self.folds)
+
+    def _over_folds(self, metric: Metric, values: np.ndarray) -> np.ndarray | None:
+        if self.pooled:
+            return metric.measure(Counts(self.cells, values.sum(axis=-2)))
+        each = metric.measure(Counts(self.cells, values))
+        return None if each is None else each.mean(axis=-1)
+
+
+def contrast(terms: Sequence[tuple[float, Scores]], metric: Metric, redraws: Redraws) -> Difference | None:
+    """A weighted sum of variants, paired by seed, fold and row. It needs two seeds or more."""
+    gaps = np.sum([weight * scores.redrawn for weight, scores in terms], axis=0)
+    mixed = np.sum([weight * scores.mixed for weight, scores in terms], axis=0)
+    # A redraw may leave a small group with no rows.
+    observed, redrawn = gaps[0], gaps[1:][np.isfinite(gaps[1:]).all(axis=1)]
+    if len(redrawn) < len(gaps) / 2 or not np.isfinite([*observed, *mixed]).all():
+        return None
+    seeds, redrawn = len(observed), redrawn - redrawn.mean(axis=0)
+    interaction = float(redrawn.var(axis=1, ddof=1).mean())
+    unseen = ROWS_UNSEEN * (metric.limits[1] - metric.limits[0]) / redraws.units / 1.96
+    return Difference(
+        value=float(observed.mean()),
+        seeds=seeds,
+        folds=terms[0][1].folds,
+        seed_variance=float(mixed.var()) * seeds / (seeds - 1),
+        interaction=interaction,
+        row_variance=max(float(redrawn.mean(axis=1).var(ddof=1)) - interaction / seeds, unseen**2),
+    )
+
+
+@lru_cache(maxsize=64)
+def _mixtures(seeds: int, folds: int) -> np.ndarray:
+    """[mixtures, folds]: the seed whose run each fold takes. Every seed occurs equally often."""
+    if folds == 1:
+        return np.arange(seeds)[:, None]
+    tiled = np.tile(np.arange(seeds)[:, None], (math.ceil(MIXTURES / seeds), folds))
+    return np.random.default_rng(0).permuted(tiled, axis=0)

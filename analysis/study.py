@@ -1,0 +1,135 @@
+"""All that a report needs to know of a study, so that it needs none of the system's code."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from analysis.metrics import BUILT_IN, Metric
+
+VALIDATION, HELD_OUT = "validation", "held_out"
+# Columns that stand beside the metrics in a study's data frames.
+RESERVED_NAMES = """key keys variant model seed fold chosen tuned origin base status objective value
+evaluation steps epoch best_epoch report_epoch train_examples train_seconds
+train_loss train_accuracy""".split()
+
+
+class Part(BaseModel):
+    """A field with a default may be absent from a file, and is then not written back."""
+
+    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
+
+
+class Slot(Part):
+    """A run, as one study uses it."""
+
+    key: str
+    seed: int
+    fold: int | None = None
+    # False where its tuned values lost.
+    chosen: bool = True
+
+
+class Point(Part):
+    """A config under a name. Under tuning, a variant has one for each combination of values."""
+
+    variant: str
+    # The variant that a sweep or a search starts from.
+    base: str
+    origin: str
+    point: str
+    keys: list[str]
+    objective: float | None
+    config: dict[str, JsonValue]
+    # Without it, the keys are those of the study's seeds.
+    runs: list[Slot] | None = None
+    tuned: dict[str, JsonValue] = {}
+
+
+class Objective(Part):
+    name: str
+    direction: Literal["minimize", "maximize"]
+
+
+class PublishedTable(Part):
+    title: str
+    model: str
+    data: str
+    columns: list[str]
+    rows: dict[str, list[float]]
+
+
+class OwnMetric(Part):
+    name: str
+    lower_is_better: bool
+    limits: tuple[float, float]
+
+
+class Study(Part):
+    name: str
+    kind: str
+    system: str
+    command: str
+    own_variants: dict[str, dict[str, JsonValue]]
+    profile: str
+    data: str
+    sizes: dict[str, int]
+    # The hash of each set's rows, by name.
+    evaluations: dict[str, str]
+    seeds: list[int]
+    field: str | None
+    reference: str | None
+    objective: Objective
+    texts: list[str]
+    tables: dict[str, str]
+    published: list[PublishedTable]
+    points: list[Point]
+
+    # What a reader must know beside the figures, and beside the verdicts.
+    remarks: list[str] = []
+    cautions: list[str] = []
+    # For each fold, the hashes of the rows that its runs are scored on.
+    folds: list[dict[str, str]] = []
+    # The numbers of seeds at which a growing study is judged.
+    looks: list[int] = []
+    margin: float | None = None
+    # In a sweep of several variants, the one that the others are compared with at each value.
+    reference_base: str | None = None
+    # For each cell of a factorial, whether each of its toggles is on.
+    factorial: dict[str, dict[str, bool]] = {}
+    own_metrics: list[OwnMetric] = []
+    # What those metrics' code gave, by the hash of the runs and rows that it was given.
+    own_figures: dict[str, dict[str, float]] = {}
+
+    def slots(self, point: Point) -> list[Slot]:
+        if point.runs is not None:
+            return point.runs
+        return [Slot(key=key, seed=seed) for key, seed in zip(point.keys, self.seeds, strict=True)]
+
+    def sets_of(self, fold: int | None) -> dict[str, str]:
+        return self.evaluations if fold is None else self.folds[fold]
+
+    @property
+    def sets(self) -> list[str]:
+        """Those that chose nothing come first. The first is the headline."""
+        leading = [
+            name for name in ([HELD_OUT, "test"] if self.folds else ["test"]) if name in self.evaluations
+        ]
+        return list(
+            dict.fromkeys([*leading, *(name for name in self.evaluations if name != VALIDATION), VALIDATION])
+        )
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        """The system's own are without their functions."""
+        own = (
+            Metric(m.name, None, lower_is_better=m.lower_is_better, limits=m.limits) for m in self.own_metrics
+        )
+        return (*BUILT_IN, *own)
+
+    @property
+    def is_tuned(self) -> bool:
+        return any(point.tuned for point in self.points)
+
+    @property
+    def variants(self) -> list[str]:
+        return list(dict.fromkeys(point.variant for point in self.points))

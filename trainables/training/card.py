@@ -1,0 +1,21 @@
+"""The file that says how to use a kept model. Reading it needs no torch."""
+
+from pydantic import JsonValue
+
+from search_spaces.config import StoredSettings
+from trainables.documents import Document
+from trainables.encoder.kinds import Token
+
+MODEL_FORMAT = 1
+MODEL_CARD = "debias-tune.json"
+
+
+class ModelCard(Document):
+    format: int
+    # As "module:attribute".
+    system: str
+    config: StoredSettings
+    seed: int
+    # What the recipe's `fit` learned.
+    fitted: dict[str, JsonValue]
+    token: Token = "first"

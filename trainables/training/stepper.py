@@ -1,0 +1,117 @@
+"""One optimiser step, the same for every system."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from trainables.classifier import Batch, Classifier
+from trainables.data.tokens import TokenisedRows
+from trainables.machine.precision import autocast, compute_type
+
+# Loss scaling skips a step that overflows and halves its scale. This many bring the first scale below 1.
+MOST_OVERFLOWS_IN_A_ROW = 20
+
+
+class Stepper:
+    def __init__(self, model: Classifier, rows: TokenisedRows, total_steps: int) -> None:
+        self.model, self.rows, self.total_steps = model, rows, total_steps
+        self.config, self.device = model.config, model.encoder.backbone.device
+        model.encoder.train_only(rows.vocabulary())
+        # A checkpoint loads in evaluation mode, whatever the mode of the module around it.
+        model.train()
+        self.parameters = list(model.parameters())
+        self.optimiser = torch.optim.AdamW(self.parameters, weight_decay=self.config.weight_decay, fused=True)
+        needs_scaling = compute_type(self.config.precision, self.device) == torch.float16
+        self.scaler = torch.amp.GradScaler(self.device.type, enabled=needs_scaling)
+        # Accumulation only saves memory, so the fast path does without it until memory runs out.
+        self.parts: int = self.config.accumulation_steps if self.config.plain_path else 1
+        self.done = 0
+
+    def learning_rate(self) -> float:
+        warmup = int(self.config.warmup_ratio * self.total_steps)
+        if self.done < warmup:
+            return self.config.learning_rate * self.done / warmup
+        return self.config.learning_rate * (self.total_steps - self.done) / (self.total_steps - warmup)
+
+    def step(self, chosen: np.ndarray) -> torch.Tensor:
+        """Still on the device: the loss, the rows right, the rows with a label, and the gradient's norm."""
+        tally = self._attempt(chosen)
+        # The first step is repeated until the loss scale fits, or a short run would skip all its steps.
+        for _ in range(MOST_OVERFLOWS_IN_A_ROW if self.done == 0 and self.scaler.is_enabled() else 0):
+            if tally.isfinite().all():
+                break
+            tally = self._attempt(chosen)
+        self.model.encoder.decay_unseen(1 - self.learning_rate() * self.config.weight_decay)
+        self.done += 1
+        return tally
+
+    def _attempt(self, chosen: np.ndarray) -> torch.Tensor:
+        while True:
+            try:
+                tally = self._backward(chosen)
+                break
+            except torch.OutOfMemoryError:
+                if self.parts >= len(chosen):
+                    raise
+                self.parts *= 2
+        self.optimiser.param_groups[0]["lr"] = self.learning_rate()
+        self.scaler.unscale_(self.optimiser)
+        norm = torch.nn.utils.clip_grad_norm_(self.parameters, self.config.max_grad_norm, foreach=True)
+        self.scaler.step(self.optimiser)
+        self.scaler.update()
+        return torch.cat([tally, norm[None]])
+
+    def _backward(self, chosen: np.ndarray) -> torch.Tensor:
+        if not self.model.training:
+            self.model.train()
+        self.optimiser.zero_grad()
+        tallies = []
+        for number, part in enumerate(self._split(chosen)):
+            self._reseed(number)
+            batch = Batch.of(self.rows, part, self.device, self.done / self.total_steps)
+            with autocast(self.config.precision, self.device):
+                output = self.model(batch)
+                loss = self.model.loss(output, batch) * (len(part) / len(chosen))
+            self.scaler.scale(loss).backward()
+            labels = batch.columns["label"]
+            if labels.dim() > 1:
+                labels = labels.argmax(-1)
+            right = (output.logits.argmax(-1) == labels).sum()
+            tallies.append(torch.stack([loss.detach(), right, (labels >= 0).sum()]))
+        return torch.stack(tallies).sum(0)
+
+    def _split(self, chosen: np.ndarray) -> list[np.ndarray]:
+        """Near-equal parts, cut only between bundles, because a loss may compare a bundle's rows."""
+        if self.parts == 1:
+            return [chosen]
+        bundles = (
+            self.rows.columns["bundle"][chosen] if "bundle" in self.rows.columns else np.arange(len(chosen))
+        )
+        starts = np.flatnonzero(np.diff(bundles, prepend=-1))
+        groups = np.array_split(starts, min(self.parts, len(starts)))
+        return np.split(chosen, [group[0] for group in groups[1:]])
+
+    def _reseed(self, part: int) -> None:
+        """Each draw follows from the seed and the step, so a resumed run needs no generator's state."""
+        seed = int(np.random.SeedSequence([self.model.seed, self.done, part]).generate_state(1)[0])
+        torch.default_generator.manual_seed(seed)
+        if self.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "done": self.done,
+            "parts": self.parts,
+            "model": self.model.state_dict(),
+            "optimiser": self.optimiser.state_dict(),
+            "scaler": self.scaler.state_dict(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.done, self.parts = state["done"], state["parts"]
+        self.model.load_state_dict(state["model"])
+        self.optimiser.load_state_dict(state["optimiser"])
+        # Empty where the run began on a device that needed no loss scaling.
+        if state["scaler"]:
+            self.scaler.load_state_dict(state["scaler"])

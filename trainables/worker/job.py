@@ -1,0 +1,45 @@
+"""What the driver asks of a trial."""
+
+import json
+from dataclasses import asdict, dataclass
+
+from search_spaces.config import StoredSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """Each folder is an absolute path that the trial can see, or a name in the staging area."""
+
+    key: str
+    # As "module:attribute".
+    system: str
+    # Folders of the driver's from which a user's own system imports.
+    import_from: list[str]
+    config: StoredSettings
+    # That of the run's random streams.
+    seed: int
+    # The checkpoint to fine-tune; without `train`, a kept model to score.
+    model: str
+    train: str | None
+    # Prepared evaluation sets, by the hash of their rows.
+    evaluations: dict[str, str]
+    validation: str
+    keep_model: bool
+    staging: str
+    threads: int
+    use_gpu: bool
+    seconds_between_reports: float
+    # Unique to what this job must produce, so that an older result is never taken for it.
+    result: str
+
+    def to_json(self) -> str:
+        """Tune copies and rewrites nested values in a search space, but leaves a string alone."""
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Job":
+        return cls(**json.loads(text))
+
+    @property
+    def checkpoint(self) -> str:
+        return f"checkpoints/{self.key}.pt"

@@ -1,0 +1,45 @@
+"""What a trial gives back: reports while it runs, and files laid out like a run in the store."""
+
+from dataclasses import dataclass
+
+from trainables.documents import Document
+
+RECORD, EVALUATIONS, MODEL = "record.json", "evaluations", "model"
+
+
+@dataclass(frozen=True)
+class Report:
+    # Of the run's training that is done.
+    share: float = 1.0
+    finished: bool = False
+    node: str = ""
+    error: str = ""
+    traceback: str = ""
+    worker_is_spent: bool = False
+
+
+class Environment(Document):
+    python: str
+    torch: str
+    transformers: str
+    device: str
+    threads: int
+    compute_type: str
+    encoder_path: str
+
+
+class Training(Document):
+    train_examples: int
+    steps: int
+    train_seconds: float
+    best_epoch: int
+    # For each epoch its number, its training figures and its validation metrics.
+    history: list[dict[str, int | float]]
+    diagnostics: dict[str, float]
+    resumed_at_steps: list[int]
+    environment: Environment
+
+
+class Evaluation(Document):
+    metrics: dict[str, float]
+    predictions_sha256: str

@@ -1,0 +1,76 @@
+"""Makes the command line from the options' declarations, with Click."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+import click
+from pydantic.fields import FieldInfo
+
+from tuner.commands.catalogue import COMMANDS
+from tuner.planning.flags import Flag, spelt, takes_pairs
+
+# Takes a command's name and the options that were given, as text. Returns the exit status.
+Dispatch = Callable[[str, Mapping[str, object]], int]
+
+
+def build_parser(dispatch: Dispatch) -> click.Group:
+    group = click.Group(
+        "debias-tune",
+        help="Find out which part of a debiasing method really helps.",
+        no_args_is_help=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for name, command in COMMANDS.items():
+        flags = list(command.options.flags(name))
+        arguments = [f"{flag.metavar}: {flag.help}" for _, _, flag in flags if flag.positional]
+        group.add_command(
+            click.Command(
+                name,
+                params=[_parameter(*declared) for declared in flags],
+                callback=partial(_call, dispatch, name),
+                help="\n\n".join([command.purpose, *arguments]),
+                short_help=command.purpose,
+            )
+        )
+    return group
+
+
+def _call(dispatch: Dispatch, command: str, /, **values: object) -> int:
+    """Defaults are left to the options' model, so that a study file can set them."""
+    source = click.get_current_context().get_parameter_source
+    given = {
+        name: value
+        for name, value in values.items()
+        if source(name) is click.core.ParameterSource.COMMANDLINE
+    }
+    return dispatch(command, given)
+
+
+def _parameter(name: str, field: FieldInfo, flag: Flag) -> click.Parameter:
+    if flag.positional:
+        return click.Argument(
+            [name], field.is_required(), metavar=flag.metavar, nargs=-1 if flag.repeated else 1
+        )
+    if field.annotation is bool:
+        return click.Option([spelt(name, flag), name], is_flag=True, help=flag.help)
+    return click.Option(
+        [spelt(name, flag), name],
+        metavar=flag.metavar,
+        help=f"{flag.help}; repeatable" if flag.repeated else flag.help,
+        multiple=flag.repeated,
+        required=field.is_required(),
+        callback=_pairs if takes_pairs(field, flag) else None,
+    )
+
+
+def _pairs(_: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
+    pairs = {}
+    for text in texts:
+        name, equals, value = (part.strip() for part in text.partition("="))
+        if not (name and equals):
+            raise click.BadParameter(f"expected {option.metavar}, found {text!r}")
+        # A later setting overrides an earlier one.
+        if name in pairs and option.name != "set":
+            raise click.BadParameter(f"{name!r} is given twice")
+        pairs[name] = value
+    return pairs

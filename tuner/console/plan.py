@@ -1,0 +1,38 @@
+"""Shows a dry run."""
+
+from datetime import timedelta
+
+from rich.filesize import decimal
+
+from analysis.table import Table
+from tuner.console.terminal import Terminal
+from tuner.planning.plan import Plan
+from tuner.running.dry_run import DryRun
+from tuner.store.summary import Cost
+
+
+def show_dry_run(plan: Plan, dry: DryRun, terminal: Terminal) -> None:
+    usual = plan.grid.config(plan.grid.models[0], plan.grid.base, {}).model_dump()
+    terminal.say("Settings: " + ", ".join(f"{name}={value}" for name, value in usual.items()))
+    rows = []
+    for point in dict.fromkeys(run.point for run in dry.runs):
+        changes = [
+            f"{name}={value}" for name, value in point.config.model_dump().items() if value != usual[name]
+        ]
+        steps = [size.steps for size in dry.sizes or () if size.run.point is point]
+        work = ["–", "–"] if dry.sizes is None else [str(len(steps)), f"{sum(steps):,}"]
+        rows.append([point.variant, *work, ", ".join(changes)])
+    context = f"model {', '.join(plan.models)} · profile {plan.options.profile} · data {plan.data_label}"
+    terminal.table(Table("plan", "Plan", context, ["Variant", "To train", "Steps", "Changes"], rows, []))
+    if estimate := dry.summary.estimate:
+        if estimate.most == estimate.least:
+            terminal.say(_in_words(estimate.least))
+        else:
+            terminal.say(f"At least: {_in_words(estimate.least)}\nAt most:  {_in_words(estimate.most)}")
+
+
+def _in_words(cost: Cost) -> str:
+    time = "No earlier run of this model gives a time estimate."
+    if cost.train_seconds is not None:
+        time = f"About {timedelta(seconds=round(cost.train_seconds))} of training, shared among the workers."
+    return f"{cost.runs:,} runs, {cost.steps:,} steps, and about {decimal(cost.disk_bytes)} of disk. {time}"

@@ -1,0 +1,75 @@
+"""What the user sees: messages and progress on standard error, results on standard output."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from analysis.table import Table
+from tuner.console.board import Board
+
+WIDTH_OF_A_LOG = 160
+
+
+class Terminal:
+    def __init__(self, results_to_stderr: bool = False) -> None:
+        self.messages, self.results = (_console(stderr) for stderr in (True, results_to_stderr))
+
+    def say(self, message: str, style: str = "") -> None:
+        self.messages.print(Text(message, style), soft_wrap=True)
+
+    def warn(self, message: str) -> None:
+        self.say(f"Note: {message}", "yellow")
+
+    def result(self, message: str) -> None:
+        self.results.print(Text(message), soft_wrap=True)
+
+    def table(self, table: Table) -> None:
+        drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for title, numeric in zip(table.header, table.numeric, strict=True):
+            # A figure is never broken across lines; names fold instead.
+            drawn.add_column(
+                Text(title), justify="right" if numeric else "left", overflow="fold", no_wrap=numeric
+            )
+        for row in table.rows:
+            drawn.add_row(*map(Text, row))
+        self.results.print(
+            Text.assemble("\n", (table.title, "bold"), "\n", (table.context, "dim")), soft_wrap=True
+        )
+        self.results.print(drawn)
+        for note in table.notes:
+            self.results.print(Text(note, "dim"), soft_wrap=True)
+
+    @contextmanager
+    def counting(self, description: str, total: int) -> Iterator[Callable[[int], None]]:
+        with self._progress(TimeRemainingColumn()) as progress:
+            task = progress.add_task(description, total=total)
+            yield lambda count: progress.advance(task, count)
+
+    @contextmanager
+    def training(self, runs: Mapping[str, tuple[str, float]]) -> Iterator[Board]:
+        with self._progress(TextColumn("{task.fields[left]}")) as progress:
+            yield Board(self.say, progress, runs)
+
+    def _progress(self, last: TextColumn | TimeRemainingColumn) -> Progress:
+        columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), last)
+        live = self.messages.is_terminal or self.messages.is_jupyter
+        return Progress(
+            *columns,
+            console=self.messages,
+            transient=True,
+            disable=not live,
+            redirect_stdout=False,
+            refresh_per_second=2,
+        )
+
+
+def _console(stderr: bool) -> Console:
+    console = Console(stderr=stderr, highlight=False)
+    if not console.is_terminal:
+        console.width = WIDTH_OF_A_LOG
+    return console

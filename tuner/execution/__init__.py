@@ -1,0 +1,1 @@
+"""Where do runs train? Ray, resources, staging and launching."""

@@ -1,0 +1,88 @@
+"""The Ray that a study trains on, and the storage that its trials share with the driver."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+from urllib.parse import urlsplit
+
+from search_spaces.errors import InputError
+from trainables.worker.staging import Staging
+from tuner.execution.ray_session import ray_session
+from tuner.listener import Listener
+from tuner.planning.plan import Plan
+
+if TYPE_CHECKING:
+    from tuner.execution.resources import Resources
+
+
+@dataclass(frozen=True)
+class Started:
+    resources: "Resources"
+    staging: Staging
+
+
+class Cluster:
+    """Nothing starts until `start`, and a private Ray stops when the `with` block ends."""
+
+    def __init__(self, plan: Plan, listener: Listener) -> None:
+        self.plan, self.listener = plan, listener
+        address = plan.options.address or os.environ.get("RAY_ADDRESS")
+        self.address = None if address == "local" else address
+        self._stack = ExitStack()
+        self._started: Started | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def start(self) -> Started:
+        """Starts or joins Ray, the first time."""
+        if self._started is None:
+            staging = self._open_staging()
+            self._started = Started(self._start_ray(staging), staging)
+        return self._started
+
+    def _open_staging(self) -> Staging:
+        storage, store = self.plan.options.storage, self.plan.store
+        # Stores that share one storage must not take each other's results.
+        if not storage:
+            location = str(store.staging)
+        elif "://" in storage:
+            uri = urlsplit(storage)
+            location = f"{uri.scheme}://{uri.netloc}{uri.path.rstrip('/')}/{store.id}?{uri.query}".rstrip("?")
+            location = f"{uri.path}/{store.id}" if uri.scheme == "file" else location
+        else:
+            location = str(Path(storage).expanduser().resolve() / store.id)
+        try:
+            staging = Staging(location)
+            with staging.writing("writable") as draft:
+                draft.write_text("")
+            staging.delete("writable")
+        except (OSError, ValueError) as error:
+            raise InputError(f"The storage {storage or location} cannot be written: {error}") from None
+        return staging
+
+    def _start_ray(self, staging: Staging) -> "Resources":
+        plan, options, say = self.plan, self.plan.options, self.listener.say
+        say(f"Joining the Ray cluster at {self.address}…" if self.address else "Starting Ray…")
+        self._stack.enter_context(
+            ray_session(self.address, plan.loaded.own_code, plan.store.derived.log_file("ray"))
+        )
+        from tuner.execution.autoscaling import wait_for_a_node
+        from tuner.execution.resources import choose_resources, has_a_node_for, probe_storage
+
+        asked = options.cpus_per_trial, options.gpus_per_trial or 0.0
+        if self.address and not has_a_node_for(*asked):
+            say("No node fits a trial yet. Waiting for the cluster to add one…")
+            wait_for_a_node(*asked)
+        resources = choose_resources(options, max(map(plan.inputs.weight_bytes, plan.models)))
+        if self.address:
+            probe_storage(staging, resources)
+        share = f"at least {resources.gpus:g}" if resources.cards else f"{resources.gpus:g}"
+        gpus = f" and {share} GPU" if resources.gpus else ""
+        say(f"Up to {resources.capacity} runs at once, each with {resources.cpus} CPU{gpus}.")
+        return resources

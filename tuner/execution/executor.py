@@ -1,0 +1,132 @@
+"""Takes missing runs through preparation and Ray Tune into the store."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from analysis.study import VALIDATION
+from trainables.encoder.sources import model_files
+from trainables.files import digest
+from trainables.worker.job import Job
+from trainables.worker.results import Report
+from tuner.execution.cluster import Cluster
+from tuner.execution.prepared import Preparation, Prepared
+from tuner.execution.ray_session import own_import_folders
+from tuner.listener import Listener
+from tuner.planning.plan import Plan
+from tuner.planning.work import Work
+from tuner.store.records import Provenance
+
+# Tune copies its whole grid for each trial, so the time to launch grows with the square of this.
+JOBS_PER_FIT = 4_000
+# From all trials together. A trial waits for the driver at each, so on a large cluster it reports less often.
+REPORTS_PER_SECOND = 1
+
+
+class Executor:
+    def __init__(self, plan: Plan, cluster: Cluster, listener: Listener) -> None:
+        self.plan, self.store, self.cluster, self.listener = plan, plan.store, cluster, listener
+        self.preparation = Preparation(plan, listener)
+        self.trained: set[str] = set()
+        self.errors: dict[str, str] = {}
+
+    def run(self, work: list[Work], on_done: Callable[[Work], None]) -> None:
+        # Longest first, so that no long run is left to finish alone.
+        ready = sorted(map(self.preparation.prepare, work), key=lambda prepared: -prepared.cost)
+        started = self.cluster.start()
+        from tuner.execution.launch import launch
+
+        by_key, resources = {each.key: each for each in work}, started.resources.spread_over(len(ready))
+        jobs = [self._job(prepared, min(resources.capacity, len(ready))) for prepared in ready]
+        with self.listener.training({p.work.key: (p.work.run.label, p.cost) for p in ready}) as board:
+
+            def hear(job: Job, report: Report) -> None:
+                if not report.finished:
+                    board.update(job.key, report.share)
+                elif error := self._collect(by_key[job.key], job, report):
+                    self.errors[job.key] = error
+                    board.finish(job.key, f"failed: {error}")
+                else:
+                    metrics = self.store.metrics(job.key, job.validation) or {}
+                    board.finish(job.key, f"accuracy {metrics['accuracy']:.1f}" if job.train else "scored")
+                    on_done(by_key[job.key])
+
+            log = self.store.derived.log_file("ray")
+            for start in range(0, len(jobs), JOBS_PER_FIT):
+                batch = jobs[start : start + JOBS_PER_FIT]
+                launch(batch, resources, self.plan.options.max_concurrent, started.staging, log, hear)
+
+    def _job(self, prepared: Prepared, at_once: int) -> Job:
+        plan, work, run, started = self.plan, prepared.work, prepared.work.run, self.cluster.start()
+        record, keep_model = self.store.record(work.key), plan.keep_models != "none"
+        model = (
+            digest([work.key, record.finished])
+            if record and not work.train
+            else plan.inputs.model(run.config.model)[1]
+        )
+        return Job(
+            key=work.key,
+            system=plan.loaded.reference,
+            import_from=[] if self.cluster.address else own_import_folders(plan.loaded.own_code),
+            config=run.config.stored(),
+            seed=run.stream_seed,
+            model=self._share(prepared.model, model, model_files(prepared.model) if work.train else None),
+            train=self._share(prepared.train, prepared.train.name) if prepared.train else None,
+            evaluations={
+                rows: self._share(folder, folder.name) for rows, folder in prepared.evaluations.items()
+            },
+            validation=plan.inputs.data.of(run.fold).evaluations[VALIDATION],
+            keep_model=keep_model,
+            staging=started.staging.location,
+            threads=started.resources.cpus,
+            use_gpu=started.resources.gpus > 0,
+            seconds_between_reports=at_once / REPORTS_PER_SECOND,
+            result=f"results/{work.key}-{digest([model, sorted(work.evaluations), keep_model])}",
+        )
+
+    def _share(self, folder: Path, identity: str, files: list[Path] | None = None) -> str:
+        """Where trials find a folder of the driver's."""
+        if not self.cluster.address:
+            return str(folder)
+        name, staging = f"inputs/{identity}", self.cluster.start().staging
+        if not staging.has(name):
+            with staging.writing(name) as draft:
+                draft.mkdir()
+                for file in files or folder.iterdir():
+                    shutil.copyfile(file, draft / file.name)
+        return name
+
+    def _collect(self, work: Work, job: Job, report: Report) -> str | None:
+        """Moves a trial's result into the store. Returns the error, if there is one."""
+        if report.error:
+            with suppress(OSError):
+                self.store.add_failure(work.key, report.error, report.traceback)
+            return report.error
+        staging = self.cluster.start().staging
+        fetch = partial(staging.copy_out, job.result)
+        try:
+            if work.train:
+                self.store.add_run(work.key, fetch, self._provenance(work, report.node))
+                self.trained.add(work.key)
+            else:
+                self.store.add_evaluations(work.key, fetch)
+        except OSError as problem:
+            return f"Its result could not be stored ({problem}); the same command tries again."
+        staging.delete(job.result)
+        staging.delete(job.checkpoint)
+        return None
+
+    def _provenance(self, work: Work, node: str) -> Provenance:
+        plan, run = self.plan, work.run
+        return Provenance(
+            system=plan.system.name,
+            seed=run.seed,
+            config=run.config.stored(),
+            point=plan.keys.of_point(run.point),
+            decided_by=plan.keys.deciders(run.config),
+            data=plan.inputs.request.source,
+            node=node,
+            fold=run.fold,
+        )

@@ -1,0 +1,107 @@
+"""Prepares each distinct setting's data once, in the store's cache."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from trainables.data.arrow import map_rows
+from trainables.data.splitting import fixed_sample
+from trainables.encoder.sources import model_files, weight_files
+from trainables.files import digest, file_digest, read_json
+from trainables.sharing import input_identity, reads_ids_or_categories, rows_identity
+from trainables.training.preparation import Preparer, Summary
+from tuner.listener import Listener
+from tuner.planning.plan import Plan
+from tuner.planning.work import Work
+
+
+@dataclass(frozen=True)
+class Prepared:
+    work: Work
+    model: Path
+    train: Path | None
+    evaluations: dict[str, Path]
+    # In proportion to the run's time: tokens times weights.
+    cost: float
+
+
+class Preparation:
+    def __init__(self, plan: Plan, listener: Listener) -> None:
+        self.plan, self.listener = plan, listener
+        self._fitted: dict[str, dict[str, Any]] = {}
+        self._tokenizers: dict[Path, tuple[Any, int]] = {}
+        self._tokenizer_digests: dict[Path, str] = {}
+        self._said: set[str] = set()
+
+    def prepare(self, work: Work) -> Prepared:
+        inputs, store, run, config = self.plan.inputs, self.plan.store, work.run, work.run.config
+        recipe, data = self.plan.system.make_recipe(config, run.stream_seed), inputs.data.of(run.fold)
+        checkpoint, names = (
+            inputs.model(config.model)[0],
+            {rows: name for name, rows in data.evaluations.items()},
+        )
+        setting = digest(
+            [
+                inputs.loaded.code_digest,
+                inputs.loaded.reference,
+                self._tokenizer_digest(checkpoint),
+                data.read_by(reads_ids_or_categories(recipe))[0],
+                config.max_train_examples,
+                config.max_length,
+                input_identity(recipe),
+            ]
+        )
+
+        def source_rows() -> pd.DataFrame:
+            return fixed_sample(inputs.corpus(run.fold).train, config.max_train_examples)
+
+        def preparer(name: str) -> Preparer:
+            from trainables.encoder.loading import load_tokenizer
+
+            if checkpoint not in self._tokenizers:
+                self._tokenizers[checkpoint] = load_tokenizer(checkpoint)
+            if setting not in self._fitted:
+                self._fitted[setting] = recipe.fit(source_rows())
+            return Preparer(recipe, *self._tokenizers[checkpoint], self._fitted[setting], source=name)
+
+        evaluations = {rows: store.derived.prepared(digest([setting, rows])) for rows in work.evaluations}
+        for rows_hash, folder in evaluations.items():
+            if not folder.exists():
+                name = names.get(rows_hash, "An earlier evaluation set")
+                preparer(name).write_evaluation(pd.DataFrame(store.rows(rows_hash)), folder)
+            if rows_hash in names:
+                self._count_truncated(folder, names[rows_hash])
+        size = inputs.weight_bytes(config.model)
+        if not work.train:
+            return Prepared(work, Path(str(store.model(work.key))), None, evaluations, size)
+
+        train = store.derived.prepared(digest([setting, rows_identity(recipe)]))
+        if not train.exists():
+            with self.listener.counting("Preparing rows", len(source_rows())) as advance:
+                preparer("The training rows").write_training(source_rows(), train, advance)
+        self._count_truncated(train, "training")
+        rows = map_rows(train)
+        tokens = rows.lengths()[recipe.batches(rows.columns, 0).order].sum()
+        return Prepared(work, checkpoint, train, evaluations, float(tokens) * config.epochs * size)
+
+    def _tokenizer_digest(self, checkpoint: Path) -> str:
+        """Encoders with one tokenizer, such as Google's small BERTs, share their prepared data."""
+        if checkpoint not in self._tokenizer_digests:
+            config = read_json(checkpoint / "config.json")
+            files = set(model_files(checkpoint)) - {*weight_files(checkpoint), checkpoint / "config.json"}
+            described = [
+                config.get(name) for name in ("model_type", "tokenizer_class", "max_position_embeddings")
+            ]
+            self._tokenizer_digests[checkpoint] = digest([described, sorted(map(file_digest, files))])
+        return self._tokenizer_digests[checkpoint]
+
+    def _count_truncated(self, folder: Path, name: str) -> None:
+        truncated = Summary.of(folder).truncated
+        message = (
+            f"{truncated:,} {name} inputs are longer than max_length, or than the encoder takes, and are cut."
+        )
+        if truncated and message not in self._said:
+            self._said.add(message)
+            self.listener.warn(message)

@@ -1,0 +1,79 @@
+"""Writes a plan and its runs as the study's record, which is all that a report needs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+
+from analysis import study as parts
+from tuner.planning.plan import Plan
+from tuner.planning.runs import Point, Run
+from tuner.store.records import FORMAT, StudyRecord
+
+Validation = Callable[[Run], Mapping[str, float] | None]
+
+
+def describe(plan: Plan, runs: Sequence[Run], validation: Validation) -> StudyRecord:
+    system, options, data = plan.system, plan.options, plan.inputs.data
+    by_point: dict[Point, list[Run]] = {}
+    for run in runs:
+        by_point.setdefault(run.point, []).append(run)
+    values = objective_values(plan, runs, validation)
+    return StudyRecord(
+        format=FORMAT,
+        name=plan.name,
+        kind=plan.kind,
+        system=system.name,
+        command=options.command(plan.kind),
+        folder=str(plan.folder),
+        own_variants=options.model_dump(mode="json")["own_variants"],
+        profile=options.profile,
+        data=plan.data_label,
+        sizes=data.sizes,
+        evaluations=data.evaluations,
+        folds=[fold.evaluations for fold in data.folds],
+        seeds=list(options.seeds),
+        looks=list(plan.looks.seeds),
+        margin=options.margin,
+        field=plan.grid.field,
+        reference=plan.reference,
+        reference_base=plan.grid.reference_base,
+        factorial=plan.grid.cells,
+        objective=parts.Objective(name=plan.objective.name, direction=plan.objective.direction),
+        texts=system.layout.text_names,
+        tables=dict(system.tables),
+        remarks=list(system.remarks([point.config for point in by_point])),
+        published=[parts.PublishedTable(**asdict(table)) for table in system.published],
+        own_metrics=[
+            parts.OwnMetric(name=m.name, lower_is_better=m.lower_is_better, limits=m.limits)
+            for m in system.metrics
+        ],
+        points=[_point(plan, point, its_runs, values.get(point.row)) for point, its_runs in by_point.items()],
+    )
+
+
+def objective_values(
+    plan: Plan, runs: Sequence[Run], validation: Validation
+) -> dict[tuple[str, str], float | None]:
+    """For each row of the study, over the first seeds' chosen runs."""
+    scored: dict[tuple[str, str], list[Mapping[str, float] | None]] = {}
+    first_seeds = set(plan.options.seeds)
+    for run in runs:
+        if run.chosen and run.seed in first_seeds:
+            scored.setdefault(run.point.row, []).append(validation(run))
+    return {row: plan.objective.value(metrics) for row, metrics in scored.items()}
+
+
+def _point(plan: Plan, point: Point, runs: list[Run], objective: float | None) -> parts.Point:
+    slots = [
+        parts.Slot(key=plan.keys.of_run(run), seed=run.seed, fold=run.fold, chosen=run.chosen) for run in runs
+    ]
+    return parts.Point(
+        variant=point.variant,
+        base=point.base,
+        origin=point.origin,
+        point=plan.keys.of_point(point),
+        keys=[slot.key for slot in slots],
+        objective=objective,
+        config=point.config.stored(),
+        runs=slots,
+        tuned=point.config.model_dump(mode="json", include=set(point.tuned)),
+    )

@@ -1,0 +1,80 @@
+"""The size of some work: steps, disk and time."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+import numpy as np
+
+from trainables.data.splitting import fixed_sample
+from trainables.data.tokens import Columns
+from trainables.sharing import rows_identity
+from trainables.training.preparation import checked_columns
+from tuner.planning.plan import Plan
+from tuner.planning.runs import Run
+from tuner.store.summary import Cost
+
+SAMPLE_ROWS = 2_000
+BYTES_PER_PREDICTION = 150
+# A token takes five bytes, and stands for about four characters.
+TOKEN_BYTES_PER_CHARACTER = 1.25
+# The weights, the best epoch's, and AdamW's two moments.
+COPIES_IN_A_CHECKPOINT = 4
+
+
+@dataclass(frozen=True)
+class Size:
+    run: Run
+    steps: int
+    examples: float
+    # The name of its prepared rows, and their bytes.
+    prepared: tuple[object, float]
+
+
+class Estimator:
+    """Exact in steps up to `SAMPLE_ROWS` training rows, and scaled from a sample of that size beyond."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self._prepared: dict[object, tuple[Columns, float]] = {}
+        rates = defaultdict(list)
+        for record in plan.store.records():
+            rates[record.decided_by.model].append(
+                record.train_seconds / record.train_examples / len(record.history)
+            )
+        self._seconds_per_example = {model: median(seen) for model, seen in rates.items()}
+
+    def size(self, run: Run) -> Size:
+        recipe = self.plan.system.make_recipe(run.config, run.stream_seed)
+        rows = fixed_sample(self.plan.inputs.corpus(run.fold).train, run.config.max_train_examples)
+        sample = fixed_sample(rows, SAMPLE_ROWS)
+        scale, setting = len(rows) / len(sample), (rows_identity(recipe), len(rows), run.fold)
+        if setting not in self._prepared:
+            made = recipe.all_training_rows(sample)
+            characters = sum(made[name].str.len().sum() for name in recipe.layout.text_names)
+            columns = checked_columns(recipe.columns(made, recipe.fit(sample)), len(made))
+            self._prepared[setting] = columns, characters * TOKEN_BYTES_PER_CHARACTER * scale
+        columns, disk = self._prepared[setting]
+        epochs = [recipe.batches(columns, epoch) for epoch in range(run.config.epochs)]
+        examples = scale * sum(len(epoch.order) for epoch in epochs)
+        return Size(run, round(scale * sum(map(len, epochs))), examples, (setting, disk))
+
+    def cost(self, sizes: Sequence[Size]) -> Cost:
+        inputs = self.plan.inputs
+        models = [inputs.weight_bytes(size.run.config.model) for size in sizes]
+        largest = max(models, default=0)
+        kept = {"all": sum(models), "best": largest, "none": 0}[self.plan.keep_models]
+        prepared = sum(dict(size.prepared for size in sizes).values())
+        scored = [inputs.data.of(size.run.fold).sizes for size in sizes]
+        predictions = sum(sum(rows.values()) - rows["train"] for rows in scored) * BYTES_PER_PREDICTION
+        rates = [
+            self._seconds_per_example.get(inputs.model(size.run.config.model)[1], np.nan) for size in sizes
+        ]
+        seconds = float(np.dot(rates, [size.examples for size in sizes]))
+        return Cost(
+            runs=len(sizes),
+            steps=sum(size.steps for size in sizes),
+            disk_bytes=round(kept + COPIES_IN_A_CHECKPOINT * largest + prepared + predictions),
+            train_seconds=None if np.isnan(seconds) else seconds,
+        )

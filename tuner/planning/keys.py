@@ -1,0 +1,51 @@
+"""A run's key hashes all that decides its result."""
+
+from weakref import WeakKeyDictionary
+
+from search_spaces import TrainingConfig
+from trainables.files import digest
+from trainables.sharing import reads_ids_or_categories
+from tuner.planning.inputs import Inputs
+from tuner.planning.runs import Point, Run
+from tuner.store.records import Deciders
+
+# Of users' own systems. Under the first rules floats were cut, fits were shared and categories were left out.
+RULES = 2
+
+
+class Keys:
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self._of_point: WeakKeyDictionary[Point, str] = WeakKeyDictionary()
+
+    def deciders(self, config: TrainingConfig) -> Deciders:
+        inputs, loaded, system = self.inputs, self.inputs.loaded, self.inputs.loaded.system
+        recipe = system.make_recipe(config, 0)
+        reads_all = reads_ids_or_categories(recipe)
+        train, validation = inputs.data.read_by(reads_all)
+        fields = {
+            "system": system.name,
+            "version": system.version,
+            "own_code": loaded.own_code_digest if system.hash_source else None,
+            "config": config.deciding_fields(),
+            "model": inputs.model(config.model)[1],
+            "train": train,
+            "validation": validation,
+            "resources": recipe.identity(),
+        }
+        if loaded.own_code:
+            fields["rules"] = RULES
+        if inputs.data.folds:
+            fields["folds"] = digest([fold.read_by(reads_all) for fold in inputs.data.folds])
+        return Deciders.model_validate(fields)
+
+    def of_config(self, config: TrainingConfig) -> str:
+        return digest(self.deciders(config).as_json())
+
+    def of_point(self, point: Point) -> str:
+        if point not in self._of_point:
+            self._of_point[point] = self.of_config(point.config)
+        return self._of_point[point]
+
+    def of_run(self, run: Run) -> str:
+        return digest([self.of_point(run.point), run.seed, *([] if run.fold is None else [run.fold])])

@@ -1,0 +1,184 @@
+"""What a user can ask of a study. The command line, its help, study files and Python all come from this."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator
+
+from search_spaces.system import SEEDS, KeepModels
+from tuner.planning.flags import Flag, Options
+
+Kind = Literal["ablate", "sweep", "search"]
+KINDS = get_args(Kind)
+# `augment` takes only the options that decide the training rows.
+JUDGED, TRAINING = ("ablate", "sweep"), KINDS
+DEFAULT_ROOT = Path("runs")
+MAX_RUNS, MOST_FOLDS, MOST_SEEDS = 100_000, 100, 1_000
+
+
+def _split_at_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)]
+Values = Annotated[tuple[Any, ...], BeforeValidator(_split_at_commas)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+SetName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]{0,63}$")]
+
+# Other commands have these too.
+Out = Annotated[Path, Flag("the run store (default: runs)", "DIR")]
+Columns = Annotated[dict[str, str], Flag("your file's name for a column", "OURS=YOURS", repeated=True)]
+JSON = Flag("print one JSON document on standard output", name="json", of_the_study=False)
+
+
+class StudyOptions(Options):
+    study: Annotated[Path | None, Flag("options kept in a file; those given here win", "FILE.toml")] = None
+    system: Annotated[str, Flag("mlaci (default), another built-in system, or module:attribute", "NAME")] = (
+        "mlaci"
+    )
+    profile: Annotated[
+        str, Flag("laptop (default): BERT-Tiny on generated data; paper: the paper's", "NAME")
+    ] = "laptop"
+    data: Annotated[
+        str | None,
+        Field(min_length=1),
+        Flag("generated, semeval, snli, mnli, a hub data set, a file, or a folder of splits"),
+    ] = None
+    eval: Annotated[
+        dict[SetName, Path], Flag("a further evaluation set", "NAME=FILE", TRAINING, repeated=True)
+    ] = {}
+    test: Annotated[bool, Flag("also score the data's test split", only=TRAINING)] = False
+    column: Columns = {}
+    model: Annotated[
+        tuple[str, ...], Flag("a hub name or a folder; several are compared", "NAME", repeated=True)
+    ] = ()
+    variants: Annotated[Names, Flag("variants, or groups of them", "A,B")] = ()
+    own_variants: Annotated[
+        dict[str, dict[str, Any]], Flag("your own variants, each with its settings", "JSON")
+    ] = {}
+    factorial: Annotated[
+        Names, Flag("every combination of these toggles, and their effects", "A,B", ("ablate",))
+    ] = ()
+    seeds: Annotated[
+        tuple[Seed, ...], Field(min_length=1), Flag("lists and ranges (default: 42,43,44)", "1-3,7")
+    ] = SEEDS
+    set: Annotated[dict[str, Any], Flag("a setting for every run", "FIELD=VALUE", repeated=True)] = {}
+    reference: Annotated[str | None, Flag("what verdicts compare against (default: full)", "VARIANT")] = None
+    field: Annotated[
+        str | None, Flag("the field to sweep (default: the system's own)", "NAME", ("sweep",))
+    ] = None
+    values: Annotated[Values, Flag("its values (default: the paper's grid)", "0,0.1,1", ("sweep",))] = ()
+
+    folds: Annotated[
+        int | None,
+        Field(ge=2, le=MOST_FOLDS),
+        Flag("cross-validate: each row is held out once for each seed", "K", TRAINING),
+    ] = None
+    fold_by: Annotated[
+        str | None,
+        Field(min_length=1),
+        Flag("rows with one value in this column share a fold", "COLUMN", TRAINING),
+    ] = None
+    max_seeds: Annotated[
+        int | None,
+        Field(ge=2, le=MOST_SEEDS),
+        Flag("add seeds where a verdict is open, up to this many in all", "N", JUDGED),
+    ] = None
+    margin: Annotated[
+        float | None, Field(gt=0), Flag("a difference within this many points is equivalent", "M", JUDGED)
+    ] = None
+    tune: Annotated[
+        dict[str, Values],
+        Flag("each variant takes its best value on validation", "FIELD=V1,V2", JUDGED, repeated=True),
+    ] = {}
+    extra_trials: Annotated[
+        int, Field(ge=0), Flag("after the grid, Optuna proposes points up to this total", "N", JUDGED)
+    ] = 0
+    trials: Annotated[
+        int, Field(ge=1), Flag("the total number of points (default: 20)", "N", ("search",))
+    ] = 20
+    fields: Annotated[
+        Names, Flag("the fields to search (default: the system's ranges and toggles)", "A,B", ("search",))
+    ] = ()
+    objective: Annotated[
+        str | None, Flag("the validation metric that Optuna optimises", "METRIC", TRAINING)
+    ] = None
+
+    keep_models: Annotated[
+        KeepModels | None, Flag("default: all on laptop, best on paper", "all|best|none", TRAINING)
+    ] = None
+    out: Out = DEFAULT_ROOT
+    address: Annotated[
+        str | None,
+        Flag(
+            "an existing Ray cluster, or auto (default: RAY_ADDRESS, else a private Ray)",
+            "HOST:PORT",
+            TRAINING,
+        ),
+    ] = None
+    storage: Annotated[
+        str | None, Flag("a folder or object store that the cluster's nodes share", "URI", TRAINING)
+    ] = None
+    cpus_per_trial: Annotated[int, Field(ge=1), Flag("default: 1", "N", TRAINING)] = 1
+    gpus_per_trial: Annotated[
+        float | None,
+        Field(ge=0),
+        Flag("0 to 1 (default: by the model's size, where Ray has a GPU)", "SHARE", TRAINING),
+    ] = None
+    max_concurrent: Annotated[int | None, Field(ge=1), Flag("the most runs at once", "N", TRAINING)] = None
+
+    directory: Annotated[
+        Path | None, Flag("run as if started in this folder", "DIR", TRAINING, of_the_study=False)
+    ] = None
+    dry_run: Annotated[
+        bool, Flag("show the plan and its cost; train nothing", only=TRAINING, of_the_study=False)
+    ] = False
+    as_json: Annotated[bool, replace(JSON, only=TRAINING)] = False
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _with_ranges(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        seeds: list[Any] = []
+        for part in _split_at_commas(value):
+            if span := re.fullmatch(r"(\d+)-(\d+)", part):
+                first, last = map(int, span.groups())
+                if not 0 <= last - first < MAX_RUNS:
+                    raise ValueError(f"a range goes upwards, over at most {MAX_RUNS:,} seeds")
+                seeds += range(first, last + 1)
+            else:
+                seeds.append(part)
+        return seeds
+
+    @field_validator("own_variants", mode="before")
+    @classmethod
+    def _from_json(cls, value: Any) -> Any:
+        return json.loads(value) if isinstance(value, str) else value
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return [str(name) for name in (value if isinstance(value, list | tuple) else [value])]
+
+    @field_validator("data", "storage", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: Any) -> Any:
+        return str(value) if isinstance(value, Path) else value
+
+    @field_validator("model", "variants", "factorial", "seeds", "fields")
+    @classmethod
+    def _no_repeats(cls, value: tuple[Any, ...]) -> tuple[Any, ...]:
+        if len(frozenset(value)) < len(value):
+            raise ValueError("an entry is repeated")
+        return value
+
+    @field_validator("gpus_per_trial")
+    @classmethod
+    def _whole_above_one(cls, value: float | None) -> float | None:
+        if value and not 0.001 <= value <= 1:
+            raise ValueError("a run trains on one GPU or on a share of one, so give 0, or 0.001 to 1")
+        return value

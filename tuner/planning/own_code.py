@@ -1,0 +1,59 @@
+"""Finds and fingerprints the source that a user's system is made of."""
+
+import ast
+import site
+from collections.abc import Iterable
+from pathlib import Path
+
+from trainables.files import digest, file_digest
+from tuner.shadowing import PACKAGES
+
+DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def with_neighbours(module: Path, also: Iterable[str]) -> list[Path]:
+    """A module or package, and those beside it that it imports, directly or not."""
+    if str(module.parent) in [*site.getsitepackages(), site.getusersitepackages()]:
+        return [module]
+    found: list[Path] = []
+    names = [module.stem, *also]
+    while names:
+        name = names.pop().partition(".")[0]
+        package, file = module.parent / name, module.parent / f"{name}.py"
+        code = package if package == module or (package / "__init__.py").exists() else file
+        if name not in PACKAGES and code.exists() and code not in found:
+            found.append(code)
+            names += [imported for source in _files(code, "*.py") for imported in _imports(source)]
+    return sorted(found)
+
+
+def meaning_digest(code: Iterable[Path]) -> str:
+    """Of what the code does. Comments, docstrings and layout are no part of that."""
+    return digest([_without_remarks(file) for part in code for file in _files(part, "*.py")])
+
+
+def bytes_digest(code: Iterable[Path], patterns: tuple[str, ...]) -> str:
+    return digest(
+        [file_digest(file) for part in code for pattern in patterns for file in _files(part, pattern)]
+    )
+
+
+def _without_remarks(source: Path) -> str:
+    written = source.read_bytes()
+    tree = ast.parse(written)
+    # Code that reads a docstring may depend on it.
+    if b"__doc__" not in written and b"getdoc" not in written:
+        for node in ast.walk(tree):
+            if isinstance(node, DOCUMENTED) and ast.get_docstring(node) is not None:
+                del node.body[0]
+    return ast.unparse(tree)
+
+
+def _files(code: Path, pattern: str) -> list[Path]:
+    return sorted(code.rglob(pattern)) if code.is_dir() else [code]
+
+
+def _imports(source: Path) -> list[str]:
+    nodes = list(ast.walk(ast.parse(source.read_bytes())))
+    plain = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    return plain + [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]

@@ -1,0 +1,128 @@
+"""A question, checked and spelt out. Making one reads nothing; its keys read the data and the models."""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from analysis.metrics import ACCURACY, evaluate
+from analysis.statistics.looks import Looks
+from search_spaces import InputError
+from trainables.data.corpus import DataRequest
+from trainables.files import digest
+from tuner.planning.grid import Grid
+from tuner.planning.inputs import Inputs
+from tuner.planning.keys import Keys
+from tuner.planning.objective import Objective
+from tuner.planning.options import Kind, StudyOptions
+from tuner.planning.search_space import search_space
+from tuner.planning.systems import load_system
+from tuner.planning.tuning import candidates, check_tuning, tuning_notes
+from tuner.store.store import Store
+
+
+class Plan:
+    def __init__(self, kind: Kind, options: StudyOptions) -> None:
+        self.kind, self.options, self.folder = kind, options, Path.cwd()
+        self.loaded = load_system(options.system)
+        self.system, self.metrics, self.primary = self.loaded.system, self.loaded.metrics, ACCURACY
+        self.grid = grid = Grid(kind, self.system, options)
+        self.points = [point for model in grid.models for point in grid.points(model)]
+        self.models = [grid.config(model, grid.base, {}).model for model in grid.models]
+        self.reference = grid.reference(self.points)
+        self.objective = Objective(self.system, self.metrics, options.objective)
+        self.keep_models = options.keep_models or grid.profile.keep_models
+        check_tuning(grid)
+        for point in self.points if options.tune else ():
+            candidates(grid, point)
+        self.spaces = {model: search_space(grid, model) for model in grid.models} if grid.extra else {}
+        self.looks = self._looks()
+        if options.fold_by and not options.folds:
+            raise InputError("--fold-by needs --folds.")
+        self.store = Store(options.out)
+        source = options.data or grid.profile.data
+        request = DataRequest(
+            self.system, source, options.eval, options.test, options.column, options.folds, options.fold_by
+        )
+        self.inputs = Inputs(self.loaded, request, self.store)
+        self.keys = Keys(self.inputs)
+
+    @cached_property
+    def name(self) -> str:
+        """The same for the same question and protocol, however many extra trials it grows to."""
+        options = self.options
+        points = [(point.variant, self.keys.of_point(point)) for point in self.points]
+        identity = [points, list(self.searches.values()), sorted(options.seeds), self.inputs.data.evaluations]
+        if options.tune or options.max_seeds:
+            # The margin decides when a growing study stops.
+            identity.append(
+                [self._tuning(), options.max_seeds, options.max_seeds and [options.margin, self.reference]]
+            )
+        return f"{self.system.name}-{self.kind}-{digest(identity)[:8]}"
+
+    @cached_property
+    def searches(self) -> dict[str | None, str]:
+        """The name under which each model's proposals are stored."""
+        grid, names = self.grid, {}
+        for model, space in self.spaces.items():
+            configs = [grid.config(model, grid.base, {}), *(point.config for point in grid.points(model))]
+            identity = [
+                list(map(self.keys.of_config, configs)),
+                repr(space),
+                sorted(grid.options.seeds),
+                self.objective.name,
+            ]
+            if self.options.tune:
+                identity.append(self._tuning())
+            names[model] = f"{self.system.name}-{self.kind}-{digest(identity)[:8]}"
+        return names
+
+    @property
+    def data_label(self) -> str:
+        source = self.inputs.request.source
+        return "generated (synthetic, not the paper's data)" if source == "generated" else source
+
+    def notes(self) -> list[str]:
+        """How the data was read, and where the study is not quite what was typed."""
+        return [
+            *self.inputs.data.notes,
+            *self.grid.notes(),
+            *tuning_notes(self.grid),
+            *self._own_metrics_notes(),
+        ]
+
+    def _own_metrics_notes(self) -> list[str]:
+        """Tries each on made-up predictions, so that a broken one is refused before training."""
+        if not self.system.metrics:
+            return []
+        sets, found = self.inputs.corpus().evaluations, set()
+        for rows in sets.values():
+            guesses = np.roll(rows["label"].to_numpy(), 1)
+            try:
+                for prediction in (rows["label"], guesses):
+                    found |= set(evaluate(rows.assign(prediction=prediction), self.system.metrics))
+            except Exception as error:  # It is the user's code, and may raise anything.
+                raise InputError(
+                    f"A metric of {self.system.name} fails: {type(error).__name__}: {error}"
+                ) from None
+        return [
+            f"No evaluation set has the rows for {m.name}."
+            for m in self.system.metrics
+            if m.name not in found
+        ]
+
+    def _looks(self) -> Looks:
+        first, most = len(self.options.seeds), self.options.max_seeds
+        if not most:
+            return Looks()
+        if most < first:
+            raise InputError(f"--max-seeds {most} is fewer than the {first} of --seeds.")
+        if len({point.variant for point in self.points}) + self.grid.extra < 2:
+            raise InputError(
+                "--max-seeds adds seeds until verdicts are settled, so it needs two variants or more."
+            )
+        return Looks.planned(first, most)
+
+    def _tuning(self) -> list[list[str]]:
+        """By the keys of what is tried, so that 1e-4 and 0.0001 are one study."""
+        return [[self.keys.of_point(each) for each in candidates(self.grid, point)] for point in self.points]

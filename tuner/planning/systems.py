@@ -1,0 +1,91 @@
+"""The list of systems, and the loading of a user's own."""
+
+import importlib
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+# All three are imported before a user's folder joins the path, so that no file there can hide one.
+import analysis
+import search_spaces
+import trainables
+from analysis import metrics
+from analysis.study import RESERVED_NAMES
+from search_spaces.errors import InputError, unknown
+from search_spaces.system import System
+from trainables.files import digest
+from tuner.planning.own_code import bytes_digest, meaning_digest, with_neighbours
+from tuner.shadowing import namesakes_in
+
+BUILT_IN = {
+    "mlaci": "search_spaces.mlaci:SYSTEM",
+    "acda": "search_spaces.acda:SYSTEM",
+}
+TRIAL_PACKAGES = [Path(package.__path__[0]) for package in (analysis, search_spaces, trainables)]
+_digests_at_import: dict[Path, str] = {}
+
+
+@dataclass(frozen=True)
+class LoadedSystem:
+    system: System
+    # As "module:attribute".
+    reference: str
+    # A user's modules, which trials need too.
+    own_code: list[Path]
+    own_code_digest: str | None
+
+    @property
+    def metrics(self) -> tuple[metrics.Metric, ...]:
+        return (*metrics.BUILT_IN, *self.system.metrics)
+
+    @cached_property
+    def code_digest(self) -> str:
+        """Names cached work, so that no edit or upgrade meets a stale cache. Run keys do not use it."""
+        return digest([self.own_code_digest, bytes_digest(TRIAL_PACKAGES, ("*.py", "*.toml"))])
+
+
+def load_system(name: str) -> LoadedSystem:
+    reference = BUILT_IN.get(name, name)
+    module_name, _, attribute = reference.partition(":")
+    if not attribute:
+        raise unknown("system", name, [*BUILT_IN, "module:attribute"])
+    built_in = reference in BUILT_IN.values()
+    if not built_in and str(Path.cwd()) not in sys.path:
+        # A console script, unlike `python`, does not look in the current folder.
+        sys.path.append(str(Path.cwd()))
+    try:
+        system = getattr(importlib.import_module(module_name), attribute)
+    except Exception as error:  # It is the user's code, and may raise anything.
+        hints = [
+            f" {file.name} here is named like a package of debias-tune, so a system cannot import it."
+            for file in namesakes_in(Path.cwd())
+            if file.stem in str(error)
+        ]
+        raise InputError(
+            f"The system {name!r} cannot be loaded: {type(error).__name__}: {error}{''.join(hints)}"
+        ) from None
+    if not isinstance(system, System):
+        raise InputError(f"{name} is a {type(system).__name__}, not a search_spaces.System.")
+    _check_metrics(system)
+    if built_in:
+        return LoadedSystem(system, reference, [], None)
+    top = sys.modules[module_name.partition(".")[0]]
+    if not hasattr(top, "__path__") and not getattr(top, "__file__", None):
+        raise InputError(f"The system {name!r} must live in a file, so that trials can import it.")
+    code = Path(top.__path__[0] if hasattr(top, "__path__") else str(top.__file__)).resolve()
+    named = [part.partition(":")[0] for part in (system.recipe, system.classifier) if isinstance(part, str)]
+    own_code = with_neighbours(code, named)
+    edited = meaning_digest(own_code)
+    if edited != _digests_at_import.setdefault(code, edited):
+        raise InputError(f"{code} has changed since it was imported. Restart Python.")
+    return LoadedSystem(system, reference, own_code, edited)
+
+
+def _check_metrics(system: System) -> None:
+    if not all(isinstance(metric, metrics.Metric) for metric in system.metrics):
+        raise InputError(f"Each of {system.name}'s metrics must be an analysis.Metric.")
+    names = Counter([*RESERVED_NAMES, *(metric.name for metric in (*metrics.BUILT_IN, *system.metrics))])
+    if taken := [name for name, count in names.items() if count > 1]:
+        raise InputError(f"The name {taken[0]!r} is taken. Give {system.name}'s metric another.")

@@ -1,0 +1,26 @@
+"""What every protocol does. Its answer is a function of the store, so resuming needs nothing more."""
+
+import typing
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from search_spaces.config import StoredSettings
+from tuner.planning.runs import Point, Run
+from tuner.protocols.progress import Progress
+
+
+@dataclass(frozen=True)
+class Wanted:
+    # All the study's runs so far, finished or not. When every one has ended, the protocol is done.
+    runs: list[Run]
+    # Runs that it may yet add, for a dry run's cost. Of those that differ only in tuned values, it takes one.
+    possible: list[Run] = field(default_factory=list)
+    # Points that are new in this answer, by search. They are stored before they run.
+    proposals: Mapping[str, list[StoredSettings]] = field(default_factory=dict)
+    # What to tell the user, once.
+    news: Sequence[str] = ()
+
+
+class Protocol(typing.Protocol):
+    def ask(self, points: Sequence[Point], progress: Progress) -> Wanted:
+        """It writes nothing and starts nothing."""

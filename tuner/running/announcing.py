@@ -1,0 +1,65 @@
+"""What a study says of itself before it trains."""
+
+from collections.abc import Sequence
+
+from analysis.statistics.differences import LEVEL
+from tuner.listener import Listener
+from tuner.planning.plan import Plan
+from tuner.planning.runs import Run
+from tuner.planning.work import Work, retraining_notes
+from tuner.store.records import StudyRecord
+from tuner.store.store import Store
+
+
+def announce(plan: Plan, listener: Listener) -> None:
+    """It reads the data and finds the models, so bad input ends here, before the store is touched."""
+    name, notes, data = plan.name, plan.notes(), plan.inputs.data
+    sizes = ", ".join(f"{size:,} {part}" for part, size in data.of(0 if data.folds else None).sizes.items())
+    if data.folds:
+        sizes = f"{data.sizes['train']:,} rows in {len(data.folds)} folds; the first has {sizes}"
+    listener.say(f"Study {name}: {plan.system.name}, profile {plan.options.profile}", style="bold")
+    listener.say(f"Model: {', '.join(plan.models)}\nData:  {plan.data_label} ({sizes})")
+    for note in notes:
+        listener.warn(note)
+
+
+def announce_work(plan: Plan, runs: Sequence[Run], work: Sequence[Work], listener: Listener) -> None:
+    total, training = len(set(map(plan.keys.of_run, runs))), sum(each.train for each in work)
+    line = f"Plan:  {total} runs, {training} to train, {total - training} to reuse"
+    if training < len(work):
+        line += f" ({len(work) - training} of them to score on new rows)"
+    if plan.grid.extra:
+        line += f"; Optuna adds points up to a total of {plan.grid.extra}"
+    if plan.looks.seeds:
+        line += f"; looks at {', '.join(map(str, plan.looks.seeds))} seeds"
+    listener.say(line)
+    for note in retraining_notes(plan, work):
+        listener.warn(note)
+
+
+def second_chances(study: StudyRecord, store: Store) -> list[str]:
+    """The error rate holds for one plan. Each further one over the same runs is another chance to err."""
+    created = (store.study(study.name) or study).created or float("inf")
+    earlier = {
+        _budget(other)
+        for other in store.studies()
+        if _question(other) == _question(study)
+        and 1 < _budget(other) < _budget(study)
+        and other.created < created
+    }
+    if not earlier:
+        return []
+    budgets = " and ".join(map(str, sorted(earlier)))
+    return [
+        f"This question was judged before with up to {budgets} seeds. If you raised that because of "
+        f"what you saw, the error rate of the verdicts is up to {LEVEL * (len(earlier) + 1):.0%}, not "
+        f"{LEVEL:.0%}. To keep {LEVEL:.0%}, fix --max-seeds beforehand."
+    ]
+
+
+def _budget(study: StudyRecord) -> int:
+    return max([len(study.seeds), *study.looks])
+
+
+def _question(study: StudyRecord) -> tuple[set[str], set[str]]:
+    return {point.point for point in study.points if point.origin == "grid"}, set(study.evaluations.values())

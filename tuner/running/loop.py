@@ -1,0 +1,143 @@
+"""Carries out a plan: ask the protocol, train what is missing, and ask again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from analysis.effects import all_effects
+from analysis.results import Results
+from analysis.verdicts import all_verdicts
+from search_spaces import InputError
+from tuner.execution.cluster import Cluster
+from tuner.execution.executor import Executor
+from tuner.listener import Listener
+from tuner.planning.describing import describe
+from tuner.planning.inputs import DataChanged
+from tuner.planning.plan import Plan
+from tuner.planning.runs import Run
+from tuner.planning.work import Work, missing_work
+from tuner.protocols import export_searches, protocol_of
+from tuner.protocols.progress import Progress
+from tuner.running.announcing import announce, announce_work, second_chances
+from tuner.running.best_model import BestModels
+from tuner.running.damage import set_aside_damaged
+from tuner.store.outcome import Outcome
+from tuner.store.records import StudyRecord
+from tuner.store.results import results_of
+from tuner.tracking.mirror import Mirror
+
+
+@dataclass(frozen=True)
+class Finished:
+    outcome: Outcome
+    results: Results
+
+
+def run_plan(plan: Plan, listener: Listener) -> Finished:
+    announce(plan, listener)
+    store = plan.store
+    waiting = f"Another command is training in {store.shown}; waiting for it to finish…"
+    with store.locked(lambda: listener.say(waiting)), Mirror(store, listener) as mirror:
+        try:
+            _store_inputs(plan)
+            with Cluster(plan, listener) as cluster:
+                loop = _Loop(plan, cluster, mirror, listener)
+                runs = loop.run()
+        except DataChanged:
+            store.derived.forget_fingerprint(plan.inputs.data_memo)
+            raise
+        if not runs:
+            raise InputError("Optuna found no valid point in these ranges. Name others with --fields.")
+        finished = loop.conclude(runs)
+        mirror.finish(finished.outcome.study)
+    return finished
+
+
+class _Loop:
+    def __init__(self, plan: Plan, cluster: Cluster, mirror: Mirror, listener: Listener) -> None:
+        self.plan, self.store, self.mirror, self.listener = plan, plan.store, mirror, listener
+        self.protocol = protocol_of(plan)
+        self.progress = Progress(plan, capacity=lambda: cluster.start().resources.capacity)
+        self.executor = Executor(plan, cluster, listener)
+        self.best_models = BestModels(plan.store, plan.name)
+
+    def run(self) -> list[Run]:
+        """Returns all the study's runs."""
+        said: set[str] = set()
+        is_first = True
+        while True:
+            wanted = self.protocol.ask(self.plan.points, self.progress)
+            for search, proposals in wanted.proposals.items():
+                self.store.add_proposals(search, proposals)
+            work = self._missing(wanted.runs)
+            if is_first:
+                announce_work(self.plan, wanted.runs, work, self.listener)
+                for note in second_chances(
+                    describe(self.plan, wanted.runs, self.progress.validation), self.store
+                ):
+                    self.listener.warn(note)
+            for news in wanted.news:
+                if news not in said:
+                    self.listener.say(news)
+            if not work and not wanted.proposals:
+                return wanted.runs
+            said, is_first = said.union(wanted.news), False
+            if work:
+                self._train(wanted.runs, work)
+
+    def conclude(self, runs: list[Run]) -> Finished:
+        """Stores the study with what its own metrics gave, for a report that has none of their code."""
+        study, executor = self._record(runs), self.executor
+        outcome = Outcome(self.store, study, executor.trained, executor.errors)
+        results = results_of(outcome, self.plan.metrics)
+        if study.own_metrics:
+            all_verdicts(results)
+            all_effects(results)
+            study = study.model_copy(update={"own_figures": results.own_figures})
+            outcome = Outcome(self.store, study, executor.trained, executor.errors)
+        self.store.save_study(study)
+        if self.plan.searches and (
+            self.progress.attempted or not self.store.derived.optuna_database.exists()
+        ):
+            export_searches(self.plan, self.progress)
+        return Finished(outcome, results)
+
+    def _missing(self, runs: Sequence[Run]) -> list[Work]:
+        untried = [run for run in runs if self.plan.keys.of_run(run) not in self.progress.attempted]
+        work = missing_work(self.plan, untried)
+        return (
+            missing_work(self.plan, untried) if set_aside_damaged(work, self.store, self.listener) else work
+        )
+
+    def _train(self, runs: list[Run], work: list[Work]) -> None:
+        for run in runs:
+            self._consider_model(run, just_trained=False)
+        self.store.save_study(self._record(runs).model_copy(update={"ended": False}))
+        self.mirror.start()
+        self.executor.run(work, self._on_done)
+        self.progress.attempted.update(each.key for each in work)
+
+    def _on_done(self, work: Work) -> None:
+        self.progress.forget(work.key)
+        self._consider_model(work.run, work.train)
+        self.mirror.add_run(self.plan.name, work.key)
+
+    def _consider_model(self, run: Run, just_trained: bool) -> None:
+        if self.plan.keep_models == "best" and (metrics := self.progress.validation(run)):
+            merit = self.plan.objective.merit(metrics)
+            self.best_models.consider(self.plan.keys.of_run(run), run.config.model, merit, just_trained)
+
+    def _record(self, runs: list[Run]) -> StudyRecord:
+        study = describe(self.plan, runs, self.progress.validation)
+        return study.model_copy(update={"cautions": second_chances(study, self.store)})
+
+
+def _store_inputs(plan: Plan) -> None:
+    inputs, store = plan.inputs, plan.store
+    while inputs.unsaved:
+        store.derived.add_fingerprint(*inputs.unsaved.popitem())
+    stored: set[str] = set()
+    for fold in (None, *range(len(inputs.data.folds))):
+        for name, rows_hash in inputs.data.of(fold).evaluations.items():
+            if rows_hash not in stored and store.rows(rows_hash) is None:
+                store.add_rows(rows_hash, inputs.corpus(fold).evaluations[name])
+            stored.add(rows_hash)

@@ -1,0 +1,1 @@
+"""What is on disk? Typed records, and the only code that knows the paths."""

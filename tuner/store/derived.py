@@ -1,0 +1,51 @@
+"""The parts of a store that can be made again, and so may be deleted between commands."""
+
+from pathlib import Path
+from typing import Any
+
+from trainables.files import read_json, remove, write_json
+
+
+class Derived:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self.cache = root / "cache"
+        self.mlflow_database = root / "mlflow.db"
+        self.mlflow_artifacts = root / "mlartifacts"
+        self.mlflow_lock = root / "mlflow.lock"
+        self.optuna_database = root / "optuna.db"
+
+    def report(self, study: str) -> Path:
+        return self._root / "reports" / study
+
+    def prepared(self, name: str) -> Path:
+        return self.cache / "prepared" / name
+
+    def log_file(self, name: str) -> Path:
+        (self._root / "logs").mkdir(exist_ok=True)
+        return self._root / "logs" / f"{name}.log"
+
+    def fingerprint(self, name: str) -> Any:
+        """None if it is missing or damaged."""
+        try:
+            return read_json(self._fingerprint_file(name))
+        except (OSError, ValueError):
+            return None
+
+    def add_fingerprint(self, name: str, value: Any) -> None:
+        write_json(self._fingerprint_file(name), value)
+
+    def forget_fingerprint(self, name: str) -> None:
+        remove(self._fingerprint_file(name))
+
+    def is_mirrored(self, state: str) -> bool:
+        return (self.cache / "mirrored" / state).exists()
+
+    def note_mirrored(self, state: str, study: str) -> None:
+        write_json(self.cache / "mirrored" / state, study)
+
+    def forget_mirrored(self) -> None:
+        remove(self.cache / "mirrored")
+
+    def _fingerprint_file(self, name: str) -> Path:
+        return self.cache / "fingerprints" / f"{name}.json"

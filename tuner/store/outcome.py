@@ -1,0 +1,72 @@
+"""A study as the store holds it: the state of each of its runs."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from analysis.study import Point, Slot
+from tuner.store.records import RunRecord, StudyRecord
+from tuner.store.store import Store
+
+Status = Literal["done", "failed", "missing"]
+STATUSES: Sequence[Status] = ("done", "failed", "missing")
+FIGURES = ("train_examples", "steps", "train_seconds", "best_epoch")
+
+
+@dataclass(frozen=True)
+class RunState:
+    point: Point
+    slot: Slot
+    # Only of a run that is done, which is one that has been scored on all the study's sets.
+    record: RunRecord | None = None
+    metrics: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    error: str | None = None
+
+    @property
+    def status(self) -> Status:
+        if self.record:
+            return "done"
+        return "failed" if self.error else "missing"
+
+    @property
+    def label(self) -> str:
+        return run_label(self.point.variant, self.point.tuned, self.slot.seed, self.slot.fold)
+
+    @property
+    def figures(self) -> dict[str, float | None]:
+        return {name: getattr(self.record, name, None) for name in FIGURES}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    store: Store
+    study: StudyRecord
+    # What this command did. A full disk may keep an error out of the store.
+    trained: Set[str] = frozenset()
+    errors: Mapping[str, str] = field(default_factory=dict)
+    # In a dry run, the runs that would be tried again count as missing, not failed.
+    planned: Set[str] = frozenset()
+
+    @cached_property
+    def runs(self) -> list[RunState]:
+        return [self._state(point, slot) for point in self.study.points for slot in self.study.slots(point)]
+
+    def counts(self) -> Counter[Status]:
+        """Runs by status. A run that two variants share counts once."""
+        return Counter({run.slot.key: run.status for run in self.runs}.values())
+
+    def _state(self, point: Point, slot: Slot) -> RunState:
+        key, sets = slot.key, self.study.sets_of(slot.fold)
+        if record := self.store.record(key):
+            metrics = {name: found for name, rows in sets.items() if (found := self.store.metrics(key, rows))}
+            if len(metrics) == len(sets):
+                return RunState(point, slot, record, metrics)
+        error = None if key in self.planned else self.errors.get(key) or self.store.failure(key)
+        return RunState(point, slot, error=error)
+
+
+def run_label(variant: str, tuned: Mapping[str, object], seed: int, fold: int | None) -> str:
+    label = " ".join([variant, *(f"{name}={value}" for name, value in tuned.items())])
+    return f"{label}, seed {seed}" if fold is None else f"{label}, seed {seed}, fold {fold}"

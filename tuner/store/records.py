@@ -1,0 +1,71 @@
+"""The files of a store."""
+
+from pydantic import JsonValue
+
+from analysis.study import Study
+from search_spaces.config import StoredSettings
+from trainables.documents import Document
+from trainables.worker.results import Training
+
+FORMAT = 1
+
+
+class Versioned(Document):
+    format: int
+
+
+class StoreCard(Versioned):
+    id: str
+
+
+class Deciders(Document):
+    """All that decides a run's result, but for its seed and its fold. Its hash is the point's key."""
+
+    system: str
+    version: int
+    own_code: str | None
+    config: StoredSettings
+    # The fingerprints of the model's files and of the rows.
+    model: str
+    train: str
+    validation: str
+    resources: dict[str, JsonValue]
+    # Given for a user's own system, to set its runs apart from those of earlier rules.
+    rules: int | None = None
+    # Given under cross-validation: the fingerprint of how the rows are dealt.
+    folds: str | None = None
+
+
+class Provenance(Document):
+    system: str
+    seed: int
+    config: StoredSettings
+    point: str
+    decided_by: Deciders
+    data: str
+    node: str
+    fold: int | None = None
+
+
+class RunRecord(Training, Provenance, Versioned):
+    key: str
+    finished: float
+
+
+class StudyRecord(Study, Versioned):
+    # The store sets both.
+    created: float = 0.0
+    updated: float = 0.0
+    # Where its command was typed.
+    folder: str | None = None
+    # False where its command was stopped, even between two rounds, with no run missing.
+    ended: bool = True
+
+
+class Failure(Versioned):
+    error: str
+    traceback: str
+
+
+class Proposals(Versioned):
+    proposals: list[StoredSettings]

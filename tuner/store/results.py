@@ -1,0 +1,100 @@
+"""Reads a study's results from the store, for `analysis`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from analysis.metrics import Metric
+from analysis.metrics.counts import Predicted
+from analysis.results import Results
+from search_spaces.errors import InputError
+from tuner.store.outcome import Outcome, RunState
+from tuner.store.records import StudyRecord
+from tuner.store.store import Store
+
+
+class Predictions:
+    """Runs' predictions, each read once and placed among its set's rows."""
+
+    def __init__(self, store: Store, study: StudyRecord) -> None:
+        self.store, self.study = store, study
+        self.rows = {name: self._rows(rows_hash) for name, rows_hash in study.evaluations.items()}
+        self._positions: dict[tuple[str, int | None], np.ndarray] = {}
+        self._read: dict[tuple[str, str], Predicted] = {}
+
+    def of(self, key: str, fold: int | None, evaluation: str) -> Predicted:
+        if (key, evaluation) not in self._read:
+            rows_hash = self.study.sets_of(fold)[evaluation]
+            if (evaluation, fold) not in self._positions:
+                ids = self.store.predictions(key, rows_hash, "id")
+                self._positions[evaluation, fold] = pd.Index(self.rows[evaluation]["id"]).get_indexer(
+                    pd.Index(ids)
+                )
+            labels = np.array(self.store.predictions(key, rows_hash), dtype=object)
+            self._read[key, evaluation] = Predicted(self._positions[evaluation, fold], labels)
+        return self._read[key, evaluation]
+
+    def _rows(self, rows_hash: str) -> pd.DataFrame:
+        rows = self.store.rows(rows_hash)
+        if rows is None:
+            raise InputError(
+                f"The rows of {self.study.name} are damaged. To mend them, run: {self.study.command}"
+            )
+        return rows
+
+
+def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predictions | None = None) -> Results:
+    """Without `metrics`, the system's own have only the figures that the study has stored."""
+    study, predictions = outcome.study, known or Predictions(outcome.store, outcome.study)
+    done = {run.slot.key: run for run in outcome.runs if run.record}
+    counts = outcome.counts()
+    gaps = f"Incomplete: of {counts.total()} runs, {counts['failed']} failed, {counts['missing']} missing."
+    results = Results(
+        study,
+        metrics or study.metrics,
+        pd.DataFrame(_described(run, study) for run in outcome.runs),
+        pd.DataFrame({"key": [], "evaluation": []}),
+        pd.DataFrame(
+            {"key": key, **epoch} for key, run in done.items() if run.record for epoch in run.record.history
+        ),
+        predictions.rows,
+        lambda key, evaluation: predictions.of(key, done[key].slot.fold, evaluation),
+        [gaps] if counts["done"] < counts.total() else [],
+        dict(study.own_figures),
+    )
+    figures = [
+        {"key": key, "evaluation": name, **completed(stored, results, key, name)}
+        for key, run in done.items()
+        for name, stored in run.metrics.items()
+    ]
+    return replace(results, figures=pd.DataFrame(figures)) if figures else results
+
+
+def completed(
+    stored: Mapping[str, float], results: Results, key: str, evaluation: str
+) -> Mapping[str, float]:
+    """A run gains a metric newer than it. A system's own may have been edited, so is computed anew."""
+    conditions = results.once(("conditions", evaluation), lambda: set(results.rows[evaluation]["condition"]))
+    possible = [
+        metric for metric in results.metrics if not metric.conditions or set(metric.conditions) == conditions
+    ]
+    if not results.study.own_metrics and all(metric.name in stored for metric in possible):
+        return stored
+    return results.once(("completed", key, evaluation), lambda: results.evaluate([key], evaluation))
+
+
+def _described(run: RunState, study: StudyRecord) -> dict[str, object]:
+    point, config = run.point, run.point.config
+    diagnostics = run.record.diagnostics if run.record else {}
+    return {
+        **run.slot.model_dump(),
+        **point.model_dump(include={"variant", "origin", "base", "objective", "tuned"}),
+        **run.figures,
+        "status": run.status,
+        "model": config["model"],
+        "report_epoch": config["report_epoch"],
+        "value": config[study.field] if study.field else None,
+        **{f"diagnostic_{name}": value for name, value in diagnostics.items()},
+    }

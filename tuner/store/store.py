@@ -1,0 +1,204 @@
+"""The run store: a folder of plain files that is the truth about what has been trained."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from filelock import FileLock, Timeout
+
+from search_spaces.config import StoredSettings
+from search_spaces.errors import InputError
+from trainables.documents import Document
+from trainables.files import atomically, file_digest, read_json, read_json_lines, remove, write_json
+from trainables.training.card import MODEL_CARD
+from trainables.worker.results import EVALUATIONS, MODEL, RECORD, Evaluation
+from tuner.store.derived import Derived
+from tuner.store.records import FORMAT, Failure, Proposals, Provenance, RunRecord, StoreCard, StudyRecord
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ERRORS_OF_DAMAGE = (OSError, ValueError, KeyError, TypeError)
+# In a model's folder: the study that may delete it. A model without it is never deleted.
+CLAIM = "kept-as-best-of"
+
+Typed = TypeVar("Typed", bound=Document)
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.shown, self.root = root, root.expanduser().resolve()
+        self.derived = Derived(self.root)
+        self.staging = self.root / "staging"
+        self._card = self.root / "store.json"
+        if self.root.exists() and not self.root.is_dir():
+            raise InputError(f"The store {root} is a file; --out takes a folder.")
+        read_document(self._card, StoreCard)
+
+    @classmethod
+    def existing(cls, root: Path) -> "Store":
+        store = cls(root)
+        if not store._card.exists():
+            raise InputError(f"{root} holds no run store. Run a study first, or name its folder with --out.")
+        return store
+
+    @property
+    def id(self) -> str:
+        return read_json(self._card)["id"]
+
+    @contextmanager
+    def locked(self, on_waiting: Callable[[], None]) -> Iterator[None]:
+        """One command trains in a store at a time. The system frees the lock when its process dies."""
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self.root / "store.lock")
+            lock.acquire(timeout=0)
+        except Timeout:
+            on_waiting()
+            lock.acquire()
+        except OSError as error:
+            raise InputError(f"The store {self.shown} cannot be written: {error.strerror}.") from None
+        try:
+            if read_document(self._card, StoreCard) is None:
+                write_json(self._card, StoreCard(format=FORMAT, id=uuid.uuid4().hex[:12]).as_json())
+            for pattern in ("runs/.draft-*", "cache/*/.draft-*", "staging/*/.draft-*"):
+                for draft in self.root.glob(pattern):
+                    remove(draft)
+            yield
+        finally:
+            lock.release()
+
+    def run_folder(self, key: str) -> Path:
+        return self.root / "runs" / key
+
+    def record(self, key: str) -> RunRecord | None:
+        """None for a run that is missing or damaged."""
+        return read_document(self.run_folder(key) / RECORD, RunRecord)
+
+    def records(self) -> Iterator[RunRecord]:
+        return filter(None, (self.record(folder.name) for folder in self.root.glob("runs/[!.]*")))
+
+    def predictions_file(self, key: str, rows_hash: str) -> Path:
+        return self.run_folder(key) / EVALUATIONS / f"{rows_hash}.jsonl"
+
+    def predictions(self, key: str, rows_hash: str, field: str = "prediction") -> list[Any]:
+        return [line[field] for line in read_json_lines(self.predictions_file(key, rows_hash))]
+
+    def metrics(self, key: str, rows_hash: str) -> dict[str, float] | None:
+        """None for an evaluation that is missing or damaged."""
+        predictions = self.predictions_file(key, rows_hash)
+        try:
+            summary = Evaluation.model_validate(read_json(predictions.with_suffix(".json")))
+            return summary.metrics if summary.predictions_sha256 == file_digest(predictions) else None
+        except ERRORS_OF_DAMAGE:
+            return None
+
+    def evaluated_on(self, key: str) -> list[str]:
+        return sorted(file.stem for file in (self.run_folder(key) / EVALUATIONS).glob("*.json"))
+
+    def model(self, key: str) -> Path | None:
+        folder = self.run_folder(key) / MODEL
+        return folder if (folder / MODEL_CARD).exists() else None
+
+    def claim_model(self, key: str, study: str) -> None:
+        (self.run_folder(key) / MODEL / CLAIM).write_text(study)
+
+    def drop_model(self, key: str, study: str) -> None:
+        """Only if that study claimed it."""
+        folder = self.model(key)
+        if folder and (folder / CLAIM).exists() and (folder / CLAIM).read_text() == study:
+            (folder / MODEL_CARD).unlink()
+            remove(folder)
+
+    def add_run(self, key: str, fetch: Callable[[Path], None], provenance: Provenance) -> None:
+        """`fetch` writes a trial's result to a folder. It replaces any earlier run with this key."""
+        with atomically(self.run_folder(key)) as draft:
+            fetch(draft)
+            record = {"format": FORMAT, "key": key, "finished": time.time(), **provenance.as_json()}
+            write_json(draft / RECORD, record | read_json(draft / RECORD))
+            if self.run_folder(key).exists():
+                self.set_aside(key, "replaced")
+        self._failure_file(key).unlink(missing_ok=True)
+
+    def add_evaluations(self, key: str, fetch: Callable[[Path], None]) -> None:
+        fetched = self.derived.cache / "scored" / key
+        remove(fetched)
+        fetch(fetched)
+        # The predictions go first: an evaluation counts once its summary vouches for them.
+        for file in sorted((fetched / EVALUATIONS).iterdir(), key=lambda file: file.suffix != ".jsonl"):
+            file.replace(self.run_folder(key) / EVALUATIONS / file.name)
+        remove(fetched)
+        self._failure_file(key).unlink(missing_ok=True)
+
+    def set_aside(self, key: str, reason: str, only_model: bool = False) -> Path:
+        target = self.root / "set-aside" / f"{key}-{reason}-{time.time_ns()}"
+        target.parent.mkdir(exist_ok=True)
+        return (self.run_folder(key) / MODEL if only_model else self.run_folder(key)).rename(target)
+
+    def failure(self, key: str) -> str | None:
+        failure = read_document(self._failure_file(key), Failure)
+        return failure.error if failure else None
+
+    def add_failure(self, key: str, error: str, traceback: str) -> None:
+        write_json(
+            self._failure_file(key), Failure(format=FORMAT, error=error, traceback=traceback).as_json()
+        )
+
+    def rows(self, rows_hash: str) -> "pd.DataFrame | None":
+        """An evaluation set's text and conditions, or None if they are missing or damaged."""
+        import pandas as pd
+
+        saved = _read_versioned(self.root / "rows" / f"{rows_hash}.json", FORMAT)
+        return pd.DataFrame(saved["rows"]) if saved and "rows" in saved else None
+
+    def add_rows(self, rows_hash: str, rows: "pd.DataFrame") -> None:
+        write_json(
+            self.root / "rows" / f"{rows_hash}.json", {"format": FORMAT, "rows": rows.to_dict("records")}
+        )
+
+    def study(self, name: str) -> StudyRecord | None:
+        return read_document(self.root / "studies" / f"{name}.json", StudyRecord)
+
+    def studies(self) -> list[StudyRecord]:
+        found = filter(None, (self.study(file.stem) for file in self.root.glob("studies/*.json")))
+        return sorted(found, key=lambda study: study.updated)
+
+    def save_study(self, study: StudyRecord) -> None:
+        now, earlier = time.time(), self.study(study.name)
+        times = {"created": earlier.created if earlier else now, "updated": now}
+        write_json(self.root / "studies" / f"{study.name}.json", study.as_json() | times)
+
+    def proposals(self, search: str) -> list[StoredSettings]:
+        saved = read_document(self.root / "searches" / f"{search}.json", Proposals)
+        return saved.proposals if saved else []
+
+    def add_proposals(self, search: str, proposals: list[StoredSettings]) -> None:
+        saved = Proposals(format=FORMAT, proposals=self.proposals(search) + proposals)
+        write_json(self.root / "searches" / f"{search}.json", saved.as_json())
+
+    def _failure_file(self, key: str) -> Path:
+        return self.root / "failures" / f"{key}.json"
+
+
+def read_document(path: Path, kind: type[Typed], newest: int = FORMAT) -> Typed | None:
+    """None for one that is missing or damaged. One from a newer version is refused."""
+    try:
+        return kind.model_validate(_read_versioned(path, newest))
+    except ValueError:
+        return None
+
+
+def _read_versioned(path: Path, newest: int) -> dict[str, Any] | None:
+    try:
+        document = read_json(path)
+        newer = document["format"] > newest
+    except ERRORS_OF_DAMAGE:
+        return None
+    if newer:
+        raise InputError(
+            f"{path} has format {document['format']}, from a newer debias-tune; this one reads {newest}."
+        )
+    return document

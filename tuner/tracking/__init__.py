@@ -1,0 +1,1 @@
+"""How does MLflow mirror the store?"""

@@ -1,0 +1,53 @@
+"""The helper process that writes the MLflow mirror. Each line of its input names a run or a study."""
+
+import json
+import signal
+import sys
+import threading
+import traceback
+from pathlib import Path
+
+from filelock import FileLock
+
+from trainables.machine.allocator import collect_garbage_rarely
+from tuner.store.store import Store
+
+
+def main(root: Path) -> None:
+    collect_garbage_rarely()
+    from tuner.tracking.mlflow_client import open_client
+    from tuner.tracking.mlflow_layout import StudyMirror
+
+    store, stopping = Store(root), threading.Event()
+
+    def stop(*_: object) -> None:
+        if not busy:
+            sys.exit(1)
+        stopping.set()
+
+    busy = False
+    signal.signal(signal.SIGTERM, stop)
+    # The writer of a killed driver may still be finishing.
+    with FileLock(store.derived.mlflow_lock):
+        client = open_client(store)
+        mirrors: dict[str, StudyMirror] = {}
+        for line in sys.stdin:
+            busy, message = True, json.loads(line)
+            if message["study"] not in mirrors:
+                mirrors = {message["study"]: StudyMirror(client, store, message["study"])}
+            if "key" in message:
+                mirrors[message["study"]].write_run(message["key"])
+            else:
+                mirrors[message["study"]].write_all()
+            busy = False
+            if stopping.is_set():
+                sys.exit(1)
+
+
+if __name__ == "__main__":
+    try:
+        main(Path(sys.argv[1]))
+    except Exception as error:
+        traceback.print_exc()
+        # The driver shows the last line.
+        sys.exit(f"{type(error).__name__}: {' '.join(str(error).split())}")

@@ -1,0 +1,167 @@
+"""How a study looks in MLflow: a parent run for each config, a child for each run, and one for the study."""
+
+import shutil
+from collections import defaultdict
+from statistics import fmean, stdev
+
+import pandas as pd
+from mlflow import MlflowClient
+
+from analysis.report import write_report
+from analysis.results import Results
+from analysis.study import HELD_OUT, Point
+from tuner.store.outcome import FIGURES, STATUSES, Outcome
+from tuner.store.records import RunRecord
+from tuner.store.results import completed, results_of
+from tuner.store.store import Store
+from tuner.tracking.mirror import named_experiment
+from tuner.tracking.mlflow_client import Experiment
+
+
+class StudyMirror:
+    def __init__(self, client: MlflowClient, store: Store, name: str) -> None:
+        self.store, self.name = store, name
+        self._load()
+        self.experiment = Experiment(client, store, named_experiment() or self.study.system)
+        # By run and rows: the study's figures, which include metrics that are newer than the run.
+        self._completed: dict[tuple[str, str], dict[str, float]] = {}
+
+    def write_run(self, key: str) -> None:
+        if key not in self.points:
+            self._load()
+        point, record = self.points[key], self.store.record(key)
+        if record is None:
+            return
+        metrics = self._metrics(record)
+        state = [record.finished, metrics]
+        if self.experiment.is_current(key, state):
+            return
+        tags = self._tags(point, "seed") | {"mlflow.parentRunId": self._parent(point)}
+        tags |= {f"environment.{name}": str(value) for name, value in record.environment.as_json().items()}
+        place = {"seed": record.seed} if record.fold is None else {"seed": record.seed, "fold": record.fold}
+        name = " ".join([_name(point), *(f"{axis} {number}" for axis, number in place.items())])
+        self.experiment.run_id(key, name, tags, record.config | place)
+        logged = [(name, value, 0) for name, value in metrics.items()]
+        for entry in record.history:
+            logged += [
+                (f"epoch_{name}", value, int(entry["epoch"]))
+                for name, value in entry.items()
+                if name != "epoch"
+            ]
+        # A later time, so that MLflow shows a metric's new value once its function has changed.
+        seconds = self.study.updated if self.study.own_metrics else record.finished
+        with self.experiment.updating(key, state, logged, seconds) as artifacts:
+            (artifacts / "predictions").mkdir()
+            for name, rows_hash in self._evaluations(record).items():
+                shutil.copyfile(
+                    self.store.predictions_file(key, rows_hash), artifacts / "predictions" / f"{name}.jsonl"
+                )
+
+    def write_all(self) -> None:
+        self._load()
+        study, outcome = self.study, Outcome(self.store, self.study)
+        results, counts = results_of(outcome), outcome.counts()
+        self._completed = {
+            (run.slot.key, study.sets_of(run.slot.fold)[name]): dict(
+                completed(stored, results, run.slot.key, name)
+            )
+            for run in outcome.runs
+            for name, stored in run.metrics.items()
+        }
+        for key in self.points:
+            self.write_run(key)
+        for point in study.points:
+            self._write_parent(point, results)
+        state = [
+            study.reference,
+            study.margin,
+            study.own_figures,
+            [(run.slot.key, run.metrics) for run in outcome.runs],
+        ]
+        if not self.experiment.is_current(self.name, state):
+            params = study.model_dump(include={"kind", "profile", "data", "seeds", "command"})
+            self.experiment.run_id(self.name, self.name, {"level": "study"}, params)
+            figures = [(f"runs_{status}", counts[status], 0) for status in STATUSES]
+            with self.experiment.updating(self.name, state, figures, study.updated) as artifacts:
+                write_report(results, artifacts)
+
+    def _load(self) -> None:
+        studies = self.store.studies()
+        self.study = next(study for study in studies if study.name == self.name)
+        self.points = {key: point for point in self.study.points for key in point.keys}
+        # Studies share runs, so a parent's seeds and a run's evaluation sets come from all of them.
+        self.keys_of: dict[str, set[str]] = defaultdict(set)
+        self.names_of: dict[tuple[str, int | None], dict[tuple[str, str], None]] = defaultdict(dict)
+        for study in sorted(studies, key=lambda study: study.created):
+            for point in study.points:
+                self.keys_of[point.point].update(point.keys)
+                for fold in range(len(study.folds)) or [None]:
+                    self.names_of[point.point, fold] |= dict.fromkeys(study.sets_of(fold).items())
+
+    def _evaluations(self, record: RunRecord) -> dict[str, str]:
+        """By name. Where studies gave one name to different rows, the later ones get part of their hash."""
+        named: dict[str, str] = {}
+        for name, rows_hash in self.names_of[record.point, record.fold]:
+            named[f"{name}_{rows_hash[:6]}" if name in named else name] = rows_hash
+        return {
+            name: rows_hash for name, rows_hash in named.items() if self.store.metrics(record.key, rows_hash)
+        }
+
+    def _metrics(self, record: RunRecord) -> dict[str, float]:
+        metrics = {name: getattr(record, name) for name in FIGURES} | record.diagnostics
+        for evaluation, rows_hash in self._evaluations(record).items():
+            scored = (
+                self._completed.get((record.key, rows_hash))
+                or self.store.metrics(record.key, rows_hash)
+                or {}
+            )
+            metrics |= {f"{evaluation}_{name}": value for name, value in scored.items()}
+        return metrics
+
+    def _seed_metrics(self, records: list[RunRecord], results: Results) -> dict[str, float]:
+        """Of one seed's runs: their mean, and on the held-out rows, their predictions together."""
+        metrics = pd.DataFrame(map(self._metrics, records)).mean().to_dict()
+        if self.study.folds:
+            keys = [record.key for record in sorted(records, key=lambda record: record.fold or 0)]
+            metrics |= {
+                f"{HELD_OUT}_{name}": value for name, value in results.evaluate(keys, HELD_OUT).items()
+            }
+        return metrics
+
+    def _parent(self, point: Point) -> str:
+        return self.experiment.run_id(point.point, _name(point), self._tags(point, "config"), point.config)
+
+    def _write_parent(self, point: Point, results: Results) -> None:
+        # Under folds a seed's figures come from its runs together, which only this study's results can give.
+        keys = (
+            set(point.keys) & set(results.figures["key"]) if self.study.folds else self.keys_of[point.point]
+        )
+        by_seed: dict[int, list[RunRecord]] = defaultdict(list)
+        for record in filter(None, map(self.store.record, sorted(keys))):
+            by_seed[record.seed].append(record)
+        whole = [records for records in by_seed.values() if len(records) == max(len(self.study.folds), 1)]
+        values = defaultdict(list)
+        for records in whole:
+            for name, value in self._seed_metrics(records, results).items():
+                values[name].append(value)
+        if not whole or self.experiment.is_current(point.point, values):
+            return
+        # The step is the number of seeds, so MLflow shows the figure with the most.
+        logged = [("seeds", float(len(whole)), len(whole))]
+        logged += [(f"{name}_mean", fmean(seeds), len(seeds)) for name, seeds in values.items()]
+        logged += [
+            (f"{name}_std", stdev(seeds), len(seeds)) for name, seeds in values.items() if len(seeds) > 1
+        ]
+        self._parent(point)
+        with self.experiment.updating(point.point, values, logged, self.study.updated):
+            pass
+
+    def _tags(self, point: Point, level: str) -> dict[str, str]:
+        tags = {"level": level, "variant": point.variant, "origin": point.origin, "data": self.study.data}
+        if self.study.folds:
+            tags["folds"] = str(len(self.study.folds))
+        return tags
+
+
+def _name(point: Point) -> str:
+    return " ".join([point.variant, *(f"{name}={value}" for name, value in point.tuned.items())])
