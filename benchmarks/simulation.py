@@ -7,7 +7,6 @@ import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +15,10 @@ from scipy import special
 from analysis.metrics import ACCURACY, BUILT_IN, Metric
 from analysis.metrics.counts import Predicted
 from analysis.metrics.mlaci import CELLS
-from analysis.statistics.judging import BETTER, EQUIVALENT, WORSE, Judgement, judge
+from analysis.statistics.judging import BETTER, EQUIVALENT, WORSE
 from analysis.statistics.looks import Looks
-from analysis.statistics.redraws import Measured, Redraws, contrast
+from analysis.statistics.redraws import Measured, Redraws
+from benchmarks.procedure import run_study
 
 # The shares of a row's difficulty that all runs have in common, and that the runs of one variant have.
 COMMON, OF_VARIANT = 0.4, 0.2
@@ -65,29 +65,7 @@ class SimulatedStudy:
     def run(
         self, looks: Looks, metric: Metric = ACCURACY, margin: float | None = None
     ) -> tuple[list[str], int]:
-        """The verdicts at the end, and the seeds trained in all."""
-        redraws = evaluation_set(self.world.rows)[1]
-
-        @cache
-        def scores(variant: int, seeds: int) -> Any:
-            return self.variants[variant].scores(metric, seeds)
-
-        @cache
-        def difference(variant: int, seeds: int) -> Any:
-            return contrast([(1, scores(variant, seeds)), (-1, scores(0, seeds))], metric, redraws)
-
-        def judged(seeds: dict[int, int]) -> dict[int, Judgement]:
-            return judge(
-                {name: difference(name, count) for name, count in seeds.items()}, metric, looks, margin
-            )
-
-        seeds = looks.grow(
-            range(1, len(self.variants)),
-            lambda so_far: [name for name, judgement in judged(so_far).items() if judgement.seeds_can_help],
-        )
-        return [judgement.verdict for judgement in judged(seeds).values()], sum(seeds.values()) + max(
-            seeds.values()
-        )
+        return run_study(self.variants, evaluation_set(self.world.rows)[1], looks, metric, margin)
 
     def _variant(self, accuracy: float, common: np.ndarray) -> Measured:
         """A run is right on a row when the row's difficulty, for that run, is below the run's skill."""

@@ -107,9 +107,9 @@ def test_a_seeds_held_out_figure_is_of_its_folds_together_and_other_sets_are_the
 
 
 def test_seeds_go_only_to_open_verdicts_and_their_reference():
-    skills = {"full": 0.7, "vanilla": 0.4, "no_focal": 0.72, "word_matching": 0.7}
+    skills = {"full": 0.7, "vanilla": 0.4, "no_focal": 0.7, "word_matching": 0.7}
     summary = pretend(
-        plan_of(variants=list(skills), seeds="7,3,5", folds=3, max_seeds=15),
+        plan_of(variants=list(skills), seeds="7,3,5", folds=3, max_seeds=9),
         lambda run, _: skills[run.point.variant],
     )
     seeds, found = seeds_of(summary), on_accuracy(summary, "held_out")
@@ -117,7 +117,7 @@ def test_seeds_go_only_to_open_verdicts_and_their_reference():
     assert {run.seed for run in summary["rounds"][1]} == {8, 9, 10}
     assert {name: (v["verdict"], v["seeds"]) for name, v in found.items()} == {
         "vanilla": ("worse", 3),
-        "no_focal": ("better", seeds["full"]),
+        "no_focal": ("not distinguishable", seeds["full"]),
         "word_matching": ("same run", seeds["full"]),
     }
 

@@ -1,0 +1,35 @@
+"""A study's looks and verdicts, over runs that are all at hand."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from analysis.metrics import Metric
+from analysis.statistics.judging import Judgement, judge
+from analysis.statistics.looks import Looks
+from analysis.statistics.redraws import Measured, Redraws, contrast
+
+
+def run_study(
+    variants: Sequence[Measured], redraws: Redraws, looks: Looks, metric: Metric, margin: float | None = None
+) -> tuple[list[str], int]:
+    """The first variant is the reference. Gives the verdicts at the end, and the seeds trained in all."""
+
+    @cache
+    def scores(variant: int, seeds: int) -> Any:
+        return variants[variant].scores(metric, seeds)
+
+    @cache
+    def difference(variant: int, seeds: int) -> Any:
+        return contrast([(1, scores(variant, seeds)), (-1, scores(0, seeds))], metric, redraws)
+
+    def judged(seeds: dict[int, int]) -> dict[int, Judgement]:
+        return judge({name: difference(name, count) for name, count in seeds.items()}, metric, looks, margin)
+
+    seeds = looks.grow(
+        range(1, len(variants)),
+        lambda so_far: [name for name, judgement in judged(so_far).items() if judgement.seeds_can_help],
+    )
+    return [judgement.verdict for judgement in judged(seeds).values()], sum(seeds.values()) + max(
+        seeds.values()
+    )
