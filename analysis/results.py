@@ -72,7 +72,8 @@ class Results:
     def runs_of(self, seeds: pd.DataFrame) -> pd.DataFrame:
         """The single runs behind some rows of `scored`."""
         keys = [key for of_seed in seeds["keys"] for key in of_seed]
-        return self.runs.drop_duplicates("key").set_index("key").loc[keys].reset_index()
+        by_key = self.once("by key", lambda: self.runs.drop_duplicates("key").set_index("key"))
+        return by_key.loc[keys].reset_index()
 
     def correct(self, seeds: pd.DataFrame, evaluation: str) -> np.ndarray:
         """[seeds, rows]: the share of a seed's runs that are right, among those that saw the row."""

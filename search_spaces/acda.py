@@ -4,9 +4,9 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from search_spaces.acda_published import ACDA_MODELS, ACDA_TABLES
 from search_spaces.config import TrainingConfig
 from search_spaces.layout import Column, Layout
-from search_spaces.published import ACDA_MODELS, ACDA_TABLES
 from search_spaces.system import Profile, Range, Settings, System
 
 CLASSES = ("entailment", "neutral", "contradiction")

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from search_spaces.config import BERT_TINY, TrainingConfig
 from search_spaces.layout import Column, Layout
-from search_spaces.published import MLACI_TABLES
+from search_spaces.mlaci_published import MLACI_TABLES
 from search_spaces.system import Profile, Range, Settings, System
 
 ADVERSARY_FIELDS = {"lambda_scales", "lambda_schedule", "adversary_depth", "adversary_width"}

@@ -1,5 +1,6 @@
 """Shows a dry run."""
 
+from collections import defaultdict
 from datetime import timedelta
 
 from rich.filesize import decimal
@@ -14,12 +15,14 @@ from tuner.store.summary import Cost
 def show_dry_run(plan: Plan, dry: DryRun, terminal: Terminal) -> None:
     usual = plan.grid.config(plan.grid.models[0], plan.grid.base, {}).model_dump()
     terminal.say("Settings: " + ", ".join(f"{name}={value}" for name, value in usual.items()))
-    rows = []
+    rows, steps_of = [], defaultdict(list)
+    for size in dry.sizes or ():
+        steps_of[size.run.point].append(size.steps)
     for point in dict.fromkeys(run.point for run in dry.runs):
         changes = [
             f"{name}={value}" for name, value in point.config.model_dump().items() if value != usual[name]
         ]
-        steps = [size.steps for size in dry.sizes or () if size.run.point is point]
+        steps = steps_of[point]
         work = ["–", "–"] if dry.sizes is None else [str(len(steps)), f"{sum(steps):,}"]
         rows.append([point.variant, *work, ", ".join(changes)])
     context = f"model {', '.join(plan.models)} · profile {plan.options.profile} · data {plan.data_label}"
