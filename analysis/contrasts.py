@@ -1,10 +1,11 @@
 """Weighted sums of a study's variants, paired on the seeds that all of them finished."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any
 
+from analysis.cross_fitting import SeedKeys, cross_fitted_keys
 from analysis.metrics import Metric
 from analysis.results import Results, figures_name
 from analysis.statistics.differences import Difference
@@ -19,8 +20,8 @@ class Contrast:
     seeds: int
     # By metric. It is empty with fewer than two seeds.
     differences: dict[str, Difference]
-    # How many times a metric's range it can reach: 1 for a difference, 2 for an interaction.
-    span: float = 1.0
+    # A difference of differences, which can reach twice a metric's range.
+    is_interaction: bool = False
 
 
 class Contrasts:
@@ -29,7 +30,7 @@ class Contrasts:
     def __init__(self, results: Results, evaluation: str, metrics: Sequence[Metric]) -> None:
         self.results, self.evaluation, self.metrics = results, evaluation, metrics
         scored = results.scored(evaluation)
-        self.keys: dict[Any, dict[int, tuple[str, ...]]] = {
+        self.keys: SeedKeys = {
             variant: dict(zip(seeds["seed"], seeds["keys"], strict=True))
             for variant, seeds in scored.groupby("variant", sort=False)
         }
@@ -40,18 +41,25 @@ class Contrasts:
         ours, theirs = self.keys.get(one, {}), self.keys.get(other, {})
         return any(keys == theirs.get(seed) for seed, keys in ours.items())
 
-    def of(self, weights: Mapping[str, float]) -> Contrast:
+    def of(self, weights: Mapping[str, float], is_interaction: bool = False) -> Contrast:
         seeds = self._common_seeds(list(weights))
         if len(seeds) < 2:
             return Contrast(len(seeds), {})
+        found = self._differences(weights, self.keys, seeds)
+        if self.results.study.is_tuned:
+            keys = self.results.once("cross-fitted", lambda: cross_fitted_keys(self.results))
+            fair = [seed for seed in seeds if all(seed in keys[variant] for variant in weights)]
+            second = self._differences(weights, keys, fair) if len(fair) > 1 else {}
+            found = {name: replace(found[name], cross_fitted=second.get(name)) for name in found}
+        return Contrast(len(seeds), found, is_interaction)
+
+    def _differences(
+        self, weights: Mapping[str, float], keys: SeedKeys, seeds: list[int]
+    ) -> dict[str, Difference]:
         terms = [
-            (weight, tuple(self.keys[variant][seed] for seed in seeds)) for variant, weight in weights.items()
+            (weight, tuple(keys[variant][seed] for seed in seeds)) for variant, weight in weights.items()
         ]
-        found = {metric.name: self._difference(terms, metric) for metric in self.metrics}
-        span = sum(weight for weight in weights.values() if weight > 0)
-        return Contrast(
-            len(seeds), {name: difference for name, difference in found.items() if difference}, span
-        )
+        return {metric.name: found for metric in self.metrics if (found := self._difference(terms, metric))}
 
     def _common_seeds(self, variants: list[str]) -> list[int]:
         """A growing study that stopped between two looks is judged at the earlier one."""
@@ -66,23 +74,18 @@ class Contrasts:
         name = figures_name(terms, study.evaluations[self.evaluation], metric.name)
         if metric.function is None:
             parts: dict[str, Any] = stored.get(name, {})
-            return (
-                Difference(**parts | {whole: int(parts[whole]) for whole in ("seeds", "folds")})
-                if parts
-                else None
-            )
+            return replace(Difference(**parts), seeds=int(parts["seeds"])) if parts else None
         scored = [
             (weight, scores) for weight, keys in terms if (scores := self._measured(keys).scores(metric))
         ]
         difference = contrast(scored, metric, self._redraws()) if len(scored) == len(terms) else None
         if difference and any(own.name == metric.name for own in study.own_metrics):
-            stored[name] = asdict(difference)
+            stored[name] = {part: value for part, value in asdict(difference).items() if value is not None}
         return difference
 
     def _redraws(self) -> Redraws:
-        return self.results.once(
-            ("redraws", self.evaluation), lambda: Redraws(self.results.rows[self.evaluation])
-        )
+        rows, units = self.results.rows[self.evaluation], self.results.units(self.evaluation)
+        return self.results.once(("redraws", self.evaluation), lambda: Redraws(rows, units))
 
     def _measure(self, keys: Keys) -> Measured:
         runs = [[self.results.predictions(key, self.evaluation) for key in of_seed] for of_seed in keys]

@@ -1,12 +1,13 @@
 """A factorial's main effects and two-way interactions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import combinations
 from math import prod
 
 from analysis.contrasts import Contrasts
 from analysis.findings import Finding, findings
+from analysis.metrics import Metric
 from analysis.results import Results
 
 
@@ -21,7 +22,7 @@ class Effect(Finding):
 def effects(results: Results, evaluation: str | None = None) -> list[Effect]:
     """For the results of one model."""
     name = evaluation or results.headline
-    return results.once(("effects", name), lambda: list(_effects(results, name)))
+    return results.once(("effects", name), lambda: list(effects_by(results, name, results.metrics_on(name))))
 
 
 def all_effects(results: Results) -> list[Effect]:
@@ -30,16 +31,18 @@ def all_effects(results: Results) -> list[Effect]:
     ]
 
 
-def _effects(results: Results, evaluation: str) -> Iterator[Effect]:
-    cells, metrics = results.study.factorial, results.metrics_on(evaluation)
+def effects_by(results: Results, evaluation: str, metrics: Sequence[Metric]) -> Iterator[Effect]:
+    cells = results.study.factorial
     if not cells or not metrics:
         return
     toggles, contrasts = list(next(iter(cells.values()))), Contrasts(results, evaluation, metrics)
     terms = {":".join(term): term for size in (1, 2) for term in combinations(toggles, size)}
     family = {
-        name: contrasts.of(weights) for name, term in terms.items() if (weights := _weights(cells, term))
+        name: contrasts.of(weights, len(term) > 1)
+        for name, term in terms.items()
+        if (weights := _weights(cells, term))
     }
-    for term, finding in findings(family, metrics, results.study, evaluation):
+    for term, finding in findings(family, metrics, results, evaluation):
         yield Effect(**asdict(finding), model=results.model, evaluation=evaluation, term=term)
 
 

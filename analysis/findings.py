@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from analysis.contrasts import Contrast
 from analysis.metrics import Metric
+from analysis.results import Results
 from analysis.statistics.judging import OPEN, Judgement, judge
 from analysis.statistics.looks import Looks
 from analysis.study import VALIDATION, Study
@@ -30,9 +31,10 @@ class Finding:
 
 
 def findings(
-    family: Mapping[str, Contrast], metrics: Sequence[Metric], study: Study, evaluation: str
+    family: Mapping[str, Contrast], metrics: Sequence[Metric], results: Results, evaluation: str
 ) -> Iterator[tuple[str, Finding]]:
     """By metric, then by contrast."""
+    study = results.study
     for name, contrast in family.items():
         if contrast.seeds < 2:
             yield name, _unjudged(metrics[0], contrast, "it takes two seeds that both sides finished")
@@ -43,7 +45,7 @@ def findings(
         judged = judge(differences, metric, Looks(tuple(study.looks)), study.margin)
         for name, contrast in family.items():
             if name in judged:
-                yield name, _judged(metric, contrast, judged[name], len(judged), study, evaluation)
+                yield name, _judged(metric, contrast, judged[name], len(judged), results, evaluation)
             elif contrast.seeds >= 2 and metric.function:
                 yield name, _unjudged(metric, contrast, "too few rows have this metric")
             elif contrast.seeds >= 2:
@@ -55,16 +57,28 @@ def _unjudged(metric: Metric, contrast: Contrast, why: str) -> Finding:
 
 
 def _judged(
-    metric: Metric, contrast: Contrast, judgement: Judgement, comparisons: int, study: Study, evaluation: str
+    metric: Metric,
+    contrast: Contrast,
+    judgement: Judgement,
+    comparisons: int,
+    results: Results,
+    evaluation: str,
 ) -> Finding:
-    widest = contrast.span * (metric.limits[1] - metric.limits[0])
+    study, widest = (
+        results.study,
+        (2 if contrast.is_interaction else 1) * (metric.limits[1] - metric.limits[0]),
+    )
     optimistic, budget = (
         study.is_tuned and evaluation == VALIDATION,
         _budget(judgement, contrast.seeds, study),
     )
+    drives = not contrast.is_interaction and (metric, evaluation) == (results.metrics[0], results.headline)
+    if drives and study.ended and not results.warnings and contrast.seeds < max(study.looks, default=0):
+        # It was stopped for its rows, at a look when more comparisons shared the error rate.
+        budget = None
     advice = ["optimistic, as values were tuned on these rows"] if optimistic else []
     if judgement.verdict == OPEN:
-        advice += _advice(judgement, budget, contrast.seeds, comparisons, study, evaluation)
+        advice += _advice(judgement, budget, contrast.seeds, comparisons, results, evaluation)
     return Finding(
         metric=metric.name,
         seeds=contrast.seeds,
@@ -88,13 +102,15 @@ def _budget(judgement: Judgement, seeds: int, study: Study) -> int | None:
 
 
 def _advice(
-    judgement: Judgement, budget: int | None, seeds: int, comparisons: int, study: Study, evaluation: str
+    judgement: Judgement, budget: int | None, seeds: int, comparisons: int, results: Results, evaluation: str
 ) -> Iterator[str]:
     if judgement.low > 0 or judgement.high < 0:
         yield f"the interval excludes 0, but not once {comparisons} comparisons are allowed for"
-    more_rows = (
-        "--folds 5, or a larger set" if evaluation == VALIDATION and not study.folds else "a larger set"
-    )
+    study, units, more_rows = results.study, results.units(evaluation), "a larger set"
+    if evaluation == VALIDATION and not study.folds:
+        more_rows = "--folds 5, or a larger set"
+    elif units is not None and len(set(units)) < len(units):
+        more_rows = f"more than these {len(set(units)):,} groups of rows"
     if budget is None:
         yield f"too few rows for more seeds to settle it: use {more_rows}"
     elif study.looks and seeds < study.looks[-1]:

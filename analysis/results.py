@@ -69,6 +69,12 @@ class Results:
     def is_pooled(self, evaluation: str) -> bool:
         return bool(self.study.folds) and evaluation == HELD_OUT
 
+    def units(self, evaluation: str) -> np.ndarray | None:
+        """Of a set that was dealt into folds, the groups of rows that had to stay together."""
+        study = self.study
+        is_dealt = study.folds and study.folds[0][evaluation] != study.evaluations[evaluation]
+        return self.rows[evaluation]["unit"].to_numpy() if is_dealt else None
+
     def runs_of(self, seeds: pd.DataFrame) -> pd.DataFrame:
         """The single runs behind some rows of `scored`."""
         keys = [key for of_seed in seeds["keys"] for key in of_seed]
@@ -111,7 +117,10 @@ class Results:
         if not self.study.folds:
             return runs.assign(keys=[(key,) for key in runs["key"]])
         averaged = ["steps", "train_seconds", *figures.columns.drop(["key", "evaluation"])]
-        return pd.DataFrame(self._over_folds(runs, averaged, evaluation))
+        seeds = pd.DataFrame(self._over_folds(runs, averaged, evaluation))
+        return seeds.drop(
+            columns=[m.name for m in self.metrics if m.name in seeds and seeds[m.name].isna().all()]
+        )
 
     def _whole_seeds(self) -> pd.DataFrame:
         """A seed counts once all its folds are done, and its variant's tuned values are chosen."""
@@ -124,7 +133,12 @@ class Results:
     ) -> Iterator[dict[Any, Any]]:
         for _, seed in runs.groupby(["model", "variant", "seed"], sort=False):
             keys = tuple(seed.sort_values("fold")["key"])
-            pooled = self.evaluate(keys, evaluation) if self.is_pooled(evaluation) else {}
+            pooled = {}
+            if self.is_pooled(evaluation):
+                # The mean over folds must not stand in for a metric whose code is absent.
+                pooled = {own.name: np.nan for own in self.study.own_metrics} | self.evaluate(
+                    keys, evaluation
+                )
             yield seed.iloc[0].to_dict() | seed[averaged].mean().to_dict() | pooled | {"keys": keys}
 
 

@@ -4,12 +4,12 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from analysis.metrics import BUILT_IN, Metric
+from analysis.metrics import Metric, with_own
 
 VALIDATION, HELD_OUT = "validation", "held_out"
 # Columns that stand beside the metrics in a study's data frames.
-RESERVED_NAMES = """key keys variant model seed fold chosen tuned origin base status objective value
-evaluation steps epoch best_epoch report_epoch train_examples train_seconds
+RESERVED_NAMES = """accuracy key keys variant model seed fold chosen tuned origin base status objective
+value evaluation steps epoch best_epoch report_epoch train_examples train_seconds
 train_loss train_accuracy""".split()
 
 
@@ -92,6 +92,8 @@ class Study(Part):
     # The numbers of seeds at which a growing study is judged.
     looks: list[int] = []
     margin: float | None = None
+    # False while its protocol may want more, even if no run is missing.
+    ended: bool = True
     # In a sweep of several variants, the one that the others are compared with at each value.
     reference_base: str | None = None
     # For each cell of a factorial, whether each of its toggles is on.
@@ -124,7 +126,7 @@ class Study(Part):
         own = (
             Metric(m.name, None, lower_is_better=m.lower_is_better, limits=m.limits) for m in self.own_metrics
         )
-        return (*BUILT_IN, *own)
+        return with_own(list(own))
 
     @property
     def is_tuned(self) -> bool:

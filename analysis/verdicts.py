@@ -61,7 +61,7 @@ def verdicts_by(results: Results, evaluation: str, metrics: Sequence[Metric]) ->
             reference=pairs[variant][0],
             value=pairs[variant][1],
         )
-        for variant, finding in [*findings(family, metrics, results.study, evaluation), *found]
+        for variant, finding in [*findings(family, metrics, results, evaluation), *found]
     ]
 
 

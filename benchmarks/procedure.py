@@ -1,6 +1,7 @@
 """A study's looks and verdicts, over runs that are all at hand."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -11,17 +12,30 @@ from analysis.statistics.redraws import Measured, Redraws, contrast
 
 
 def run_study(
-    variants: Sequence[Measured], redraws: Redraws, looks: Looks, metric: Metric, margin: float | None = None
+    variants: Sequence[Sequence[Measured]],
+    redraws: Redraws,
+    looks: Looks,
+    metric: Metric,
+    margin: float | None = None,
 ) -> tuple[list[str], int]:
-    """The first variant is the reference. Gives the verdicts at the end, and the seeds trained in all."""
+    """Gives the verdicts at the end, and the seeds trained in all.
+
+    The first variant is the reference. Each is its runs and, if it was tuned, its cross-fitted runs.
+    """
 
     @cache
-    def scores(variant: int, seeds: int) -> Any:
-        return variants[variant].scores(metric, seeds)
+    def scores(variant: int, reading: int, seeds: int) -> Any:
+        return variants[variant][reading].scores(metric, seeds)
+
+    def read(variant: int, reading: int, seeds: int) -> Any:
+        return contrast(
+            [(1, scores(variant, reading, seeds)), (-1, scores(0, reading, seeds))], metric, redraws
+        )
 
     @cache
     def difference(variant: int, seeds: int) -> Any:
-        return contrast([(1, scores(variant, seeds)), (-1, scores(0, seeds))], metric, redraws)
+        is_tuned = len(variants[0]) > 1 or len(variants[variant]) > 1
+        return replace(read(variant, 0, seeds), cross_fitted=read(variant, -1, seeds) if is_tuned else None)
 
     def judged(seeds: dict[int, int]) -> dict[int, Judgement]:
         return judge({name: difference(name, count) for name, count in seeds.items()}, metric, looks, margin)

@@ -30,7 +30,7 @@ def main() -> None:
     results, rng = results_of(Outcome(store, study)), np.random.default_rng(0)
     name, metrics = results.headline, results.metrics_on()
     seeds = [[results.predictions(key, name) for key in keys] for keys in results.scored()["keys"]]
-    redraws, half = Redraws(results.rows[name]), len(seeds) // 2
+    redraws, half = Redraws(results.rows[name], results.units(name)), len(seeds) // 2
     plans = {
         "One comparison, 3 seeds": (2, Looks((3,))),
         f"One comparison, growing to {half}": (2, Looks.planned(3, half)),
@@ -42,7 +42,7 @@ def main() -> None:
         for _ in range(options.deals):
             dealt = rng.permutation(len(seeds))[: count * looks.seeds[-1]].reshape(count, -1)
             shams = [
-                Measured(redraws, [seeds[seed] for seed in sham], results.is_pooled(name)) for sham in dealt
+                [Measured(redraws, [seeds[seed] for seed in sham], results.is_pooled(name))] for sham in dealt
             ]
             false += [not {BETTER, WORSE}.isdisjoint(run_study(shams, redraws, looks, m)[0]) for m in metrics]
         print(

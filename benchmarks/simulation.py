@@ -4,9 +4,9 @@ Each study goes through the product's own redraws, looks and judging.
 """
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,13 @@ from analysis.metrics.mlaci import CELLS
 from analysis.statistics.judging import BETTER, EQUIVALENT, WORSE
 from analysis.statistics.looks import Looks
 from analysis.statistics.redraws import Measured, Redraws
+from analysis.statistics.selection import best_of, best_without_each_seed
 from benchmarks.procedure import run_study
 
 # The shares of a row's difficulty that all runs have in common, and that the runs of one variant have.
 COMMON, OF_VARIANT = 0.4, 0.2
 COLLAPSING = 0.15
+FIRST_SEEDS, VALIDATION_ROWS = 3, 144
 GROWING, TWELVE, THREE = Looks.planned(3, 12), Looks((12,)), Looks((3,))
 NOISES = {"deviation 2": (2.0, 0.0), "deviation 5": (5.0, 0.0), "collapsing": (2.0, COLLAPSING)}
 
@@ -39,6 +41,8 @@ class World:
     bias: float = 0.0
     gain: float = 0.0
     folds: int = 1
+    # Equally good values that the reference is tuned over. No variant is, which is the least fair case.
+    tuned_over: int = 1
 
 
 @cache
@@ -55,36 +59,71 @@ class SimulatedStudy:
     rng: np.random.Generator
 
     @cached_property
-    def variants(self) -> list[Measured]:
-        """The first is the reference."""
-        common = self.rng.standard_normal(self.world.rows)
-        gain = self.world.gain / (1 - self.world.collapses)
-        skills = [self.world.accuracy, *[self.world.accuracy + gain] * self.world.comparisons]
-        return [self._variant(skill, common) for skill in skills]
+    def variants(self) -> list[list[Measured]]:
+        """The first is the reference. Under tuning, each has its cross-fitted runs too."""
+        world, common = self.world, self.rng.standard_normal(self.world.rows)
+        gain = world.gain / (1 - world.collapses)
+        reference = self._variant(world.accuracy, common, world.tuned_over)
+        return [
+            reference,
+            *(self._variant(world.accuracy + gain, common, 1) for _ in range(world.comparisons)),
+        ]
 
     def run(
         self, looks: Looks, metric: Metric = ACCURACY, margin: float | None = None
     ) -> tuple[list[str], int]:
         return run_study(self.variants, evaluation_set(self.world.rows)[1], looks, metric, margin)
 
-    def _variant(self, accuracy: float, common: np.ndarray) -> Measured:
-        """A run is right on a row when the row's difficulty, for that run, is below the run's skill."""
-        world, rng, (rows, redraws) = self.world, self.rng, evaluation_set(self.world.rows)
+    def _variant(self, accuracy: float, common: np.ndarray, values: int) -> list[Measured]:
+        world, redraws = self.world, evaluation_set(self.world.rows)[1]
         fold_of_row = np.arange(world.rows) // len(CELLS) % world.folds
-        skill = accuracy + world.deviation * rng.standard_normal((self.seeds, world.folds))
-        leaning = np.where(rows["condition"].isin(("pv", "ii")), world.bias, -world.bias) / 2
-        difficulty = (
-            COMMON**0.5 * common
-            + OF_VARIANT**0.5 * rng.standard_normal(world.rows)
-            + (1 - COMMON - OF_VARIANT) ** 0.5 * rng.standard_normal((self.seeds, world.rows))
-        )
-        right = difficulty < special.ndtri((skill[:, fold_of_row] + leaning).clip(0.1, 99.9) / 100)
-        collapsed = (rng.random(skill.shape) < world.collapses)[:, fold_of_row]
-        predictions = (rows["label"].to_numpy() == right) | collapsed
         folds = [np.flatnonzero(fold_of_row == fold) for fold in range(world.folds)]
-        return Measured(
-            redraws, [[Predicted(fold, seed[fold]) for fold in folds] for seed in predictions], pooled=True
+        skills, predictions = map(
+            np.array, zip(*self._candidates(accuracy, common, fold_of_row, values), strict=True)
         )
+        # [readings, seeds, folds]: the value that each run takes.
+        taken = np.zeros((1 + (values > 1), self.seeds, world.folds), int)
+        if values > 1:
+            merits = self.rng.binomial(VALIDATION_ROWS, skills[:, :FIRST_SEEDS].clip(0, 100) / 100).astype(
+                float
+            )
+            for fold in range(world.folds):
+                taken[:, :, fold] = best_of(merits[:, :, fold])
+                taken[1, :FIRST_SEEDS, fold] = best_without_each_seed(merits[:, :, fold])
+        return [
+            Measured(
+                redraws,
+                [
+                    [
+                        Predicted(rows, predictions[value, seed, rows])
+                        for rows, value in zip(folds, of_seed, strict=True)
+                    ]
+                    for seed, of_seed in enumerate(reading)
+                ],
+                pooled=True,
+            )
+            for reading in taken
+        ]
+
+    def _candidates(
+        self, accuracy: float, common: np.ndarray, fold_of_row: np.ndarray, values: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each value's skills and predictions. A run is right on the rows easier than its skill."""
+        world, rng, rows = self.world, self.rng, evaluation_set(self.world.rows)[0]
+        leaning = np.where(rows["condition"].isin(("pv", "ii")), world.bias, -world.bias) / 2
+        for _ in range(values):
+            skill = accuracy + world.deviation * rng.standard_normal((self.seeds, world.folds))
+            difficulty = (
+                COMMON**0.5 * common
+                + OF_VARIANT**0.5 * rng.standard_normal(world.rows)
+                + (1 - COMMON - OF_VARIANT) ** 0.5 * rng.standard_normal((self.seeds, world.rows))
+            )
+            right = difficulty < special.ndtri((skill[:, fold_of_row] + leaning).clip(0.1, 99.9) / 100)
+            collapsed = rng.random(skill.shape) < world.collapses
+            yield (
+                np.where(collapsed, 50, skill),
+                (rows["label"].to_numpy() == right) | collapsed[:, fold_of_row],
+            )
 
 
 def studies(world: World, count: int, draws: int, seeds: int = 12) -> Iterator[SimulatedStudy]:
@@ -130,10 +169,11 @@ def gain_found_95_times_in_100(world: World, count: int, draws: int) -> float:
     return round((low + high) / 2, 1)
 
 
-def print_errors(count: int, draws: int) -> None:
+def print_errors(count: int, draws: int, sets: Sequence[tuple[int, int, float]]) -> None:
+    """Each set is its rows, its folds and the margin."""
     print("| Rows | Seeds' noise | Comparisons | One look at 3 | Growing to 12 | Falsely equivalent |")
     print("|--:|---|--:|--:|--:|--:|")
-    for rows, folds, margin in ((144, 1, 10.0), (960, 1, 5.0), (960, 5, 5.0)):
+    for rows, folds, margin in sets:
         for noise, (deviation, collapses) in NOISES.items():
             for comparisons in (1, 7):
                 world = World(rows, comparisons, deviation, collapses, folds=folds)
@@ -152,6 +192,14 @@ def print_metrics(count: int, draws: int) -> None:
             _print_row([rows, bias], false_differences(world, count, draws, plans))
 
 
+def print_tuning(count: int, draws: int) -> None:
+    print("| Rows | Values tried by one side | One look at 3 | Growing to 12 |")
+    for folds, values in ((1, 4), (5, 4), (5, 7)):
+        world = World(960, deviation=5.0, folds=folds, tuned_over=values)
+        shares = false_differences(world, count, draws, [(THREE, ACCURACY), (GROWING, ACCURACY)])
+        _print_row([f"960 in {folds} folds" if folds > 1 else 960, values], shares)
+
+
 def print_power(count: int, draws: int) -> None:
     print("| Rows | Seeds' noise | Difference | Found by 12 seeds | Found by growing | Runs used |")
     for rows in (144, 960):
@@ -168,7 +216,13 @@ def _print_row(labels: Sequence[object], shares: Sequence[float]) -> None:
 
 
 def main() -> None:
-    tables = {"errors": print_errors, "metrics": print_metrics, "power": print_power}
+    tables: dict[str, Callable[[int, int], None]] = {
+        "errors": partial(print_errors, sets=[(144, 1, 10.0), (960, 1, 5.0)]),
+        "folds": partial(print_errors, sets=[(960, 5, 5.0)]),
+        "metrics": print_metrics,
+        "tuning": print_tuning,
+        "power": print_power,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))
     parser.add_argument("--studies", type=int, default=2000, help="for each figure")

@@ -17,9 +17,9 @@ from tuner.planning.options import DEFAULT_ROOT, KINDS, Kind
 from tuner.planning.plan import Plan
 from tuner.planning.study_file import build_options, folder_to_run_in
 from tuner.running.dry_run import dry_run
-from tuner.running.loop import Finished, run_plan
+from tuner.running.loop import run_plan
+from tuner.store.finished import Finished
 from tuner.store.outcome import Outcome
-from tuner.store.results import results_of
 from tuner.store.store import Store
 from tuner.store.summary import summarise
 
@@ -49,5 +49,4 @@ def run_study(
 def load_store(out: str | os.PathLike[str] = DEFAULT_ROOT) -> Frames:
     """Every study of a store. A run that two studies share appears under each."""
     store = Store.existing(Path(out))
-    outcomes = [Outcome(store, study) for study in store.studies()]
-    return Frames([Finished(outcome, results_of(outcome)) for outcome in outcomes])
+    return Frames([Finished(Outcome(store, study)) for study in store.studies()])

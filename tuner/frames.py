@@ -8,10 +8,11 @@ import pandas as pd
 
 from analysis.effects import all_effects
 from analysis.verdicts import COLUMNS, all_verdicts
+from search_spaces import InputError
 from trainables.files import read_json_lines
-from tuner.running.loop import Finished
+from tuner.store.finished import Finished
 from tuner.store.outcome import RunState
-from tuner.store.summary import summarise
+from tuner.store.summary import summarise_run
 
 IDENTIFIERS = ["study", "variant", "model", "seed", "key", "fold"]
 
@@ -27,9 +28,13 @@ class Frames:
         """One row a run: its status, its config, and metrics such as `validation_accuracy`."""
         rows = []
         for study in self._studies:
-            for state, run in zip(
-                study.outcome.runs, summarise(study.outcome, study.results).runs, strict=True
-            ):
+            try:
+                results = study.results
+            except InputError:
+                # Its rows are damaged. The metrics that its runs have stored need none.
+                results = None
+            for state in study.outcome.runs:
+                run = summarise_run(state, study.outcome, results)
                 plain = {name: value for name, value in run.as_json().items() if not isinstance(value, dict)}
                 metrics = {
                     f"{rows}_{name}": value

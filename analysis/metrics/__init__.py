@@ -1,22 +1,24 @@
 """A metric is a function of counts by condition, category, gold label and prediction. All are in percent."""
 
+import pkgutil
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from analysis.metrics import mlaci
 from analysis.metrics.counts import Counts, Predicted, Tally
 from analysis.metrics.metric import ACCURACY, Metric
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["ACCURACY", "BUILT_IN", "Counts", "Metric", "epoch_merit", "evaluate"]
+__all__ = ["ACCURACY", "BUILT_IN", "Counts", "Metric", "epoch_merit", "evaluate", "with_own"]
 
-# The metrics of every system, in the order of a table's columns.
-BUILT_IN: tuple[Metric, ...] = (
-    ACCURACY,
-    *mlaci.METRICS,
+# The metrics of every system, in the order of a table's columns. The first is the primary one.
+REGISTERED = (
+    "analysis.metrics.metric:ACCURACY",
+    "analysis.metrics.mlaci:CONTENT_EFFECT",
+    "analysis.metrics.mlaci:SCORE",
 )
+BUILT_IN: tuple[Metric, ...] = tuple(map(pkgutil.resolve_name, REGISTERED))
 CATEGORY_PREFIX = "accuracy_category_"
 
 
@@ -33,6 +35,11 @@ def evaluate(rows: "pd.DataFrame", metrics: Sequence[Metric] = BUILT_IN) -> dict
     if "category" in rows:
         figures |= {f"{CATEGORY_PREFIX}{name}": part.accuracy for name, part in counts.by("category").items()}
     return {name: float(values[0]) for name, values in figures.items()}
+
+
+def with_own(own: Sequence[Metric]) -> tuple[Metric, ...]:
+    """A system's own replaces a built-in one of its name, so that a new built-in breaks no system."""
+    return tuple({metric.name: metric for metric in (*BUILT_IN, *own)}.values())
 
 
 def in_order(conditions: Sequence[str], metrics: Sequence[Metric]) -> list[str]:

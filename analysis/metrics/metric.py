@@ -33,6 +33,11 @@ class Metric:
                 f"A metric's name is like_this, and does not start with accuracy_: {self.name!r}"
             )
 
+        if not -np.inf < self.limits[0] < self.limits[1] < np.inf:
+            raise ValueError(
+                f"The limits of the metric {self.name} must be two finite numbers, the lower first."
+            )
+
     def measure(self, counts: Counts) -> np.ndarray | None:
         """None for a set that cannot have it. The first entry of `counts` is of the rows as they are."""
         if self.function is None or (

@@ -28,14 +28,12 @@ def chance_content_effect(accuracy: float, cell_sizes: Mapping[str, int]) -> flo
     return math.sqrt(2 / math.pi) * sum(spreads) / len(spreads)
 
 
-METRICS = (
-    Metric(
-        "content_effect",
-        content_effect,
-        lower_is_better=True,
-        conditions=CELLS,
-        legend="Plausible or Implausible, then Valid or Invalid.",
-        by_chance=chance_content_effect,
-    ),
-    Metric("score", score, conditions=CELLS, chooses_epoch=True),
+CONTENT_EFFECT = Metric(
+    "content_effect",
+    content_effect,
+    lower_is_better=True,
+    conditions=CELLS,
+    legend="Plausible or Implausible, then Valid or Invalid.",
+    by_chance=chance_content_effect,
 )
+SCORE = Metric("score", score, conditions=CELLS, chooses_epoch=True)

@@ -21,13 +21,21 @@ LEAST_P = 1e-12
 class Difference:
     value: float
     seeds: int
-    # Each fold's run has its own random streams, so each adds its degrees of freedom.
-    folds: int
+    # Each fold's run has its own random streams, so each adds degrees of freedom. Where a few folds make
+    # most of the variance, this is less than their number.
+    folds: float
     # The variance seen between seeds, and what their chance disagreement on single rows explains of it.
     seed_variance: float
     interaction: float
     # The part that no number of seeds removes.
     row_variance: float
+    # Under tuning: the same, with each seed at the values that the other seeds chose.
+    cross_fitted: "Difference | None" = None
+
+    @property
+    def readings(self) -> tuple["Difference", ...]:
+        """A verdict must hold in each."""
+        return (self, self.cross_fitted) if self.cross_fitted else (self,)
 
     def half_width(self, level: float = LEVEL, seeds: int | None = None) -> float:
         return math.hypot(self.seeds_part(level, seeds), self.rows_part(level))

@@ -29,23 +29,23 @@ def judge(
     family: Mapping[Name, Difference], metric: Metric, looks: Looks, margin: float | None = None
 ) -> dict[Name, Judgement]:
     differences = list(family.values())
-    differing = holm([looks.overall(d.seeds, d.level_at(abs(d.value))) for d in differences])
+    differing = holm([looks.overall(d.seeds, _p_of_no_difference(d)) for d in differences])
     # Two one-sided tests, of which only the nearer margin's can err.
     alike = holm(
-        [looks.overall(d.seeds, d.level_at(margin - abs(d.value))) / 2 if margin else 1 for d in differences]
+        [looks.overall(d.seeds, _p_at_the_margin(d, margin)) / 2 if margin else 1 for d in differences]
     )
-    stricter = LEVEL / max(sum(p >= LEVEL for p in differing), 1)
+    at_the_end = looks.level(max(looks.seeds, default=0), LEVEL / max(sum(p >= LEVEL for p in differing), 1))
     judged = {}
     for name, difference, p, p_alike in zip(family, differences, differing, alike, strict=True):
-        half_width = difference.half_width(looks.level(difference.seeds))
-        found = (difference.value - half_width, difference.value + half_width, p)
-        if margin and p_alike < LEVEL and abs(difference.value) + half_width <= margin:
-            judged[name] = Judgement(*found, EQUIVALENT)
+        level = looks.level(difference.seeds)
+        low = min(each.value - each.half_width(level) for each in difference.readings)
+        high = max(each.value + each.half_width(level) for each in difference.readings)
+        if margin and p_alike < LEVEL and -margin <= low <= high <= margin:
+            judged[name] = Judgement(low, high, p, EQUIVALENT)
         elif p < LEVEL:
-            judged[name] = Judgement(*found, BETTER if metric.merit(difference.value) > 0 else WORSE)
+            judged[name] = Judgement(low, high, p, BETTER if metric.merit(difference.value) > 0 else WORSE)
         else:
-            at_the_end = looks.level(max(looks.seeds, default=0), stricter)
-            judged[name] = Judgement(*found, OPEN, *_prospects(difference, at_the_end, margin or 0.0))
+            judged[name] = Judgement(low, high, p, OPEN, *_prospects(difference, at_the_end, margin or 0.0))
     return judged
 
 
@@ -53,6 +53,14 @@ def holm(p_values: list[float]) -> list[float]:
     order = np.argsort(p_values)
     adjusted = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
     return adjusted.clip(max=1)[np.argsort(order)].tolist()
+
+
+def _p_of_no_difference(difference: Difference) -> float:
+    return max(each.level_at(each.value * np.sign(difference.value)) for each in difference.readings)
+
+
+def _p_at_the_margin(difference: Difference, margin: float) -> float:
+    return max(each.level_at(margin - abs(each.value)) for each in difference.readings)
 
 
 def _prospects(difference: Difference, level: float, margin: float) -> tuple[bool, int | None]:

@@ -19,11 +19,11 @@ ROWS_UNSEEN = -math.log(0.025)
 
 
 class Redraws:
-    """A bootstrap within each condition. Rows of one `unit`, such as a premise, are drawn together."""
+    """A bootstrap within each condition. Rows of one unit, such as a premise, are drawn together."""
 
-    def __init__(self, rows: pd.DataFrame) -> None:
+    def __init__(self, rows: pd.DataFrame, units: np.ndarray | None = None) -> None:
         self.tally = Tally(rows)
-        units = pd.factorize(rows["unit"])[0] if "unit" in rows else np.arange(len(rows))
+        units = np.arange(len(rows)) if units is None else pd.factorize(units)[0]
         self.units = int(units.max()) + 1
         strata = pd.factorize(rows["condition"])[0][np.unique(units, return_index=True)[1]]
         draws, rng = int(np.clip(MOST_WEIGHTS // len(rows), FEWEST_DRAWS, DRAWS)), np.random.default_rng(0)
@@ -94,11 +94,17 @@ def contrast(terms: Sequence[tuple[float, Scores]], metric: Metric, redraws: Red
     return Difference(
         value=float(observed.mean()),
         seeds=seeds,
-        folds=terms[0][1].folds,
+        folds=_effective_folds(mixed, seeds, terms[0][1].folds),
         seed_variance=float(mixed.var()) * seeds / (seeds - 1),
         interaction=interaction,
         row_variance=max(float(redrawn.mean(axis=1).var(ddof=1)) - interaction / seeds, unseen**2),
     )
+
+
+def _effective_folds(mixed: np.ndarray, seeds: int, folds: int) -> float:
+    """Satterthwaite's rule, over what the choice of each fold's seed adds to the variance."""
+    shares = np.array([np.bincount(column, mixed).var() for column in _mixtures(seeds, folds).T])
+    return float(shares.sum() ** 2 / (shares**2).sum()) if shares.sum() > 1e-12 else folds
 
 
 @lru_cache(maxsize=64)

@@ -17,9 +17,9 @@ ROWS = pd.DataFrame({"condition": CONDITIONS, "label": True})
 DRAWS = 7
 
 
-def compare(ours, theirs, rows=ROWS, metric=ACCURACY, pooled=False):
+def compare(ours, theirs, rows=ROWS, metric=ACCURACY, pooled=False, units=None):
     """Each side is [seeds][folds] of predictions, or [seeds, rows] of right or wrong."""
-    redraws = Redraws(rows)
+    redraws = Redraws(rows, units)
     sides = [
         side if isinstance(side, list) else [[Predicted.of_all(seed)] for seed in side]
         for side in (ours, theirs)
@@ -79,10 +79,10 @@ def test_rows_that_every_fold_scores_count_once():
 def test_rows_of_one_unit_count_once():
     ours, theirs = np.random.default_rng(3).random((2, 144)) < 0.8
     sides = [np.tile(side, (3, 4)) for side in (ours, theirs)]
-    copied = pd.concat([ROWS.assign(unit=range(144))] * 4)
+    copied = pd.concat([ROWS] * 4)
     once = compare(*(side[:, :144] for side in sides)).half_width()
-    assert compare(*sides, copied).half_width() == pytest.approx(once)
-    assert compare(*sides, copied.drop(columns="unit")).half_width() == pytest.approx(once / 2, rel=0.1)
+    assert compare(*sides, copied, units=np.tile(range(144), 4)).half_width() == pytest.approx(once)
+    assert compare(*sides, copied).half_width() == pytest.approx(once / 2, rel=0.1)
 
 
 def test_each_folds_noise_adds_to_the_seeds_variance_and_its_freedom():
@@ -92,8 +92,23 @@ def test_each_folds_noise_adds_to_the_seeds_variance_and_its_freedom():
         *([[Predicted(f, seed[f]) for f in folds] for seed in side] for side in right), pooled=True
     )
     shares = [100 * (right[0][:, fold].sum(1) - right[1][:, fold].sum(1)) / 144 for fold in folds]
-    assert found.folds == 4
-    assert found.seed_variance == pytest.approx(sum(share.var(ddof=1) for share in shares), rel=0.1)
+    variances = np.array([share.var(ddof=1) for share in shares])
+    assert found.folds == pytest.approx(variances.sum() ** 2 / (variances**2).sum(), rel=0.05)
+    assert found.seed_variance == pytest.approx(variances.sum(), rel=0.1)
+
+
+def test_folds_in_which_two_variants_are_the_same_runs_add_no_freedom():
+    ours, theirs = np.random.default_rng(5).random((2, 3, 144)) < 0.7
+    theirs[:, 36:] = ours[:, 36:]
+    folds = np.split(np.arange(144), 4)
+    sides = ([[Predicted(fold, seed[fold]) for fold in folds] for seed in side] for side in (ours, theirs))
+    assert compare(*sides, pooled=True).folds == pytest.approx(1, abs=0.05)
+
+
+def test_the_side_that_tries_more_values_does_not_win_by_luck():
+    """Judged by the chosen runs alone, three in ten of these studies find a difference."""
+    world = World(960, deviation=5.0, folds=5, tuned_over=7)
+    assert false_differences(world, 150, DRAWS, [(THREE, ACCURACY)])[0] <= 9
 
 
 def test_more_seeds_help_only_while_the_rows_allow():

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from analysis import Metric
-from analysis.metrics import evaluate
-from analysis.metrics.mlaci import CELLS, chance_content_effect
+from analysis.metrics import ACCURACY, evaluate
+from analysis.metrics.mlaci import CELLS, CONTENT_EFFECT, SCORE, chance_content_effect
 from analysis.results import degenerate
 
 SIZES = dict(zip(CELLS, (36, 35, 36, 37), strict=True))
@@ -49,7 +49,7 @@ def test_other_conditions_have_accuracies_only():
         "accuracy_category_x": 200 / 3,
         "accuracy_category_y": 100,
     }
-    assert evaluate(rows) == pytest.approx(expected)
+    assert evaluate(rows, [ACCURACY, CONTENT_EFFECT, SCORE]) == pytest.approx(expected)
 
 
 def test_an_unbiased_model_shows_a_content_effect_by_chance():

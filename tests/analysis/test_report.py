@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from analysis.front import pareto_front
+from analysis.metrics import BUILT_IN
 from analysis.report import write_report
 from analysis.tables import summary_table
 from tests.analysis.studies import HOSTILE, simulated_results
@@ -44,7 +45,7 @@ def test_every_table_says_that_runs_failed(report):
 
 
 def test_every_figure_is_a_png_and_a_pdf(report):
-    names = ["effects-accuracy", "effects-content_effect", "effects-score", "sweep", "conditions"]
+    names = [*(f"effects-{metric.name}" for metric in BUILT_IN), "sweep", "conditions"]
     names += ["learning-curves", "front", "optuna-history"]
     expected = {f"{name}.{suffix}" for name in names for suffix in ("png", "pdf")}
     assert {file.name for file in (report.parent / "figures").iterdir()} == expected
@@ -85,6 +86,8 @@ def test_the_page_opens_offline_with_the_verdicts_first(report):
         assert page.locator("h2").first.inner_text() == "Verdicts"
         assert page.locator("td.better").first.is_visible()
         assert page.title() == "s" and page.locator("pre").inner_text() == HOSTILE
-        assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") == 8
+        assert page.evaluate(
+            "[...document.images].filter(image => image.naturalWidth > 0).length"
+        ) == 5 + len(BUILT_IN)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         assert requests == [report.as_uri()]

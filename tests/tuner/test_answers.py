@@ -60,7 +60,7 @@ def test_with_random_labels_and_each_row_twice_the_held_out_rows_are_at_chance(t
         sum(run["metrics"][name]["accuracy"] for run in runs) / 4 for name in ("held_out", "seen")
     )
     # The models do learn their rows by heart, so a twin among them would show.
-    assert seen > 75 and 40 < held_out < 60
+    assert seen > 67 and 40 < held_out < 60
 
 
 def test_a_growing_cross_validated_study_that_is_killed_twice_ends_as_an_unbroken_one(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 from search_spaces import InputError
 from tests.support import MLACI
-from tests.tuner.pretend import plan_of, pretend
+from tests.tuner.pretend import Killed, plan_of, pretend
 from trainables.data.arrow import map_rows, write_rows
 from trainables.data.tokens import Sequences
 from trainables.mlaci.recipe import MlaciRecipe
@@ -115,7 +115,8 @@ def test_a_column_that_cannot_be_carried_is_refused_by_name(columns):
 @pytest.mark.parametrize(
     ("metric", "message"),
     [
-        ('"score", len', "'score' is taken"),
+        ('"seed", len', "'seed' is taken"),
+        ('"gap", len, limits=(0, float("inf"))', "two finite numbers"),
         ('"gap", lambda counts: max(counts.accuracy)', "one value for each"),
     ],
 )
@@ -155,3 +156,33 @@ def test_a_system_whose_runs_are_from_the_first_rules_is_told_why_they_train_aga
         folder.rename(folder.with_name(f"old{number}"))
     run_study(system=name, seeds="1", dry_run=True)
     assert "3 runs of sentiment train once more" in capsys.readouterr().err
+
+
+def test_an_own_metric_replaces_a_built_in_one_of_its_name_and_outlives_a_stopped_study(system):
+    name = system('METRICS = (Metric("score", lambda counts: counts.accuracy / 2),)')
+    with pytest.raises(Killed):
+        pretend(plan_of(system=name), most=4)
+    runs = load_store().runs.dropna(subset="validation_accuracy")
+    assert len(runs) == 4 and runs["validation_score"].tolist() == (runs["validation_accuracy"] / 2).tolist()
+
+
+def test_a_helper_in_a_folder_without_an_init_file_is_in_the_key(system, tmp_path):
+    (tmp_path / "my_helpers").mkdir()
+    (tmp_path / "my_helpers" / "weights.py").write_text("WEIGHT = 0.5")
+    assert tmp_path / "my_helpers" in plan_of(system=system("import my_helpers.weights")).loaded.own_code
+
+
+def test_categories_are_in_the_key_where_a_metric_may_choose_the_epoch_by_them(system, tmp_path, syllogisms):
+    source = """
+from search_spaces import mlaci
+sentiment = type("Borrowed", (), {"SYSTEM": mlaci.SYSTEM})
+Config, Rows = mlaci.MlaciConfig, mlaci.SYSTEM.recipe
+METRICS = (Metric("on_a", lambda counts: counts.where(category="a").accuracy, chooses_epoch=True),)
+"""
+    name, keys = system(source), set()
+    for categories in ("ab", "ba"):
+        rows = syllogisms.train[:60].drop(columns="condition").assign(category=list(categories * 30))
+        rows.to_csv(tmp_path / "rows.csv", index=False)
+        plan = plan_of(system=name, data="rows.csv")
+        keys.add(plan.keys.of_point(plan.points[0]))
+    assert len(keys) == 2

@@ -108,7 +108,7 @@ def test_a_released_models_card_round_trips():
 
 def test_an_old_run_gains_a_new_metric_without_training(store, monkeypatch):
     errors = Metric("error_rate", lambda counts: 100 - counts.accuracy, lower_is_better=True)
-    monkeypatch.setattr("analysis.study.BUILT_IN", (*BUILT_IN, errors))
+    monkeypatch.setattr("analysis.metrics.BUILT_IN", (*BUILT_IN, errors))
     frames = load_store(store)
     assert frames.runs["validation_error_rate"].tolist() == pytest.approx(
         (100 - frames.runs["validation_accuracy"]).tolist()
@@ -127,11 +127,9 @@ def test_an_old_store_opens_whole(store, capsys):
         ("sweep", 6, 0, 0)
     ]
     frames = load_store(store)
-    assert (len(frames.runs), len(frames.epochs), len(frames.predictions), len(frames.verdicts)) == (
-        6,
-        12,
-        6 * 12,
-        6,
+    assert (len(frames.runs), len(frames.epochs), len(frames.predictions)) == (6, 12, 6 * 12)
+    assert (
+        frames.verdicts["metric"].value_counts()[["accuracy", "content_effect", "score"]].tolist() == [2] * 3
     )
     assert in_process(capsys, "report", "--out", store).out.strip().endswith("index.html")
 
@@ -151,3 +149,8 @@ def test_a_newer_store_is_refused_by_name(store, capsys):
     (store / "store.json").write_text('{"format": 2}')
     for command in ("status", "ablate", "report"):
         assert "store.json has format 2" in in_process(capsys, command, "--out", store, status=2).err
+
+
+def test_runs_and_epochs_open_even_where_the_rows_are_damaged(store):
+    shutil.rmtree(store / "rows")
+    assert (len(load_store(store).runs), len(load_store(store).epochs)) == (6, 12)

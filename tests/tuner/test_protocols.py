@@ -88,7 +88,7 @@ def test_a_seeds_held_out_figure_is_of_its_folds_together_and_other_sets_are_the
     summary = pretend(plan_of(**TWO, folds=3, eval={"extra": "extra.csv"}))
     assert [run["fold"] for run in summary["runs"]] == [0, 1, 2] * 4
     assert len({run.stream_seed for run in summary["rounds"][0]}) == 2 * 3
-    assert [verdict["evaluation"] for verdict in summary["verdicts"]][::3] == [
+    assert list(dict.fromkeys(v["evaluation"] for v in summary["verdicts"])) == [
         "held_out",
         "extra",
         "validation",
@@ -141,6 +141,44 @@ def test_a_margin_settles_variants_that_do_not_differ():
 def test_growing_stops_where_the_rows_are_too_few_and_says_what_would_help():
     summary = pretend(plan_of(**TWO, max_seeds=30), lambda run, _: 1.0)
     assert summary["trained"] == 4 and "--folds" in on_accuracy(summary, "validation")["no_focal"]["advice"]
+
+
+def test_a_finished_study_gives_the_rows_as_the_reason_for_each_comparison_that_it_stopped_open():
+    skills = {"full": 0.97, "vanilla": 0.85, "no_focal": 0.97, "no_multilayer": 0.98, "no_adversarial": 0.9}
+    summary = pretend(plan_of(variants=list(skills), max_seeds=12), lambda run, _: skills[run.point.variant])
+    found = on_accuracy(summary, "validation")
+    stopped = [v for v in found.values() if v["verdict"] == "not distinguishable" and v["seeds"] < 12]
+    assert stopped and all("--folds" in v["advice"] and v["max_seeds"] is None for v in stopped)
+    assert seeds_of(summary)["full"] == max(v["seeds"] for v in found.values())
+
+
+def test_a_factorials_cells_grow_while_a_main_effect_is_open():
+    summary = pretend(
+        plan_of(factorial="focal_loss,oversampling", folds=3, max_seeds=6),
+        lambda run, _: 0.9 if run.config.focal_loss else 0.5,
+    )
+    assert list(seeds_of(summary).values()) == [6] * 4
+    assert [effect["seeds"] for effect in summary["effects"][:3]] == [6] * 3
+
+
+def test_a_value_that_won_by_one_lucky_seed_widens_the_interval():
+    def skill(run, _):
+        luck = {(1, 1): 0.99, (2, 1): 0.6, (2, 2): 0.8, (2, 3): 0.8}
+        return luck.get((run.config.focal_gamma, run.seed), 0.75) if run.config.focal_loss else 0.75
+
+    tuned, alone = (
+        on_accuracy(
+            pretend(plan_of(variants="full,no_focal", seeds="1,2,3", folds=2, **more), skill), "held_out"
+        )["no_focal"]
+        for more in ({"tune": {"focal_gamma": "1,2"}}, {"set": {"focal_gamma": 1}})
+    )
+    assert tuned["difference"] == alone["difference"] and tuned["high"] > alone["high"]
+
+
+def test_one_seed_grows_to_the_first_look_and_a_dry_run_counts_that():
+    options = {"variants": "full,no_focal", "seeds": "1", "max_seeds": 4, "set": {"max_train_examples": 8}}
+    assert run_study(dry_run=True, **options).summary["estimate"]["least"]["runs"] == 6
+    assert min(seeds_of(pretend(plan_of(**options, tune={"epochs": "1,2"}))).values()) >= 3
 
 
 def test_a_variant_that_fails_stops_no_other_from_growing():

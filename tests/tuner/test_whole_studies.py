@@ -196,7 +196,7 @@ def test_frames_for_a_notebook(ablation, store):
     assert (len(runs), len(epochs), len(rows)) == (4, 8, 4 * 144)
     accuracy = 100 * (rows["label"] == rows["prediction"]).groupby(rows["key"]).mean()
     assert accuracy[runs["key"]].tolist() == pytest.approx(runs["validation_accuracy"].tolist())
-    assert set(frames.verdicts.query("study == @name")["metric"]) == {"accuracy", "content_effect", "score"}
+    assert set(frames.verdicts.query("study == @name")["metric"]) >= {"accuracy", "content_effect", "score"}
 
 
 @pytest.mark.slow
@@ -234,7 +234,7 @@ def test_acda_with_a_two_way_set_and_only_the_best_model_kept(store, tmp_path):
     two_way = (
         "accuracy accuracy_entailment accuracy_non-entailment accuracy_category_acc@1 accuracy_category_x/y"
     )
-    assert " ".join(runs["full"]["metrics"]["two"]) == two_way
+    assert " ".join(name for name in runs["full"]["metrics"]["two"] if name.startswith("accuracy")) == two_way
     lines = Path(runs["full"]["predictions"]["two"]).read_text().splitlines()
     assert {json.loads(line)["prediction"] for line in lines} <= {"entailment", "non-entailment"}
     kept = [run["metrics"]["validation"]["accuracy"] for run in runs.values() if run["model"]]

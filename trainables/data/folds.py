@@ -79,7 +79,8 @@ def _validation_split(
     conditions: np.ndarray, units: np.ndarray, rest: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     if _has_groups(units):
-        train, validation = _split(conditions[rest], units[rest], round(1 / VALIDATION_SHARE))[0]
+        parts_of_rest = min(round(1 / VALIDATION_SHARE), len(np.unique(units[rest])))
+        train, validation = _split(conditions[rest], units[rest], parts_of_rest)[0]
         return rest[train], rest[validation]
     parts = split_off_validation(pd.DataFrame({"condition": conditions[rest], "position": rest}), "")
     return parts[0]["position"].to_numpy(), parts[1]["position"].to_numpy()

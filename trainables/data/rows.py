@@ -72,6 +72,8 @@ class RowReader:
                 rows[column.name] = [column.spellings[key] for key in _keys(cells[column.name])]
         if self.layout.category.name in cells:
             rows["category"] = cells[self.layout.category.name].replace("", "none")
+        if "label" in rows and rows["label"].notna().all():
+            rows["condition"] = self._named_conditions(rows)[0]
         return rows
 
     def further_column(self, table: RawTable, header: str) -> pd.Series:
@@ -156,16 +158,20 @@ class RowReader:
         return labels
 
     def _conditions(self, table: RawTable, rows: pd.DataFrame, purpose: Purpose) -> list[str]:
-        layout = self.layout
-        if layout.condition_of and all(name in rows for name in layout.attribute_names):
-            labels = (rows[name] for name in ("label", *layout.attribute_names))
-            conditions, expected = list(map(layout.condition_of, *labels)), list(layout.conditions)
-        else:
-            conditions = [str(label).lower() for label in rows["label"]]
-            expected = [str(label).lower() for label in layout.classes] if purpose == "training" else []
+        conditions, expected = self._named_conditions(rows)
+        if expected is None:
+            expected = [str(label).lower() for label in self.layout.classes] if purpose == "training" else []
         if empty := sorted(set(expected) - set(conditions)):
             raise InputError(f"{table.source} has no rows for the condition {', '.join(empty)}.")
         return conditions
+
+    def _named_conditions(self, rows: pd.DataFrame) -> tuple[list[str], Sequence[str] | None]:
+        """Each row's, and those that the layout expects if they come from the attributes too."""
+        layout = self.layout
+        if layout.condition_of and all(name in rows for name in layout.attribute_names):
+            labels = (rows[name] for name in ("label", *layout.attribute_names))
+            return list(map(layout.condition_of, *labels)), layout.conditions
+        return [str(label).lower() for label in rows["label"]], None
 
 
 def _as_text(cell: Any) -> str:

@@ -14,7 +14,7 @@ import pandas as pd
 import torch
 import transformers
 
-from analysis.metrics import BUILT_IN, evaluate
+from analysis.metrics import evaluate, with_own
 from search_spaces import System
 from trainables.classifier import Classifier
 from trainables.data.arrow import map_rows
@@ -41,7 +41,7 @@ class Trial:
         sys.path += [folder for folder in job.import_from if folder not in sys.path]
         self.system: System = pkgutil.resolve_name(job.system)
         self.config = self.system.restore(job.config)
-        self.metrics = (*BUILT_IN, *self.system.metrics)
+        self.metrics = with_own(self.system.metrics)
         self.staging = Staging(job.staging)
         self.device = use_device(job.use_gpu)
         self.resumed_at: list[int] = []

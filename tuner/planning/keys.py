@@ -21,7 +21,8 @@ class Keys:
     def deciders(self, config: TrainingConfig) -> Deciders:
         inputs, loaded, system = self.inputs, self.inputs.loaded, self.inputs.loaded.system
         recipe = system.make_recipe(config, 0)
-        reads_all = reads_ids_or_categories(recipe)
+        # A metric that chooses the epoch may read the validation rows' categories.
+        reads_all = reads_ids_or_categories(recipe) or any(metric.chooses_epoch for metric in system.metrics)
         train, validation = inputs.data.read_by(reads_all)
         fields = {
             "system": system.name,

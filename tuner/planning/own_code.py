@@ -3,6 +3,7 @@
 import ast
 import site
 from collections.abc import Iterable
+from importlib.util import find_spec
 from pathlib import Path
 
 from trainables.files import digest, file_digest
@@ -20,7 +21,7 @@ def with_neighbours(module: Path, also: Iterable[str]) -> list[Path]:
     while names:
         name = names.pop().partition(".")[0]
         package, file = module.parent / name, module.parent / f"{name}.py"
-        code = package if package == module or (package / "__init__.py").exists() else file
+        code = package if package == module or _is_a_package(package) else file
         if name not in PACKAGES and code.exists() and code not in found:
             found.append(code)
             names += [imported for source in _files(code, "*.py") for imported in _imports(source)]
@@ -36,6 +37,16 @@ def bytes_digest(code: Iterable[Path], patterns: tuple[str, ...]) -> str:
     return digest(
         [file_digest(file) for part in code for pattern in patterns for file in _files(part, pattern)]
     )
+
+
+def _is_a_package(folder: Path) -> bool:
+    """A folder with no __init__.py is one too, unless an installed package has its name."""
+    if not folder.is_dir() or (folder / "__init__.py").exists():
+        return folder.is_dir()
+    spec = find_spec(folder.name)
+    return spec is not None and folder in [
+        Path(place).resolve() for place in spec.submodule_search_locations or ()
+    ]
 
 
 def _without_remarks(source: Path) -> str:

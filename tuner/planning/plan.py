@@ -54,9 +54,13 @@ class Plan:
         points = [(point.variant, self.keys.of_point(point)) for point in self.points]
         identity = [points, list(self.searches.values()), sorted(options.seeds), self.inputs.data.evaluations]
         if options.tune or options.max_seeds:
-            # The margin decides when a growing study stops.
+            # The margin, the reference and the headline set decide when a growing study stops.
             identity.append(
-                [self._tuning(), options.max_seeds, options.max_seeds and [options.margin, self.reference]]
+                [
+                    self._tuning(),
+                    options.max_seeds,
+                    options.max_seeds and [options.margin, self.reference, list(options.eval)],
+                ]
             )
         return f"{self.system.name}-{self.kind}-{digest(identity)[:8]}"
 

@@ -38,7 +38,7 @@ class LoadedSystem:
 
     @property
     def metrics(self) -> tuple[metrics.Metric, ...]:
-        return (*metrics.BUILT_IN, *self.system.metrics)
+        return metrics.with_own(self.system.metrics)
 
     @cached_property
     def code_digest(self) -> str:
@@ -86,6 +86,6 @@ def load_system(name: str) -> LoadedSystem:
 def _check_metrics(system: System) -> None:
     if not all(isinstance(metric, metrics.Metric) for metric in system.metrics):
         raise InputError(f"Each of {system.name}'s metrics must be an analysis.Metric.")
-    names = Counter([*RESERVED_NAMES, *(metric.name for metric in (*metrics.BUILT_IN, *system.metrics))])
+    names = Counter([*RESERVED_NAMES, *(metric.name for metric in system.metrics)])
     if taken := [name for name, count in names.items() if count > 1]:
         raise InputError(f"The name {taken[0]!r} is taken. Give {system.name}'s metric another.")

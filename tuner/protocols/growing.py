@@ -1,9 +1,11 @@
 """Adds seeds at planned looks, to the variants whose verdict is open and to their references."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count, islice
 
+from analysis.effects import effects_by
+from analysis.findings import Finding
 from analysis.verdicts import verdicts_by
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Point, Run
@@ -26,7 +28,8 @@ class GrowingSeeds:
 
     def ask(self, points: Sequence[Point], progress: Progress) -> Wanted:
         start = self.inner.ask(points, progress)
-        if start.possible or not progress.have_ended(start.runs):
+        is_undecided = self.plan.options.tune and not progress.have_ended(start.runs)
+        if start.possible or is_undecided:
             # Tuned values and Optuna's points are fixed before the first look.
             known = [*start.runs, *start.possible]
             every_row = dict.fromkeys((run.point.row for run in known), self.looks.seeds[-1])
@@ -38,19 +41,14 @@ class GrowingSeeds:
 
         seeds = self.looks.grow(dict.fromkeys(run.point.row for run in start.runs), still_open)
         further, most = self._further(start.runs, seeds), max(seeds.values())
-        if progress.have_ended(further):
+        if progress.have_ended(start.runs + further):
             return replace(start, runs=start.runs + further)
         growing = {row: self.looks.seeds[-1] for row, reached in seeds.items() if reached == most}
-        wanted = set(further)
-        return replace(
-            start,
-            runs=start.runs + further,
-            possible=[run for run in self._further(start.runs, growing) if run not in wanted],
-            news=[
-                *start.news,
-                f"Growing to {most} seeds: {', '.join(dict.fromkeys(name for _, name in growing))}",
-            ],
-        )
+        wanted, news = set(further), list(start.news)
+        if most > self.looks.seeds[0]:
+            news.append(f"Growing to {most} seeds: {', '.join(dict.fromkeys(name for _, name in growing))}")
+        possible = [run for run in self._further(start.runs, growing) if run not in wanted]
+        return replace(start, runs=start.runs + further, possible=possible, news=news)
 
     def _further(self, runs: Sequence[Run], seeds: dict[Row, int]) -> list[Run]:
         """The first seed's chosen runs again, at each seed that their row has gained."""
@@ -70,11 +68,20 @@ class GrowingSeeds:
     def _judge(self, runs: list[Run], progress: Progress) -> set[Row]:
         """A comparison with a failed run stops there, until a later command has trained that run."""
         failed = {run.point.row for run in runs if run.chosen and not progress.is_done(run)}
-        results, rows = progress.results(runs), set()
+        results, metrics = progress.results(runs), [self.plan.primary]
+        latest = len({run.seed for run in runs})
+        rows: set[Row] = set()
         for part in results.by_model:
-            for verdict in verdicts_by(part, results.headline, [self.plan.primary]):
-                sides = {(verdict.model, verdict.variant), (verdict.model, verdict.reference)}
-                if verdict.max_seeds and not sides & failed:
+            compared: list[tuple[Finding, Iterable[str]]] = [
+                (verdict, (verdict.variant, verdict.reference))
+                for verdict in verdicts_by(part, results.headline, metrics)
+            ]
+            # A factorial's main effect needs all its cells.
+            effects = effects_by(part, results.headline, metrics)
+            compared += [(effect, results.study.factorial) for effect in effects if ":" not in effect.term]
+            for finding, variants in compared:
+                sides = {(part.model, variant) for variant in variants}
+                if finding.max_seeds and finding.seeds == latest and not sides & failed:
                     rows |= sides
         return rows
 

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from statistics import fmean
 
+import numpy as np
+
+from analysis.statistics.selection import best_of
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Point, Run
 from tuner.planning.tuning import candidates
@@ -28,15 +30,11 @@ class Tuning:
         )
 
     def _winner(self, contest: dict[Point, list[Run]], progress: Progress) -> Point | None:
-        """None until every run has ended. A value with a failed seed cannot win. A tie goes to the first."""
+        """None until every run has ended."""
         if not all(map(progress.have_ended, contest.values())):
             return None
-        merits = {}
-        for point, runs in contest.items():
-            scored = [metrics for run in runs if (metrics := progress.validation(run))]
-            if len(scored) == len(runs):
-                # Rounded, so that equal counts tie whatever the order of their sum.
-                merits[point] = round(
-                    fmean(self.metric.merit(metrics[self.metric.name]) for metrics in scored), 9
-                )
-        return max(merits, key=merits.__getitem__, default=next(iter(contest)))
+        scored = [[progress.validation(run) for run in runs] for runs in contest.values()]
+        merits = [
+            [self.metric.merit(run[self.metric.name]) if run else np.nan for run in runs] for runs in scored
+        ]
+        return list(contest)[best_of(np.array(merits))]

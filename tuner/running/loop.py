@@ -1,10 +1,8 @@
 """Carries out a plan: ask the protocol, train what is missing, and ask again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from analysis.effects import all_effects
-from analysis.results import Results
 from analysis.verdicts import all_verdicts
 from search_spaces import InputError
 from tuner.execution.cluster import Cluster
@@ -20,16 +18,11 @@ from tuner.protocols.progress import Progress
 from tuner.running.announcing import announce, announce_work, second_chances
 from tuner.running.best_model import BestModels
 from tuner.running.damage import set_aside_damaged
+from tuner.store.finished import Finished
 from tuner.store.outcome import Outcome
 from tuner.store.records import StudyRecord
 from tuner.store.results import results_of
 from tuner.tracking.mirror import Mirror
-
-
-@dataclass(frozen=True)
-class Finished:
-    outcome: Outcome
-    results: Results
 
 
 def run_plan(plan: Plan, listener: Listener) -> Finished:
@@ -88,8 +81,8 @@ class _Loop:
         """Stores the study with what its own metrics gave, for a report that has none of their code."""
         study, executor = self._record(runs), self.executor
         outcome = Outcome(self.store, study, executor.trained, executor.errors)
-        results = results_of(outcome, self.plan.metrics)
         if study.own_metrics:
+            results = results_of(outcome, self.plan.metrics)
             all_verdicts(results)
             all_effects(results)
             study = study.model_copy(update={"own_figures": results.own_figures})
@@ -99,7 +92,7 @@ class _Loop:
             self.progress.attempted or not self.store.derived.optuna_database.exists()
         ):
             export_searches(self.plan, self.progress)
-        return Finished(outcome, results)
+        return Finished(outcome, self.plan.metrics)
 
     def _missing(self, runs: Sequence[Run]) -> list[Work]:
         untried = [run for run in runs if self.plan.keys.of_run(run) not in self.progress.attempted]

@@ -58,8 +58,6 @@ class StudyRecord(Study, Versioned):
     updated: float = 0.0
     # Where its command was typed.
     folder: str | None = None
-    # False where its command was stopped, even between two rounds, with no run missing.
-    ended: bool = True
 
 
 class Failure(Versioned):

@@ -82,7 +82,10 @@ def completed(
     ]
     if not results.study.own_metrics and all(metric.name in stored for metric in possible):
         return stored
-    return results.once(("completed", key, evaluation), lambda: results.evaluate([key], evaluation))
+    fresh = results.once(("completed", key, evaluation), lambda: results.evaluate([key], evaluation))
+    # A study that was stopped has not stored its own metrics yet, but each of its runs has.
+    without_code = [metric.name for metric in results.metrics if metric.function is None]
+    return {**fresh, **{name: stored[name] for name in without_code if name in stored and name not in fresh}}
 
 
 def _described(run: RunState, study: StudyRecord) -> dict[str, object]:

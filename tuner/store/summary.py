@@ -72,13 +72,13 @@ def summarise(outcome: Outcome, results: Results | None) -> Summary:
         trained=len(outcome.trained),
         reused=counts["done"] - len(outcome.trained),
         failed=counts["failed"],
-        runs=[_summarise_run(run, outcome, results) for run in outcome.runs],
+        runs=[summarise_run(run, outcome, results) for run in outcome.runs],
         verdicts=verdicts,
         effects=[asdict(effect) for effect in all_effects(results)] if results else [],
     )
 
 
-def _summarise_run(run: RunState, outcome: Outcome, results: Results | None) -> RunSummary:
+def summarise_run(run: RunState, outcome: Outcome, results: Results | None) -> RunSummary:
     store, key = outcome.store, run.slot.key
     fields = {
         **run.slot.model_dump(),

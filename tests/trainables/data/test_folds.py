@@ -67,3 +67,8 @@ def test_too_few_rows_are_refused_with_the_most_folds_that_work(dealt, syllogism
     assert len(dealt(rows, 7).folds) == 7
     with pytest.raises(InputError, match="No number of folds works"):
         dealt(syllogisms.train.groupby("condition").head(2), 2)
+
+
+def test_a_few_large_groups_are_enough(dealt, syllogisms):
+    rows = syllogisms.train.assign(author=syllogisms.train["id"] % 6)
+    assert len(dealt(rows, 3, fold_by="author").folds) == 3
