@@ -108,7 +108,7 @@ def _advice(
         yield f"the interval excludes 0, but not once {comparisons} comparisons are allowed for"
     study, units, more_rows = results.study, results.units(evaluation), "a larger set"
     if evaluation == VALIDATION and not study.folds:
-        more_rows = "--folds 5, or a larger set"
+        more_rows = "--folds 5 or a larger set"
     elif units is not None and len(set(units)) < len(units):
         more_rows = f"more than these {len(set(units)):,} groups of rows"
     if budget is None:
@@ -116,6 +116,7 @@ def _advice(
     elif study.looks and seeds < study.looks[-1]:
         yield "its seeds follow the headline verdict, or the study is not finished"
     elif judgement.seeds_needed is None:
-        yield f"a difference this small needs {more_rows}; seeds may show a larger: --max-seeds {budget}"
+        remedy = more_rows if study.margin else f"a --margin, or {more_rows}"
+        yield f"a difference this small needs {remedy}; --max-seeds {budget} may show a larger one"
     else:
         yield f"more seeds may settle it: --max-seeds {budget}"

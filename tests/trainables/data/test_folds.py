@@ -47,7 +47,9 @@ def test_a_named_column_keeps_its_rows_together(dealt, pairs, column):
 def test_an_empty_value_joins_no_rows_and_a_dropped_row_shifts_none(dealt, pairs):
     rows = pairs.train[:90].assign(author=["", *["a"] * 3, *[""] * 86])
     rows.loc[0, "label"] = "-"
-    units = dealt(rows, 2, ACDA, fold_by="author").evaluations["held_out"]["unit"]
+    corpus = dealt(rows, 2, ACDA, fold_by="author")
+    units = corpus.evaluations["held_out"]["unit"]
+    assert "are 87 groups" in corpus.notes[-1] and "86 rows have no value" in corpus.notes[-1]
     assert units[:3].nunique() == 1 and units.nunique() == 87
     with pytest.raises(InputError, match=r"Unknown column of .* 'autor'. Did you mean 'author'"):
         dealt(rows, 2, ACDA, fold_by="autor")
