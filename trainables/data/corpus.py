@@ -105,8 +105,8 @@ class DataRequest:
         units = units_of(source[self.system.layout.text_names], shared_values)
         if shared_values is not None:
             notes.append(
-                f"By {self.fold_by}, the {len(source):,} rows are {units.max() + 1:,} groups that each stay in "
-                f"one fold. {(shared_values == '').sum():,} rows have no value there."
+                f"By {self.fold_by}, the {len(source):,} rows are {units.max() + 1:,} groups that each stay "
+                f"in one fold. {(shared_values == '').sum():,} rows have no value there."
             )
         dealt = deal_folds(source["condition"], units, self.folds or 0, "validation" not in sets, self.source)
 
