@@ -64,14 +64,10 @@ def _judged(
     results: Results,
     evaluation: str,
 ) -> Finding:
-    study, widest = (
-        results.study,
-        (2 if contrast.is_interaction else 1) * (metric.limits[1] - metric.limits[0]),
-    )
-    optimistic, budget = (
-        study.is_tuned and evaluation == VALIDATION,
-        _budget(judgement, contrast.seeds, study),
-    )
+    study, span = results.study, metric.limits[1] - metric.limits[0]
+    widest = 2 * span if contrast.is_interaction else span
+    optimistic = study.is_tuned and evaluation == VALIDATION
+    budget = _budget(judgement, contrast.seeds, study)
     drives = not contrast.is_interaction and (metric, evaluation) == (results.metrics[0], results.headline)
     if drives and study.ended and not results.warnings and contrast.seeds < max(study.looks, default=0):
         # It was stopped for its rows, at a look when more comparisons shared the error rate.

@@ -1,17 +1,26 @@
 """Runs a classifier over rows, and turns its output into prediction lines."""
 
-from typing import Any
+from typing import TypedDict, cast
 
 import numpy as np
 import pandas as pd
 import torch
 
-from search_spaces.layout import Layout
+from search_spaces.layout import Label, Layout
 from trainables.classifier import Batch, Classifier, Output
 from trainables.data.tokens import TokenisedRows
 from trainables.machine.precision import autocast
 
 TOKENS_PER_BATCH = 2_048
+
+
+class Line(TypedDict):
+    """One row's prediction. Whatever the classifier's `explain` gives follows these."""
+
+    id: int | str
+    label: Label | None
+    prediction: Label
+    probabilities: dict[str, float]
 
 
 @torch.no_grad()
@@ -33,9 +42,7 @@ def infer(model: Classifier, rows: TokenisedRows, chosen: np.ndarray | None = No
     return Output(joined([output.logits for output in outputs]), extras)
 
 
-def predict(
-    model: Classifier, layout: Layout, rows: pd.DataFrame, tokens: TokenisedRows
-) -> list[dict[str, Any]]:
+def predict(model: Classifier, layout: Layout, rows: pd.DataFrame, tokens: TokenisedRows) -> list[Line]:
     output = infer(model, tokens)
     if not output.logits.isfinite().all():
         raise FloatingPointError("The model's outputs are not finite. Lower learning_rate.")
@@ -43,7 +50,7 @@ def predict(
     coarser = layout.coarser(gold)
     answers = [coarser.get(label, label) for label in layout.classes]
     names = [str(label).lower() for label in layout.classes]
-    return [
+    lines = [
         {
             "id": row_id,
             "label": label,
@@ -59,3 +66,4 @@ def predict(
             strict=True,
         )
     ]
+    return cast(list[Line], lines)

@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import torch
@@ -19,7 +18,7 @@ from search_spaces import System
 from trainables.classifier import Classifier
 from trainables.data.arrow import map_rows
 from trainables.files import file_digest, json_lines, read_json_lines, write_json
-from trainables.inference import predict
+from trainables.inference import Line, predict
 from trainables.machine.allocator import keep_freed_memory
 from trainables.machine.device import device_name, use_device
 from trainables.machine.precision import compute_type
@@ -90,7 +89,7 @@ class Trial:
         self._last_validation = self._score(model, self.job.validation)
         return self._last_validation[0]
 
-    def _score(self, model: Classifier, rows_hash: str) -> tuple[dict[str, float], list[dict[str, Any]]]:
+    def _score(self, model: Classifier, rows_hash: str) -> tuple[dict[str, float], list[Line]]:
         folder = self.staging.on_this_machine(self.job.evaluations[rows_hash])
         rows = pd.DataFrame(read_json_lines(folder / ROWS))
         lines = predict(model, self.system.layout, rows, map_rows(folder))

@@ -12,11 +12,13 @@ from trainables.training.preparation import checked_columns
 from tuner.console.terminal import Terminal
 from tuner.planning.options import StudyOptions
 from tuner.planning.plan import Plan
+from tuner.planning.study_file import build_options
 
 
 def run(options: StudyOptions) -> int:
     terminal, plan = Terminal(), Plan("ablate", options)
-    if options.variants and not options.study and len(plan.grid.variants) > 1:
+    filed = build_options("augment", {"study": options.study}).variants
+    if options.variants != filed and len(plan.grid.variants) > 1:
         raise InputError(f"augment shows one variant, and --variants names {len(plan.grid.variants)}.")
     config = next(point.config for point in plan.points if point.variant == plan.reference)
     recipe, corpus = plan.system.make_recipe(config, options.seeds[0]), plan.inputs.request.read()

@@ -5,10 +5,9 @@ import json
 import resource
 import tempfile
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import torch
@@ -19,7 +18,7 @@ from trainables.data.splitting import fixed_sample
 from trainables.encoder.random_models import DEBERTA_V3_OPTIONS, save_random_model
 from trainables.encoder.sources import locate_model
 from trainables.machine.device import device_name, use_device, why_no_card
-from trainables.training.rehearsal import Rehearsal
+from trainables.training.rehearsal import Errors, Rehearsal
 from tuner.commands.catalogue import CheckOptions
 from tuner.console.terminal import Terminal
 from tuner.planning.systems import BUILT_IN, load_system
@@ -28,6 +27,20 @@ ROWS = 24
 PRECISIONS = ("fp32", "bf16", "fp16")
 SMALL = {"hidden_size": 64, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 128}
 RANDOM_MODELS = {"bert": {}, "deberta-v2": DEBERTA_V3_OPTIONS}
+
+
+@dataclass(frozen=True)
+class Check:
+    system: str
+    variant: str
+    model: str
+    path: str
+    precision: str
+    passed: bool
+    peak_bytes: int
+    # The differences from the CPU, or else what was raised.
+    errors: Errors | None
+    error: str | None
 
 
 def run(options: CheckOptions) -> int:
@@ -43,36 +56,35 @@ def run(options: CheckOptions) -> int:
         for check in _checks(each, checkpoints, place):
             terminal.result(_line(check))
             checks.append(check)
-    failed = sum(not check["passed"] for check in checks)
+    failed = sum(not check.passed for check in checks)
     terminal.result(f"{len(checks) - failed} of {len(checks)} checks passed.")
     if options.as_json:
-        print(json.dumps({"device": device_name(place), "failed": failed, "checks": checks}))
+        print(
+            json.dumps({"device": device_name(place), "failed": failed, "checks": list(map(asdict, checks))})
+        )
     return int(failed > 0)
 
 
-def _checks(system: System, checkpoints: dict[str, Path], device: torch.device) -> Iterator[dict[str, Any]]:
+def _checks(system: System, checkpoints: dict[str, Path], device: torch.device) -> Iterator[Check]:
     profile = system.profile("laptop")
     rows = fixed_sample(DataRequest(system, profile.data).read().train, ROWS)
-    variants = system.checked
     with tempfile.TemporaryDirectory() as scratch:
         checkpoints = checkpoints or _random_models(rows[system.layout.text_names], Path(scratch))
-        for variant, model, path, precision in product(variants, checkpoints, ("fast", "plain"), PRECISIONS):
+        for variant, model, path, precision in product(
+            system.checked, checkpoints, ("fast", "plain"), PRECISIONS
+        ):
             chosen = {"precision": precision, "plain_path": path == "plain"}
-            config = system.resolve(profile.settings, variants[variant], chosen)
-            check: dict[str, Any] = {
-                "system": system.name,
-                "variant": variant,
-                "model": model,
-                "path": path,
-                "precision": precision,
-            }
+            config = system.resolve(profile.settings, system.checked[variant], chosen)
             _forget_peak(device)
+            errors, error = None, None
             try:
                 errors = Rehearsal(system, config, rows, checkpoints[model]).run(device)
-                check |= {"passed": errors.are_rounding(precision), "errors": asdict(errors)}
-            except Exception as error:  # Whatever a driver or a kernel raises is the finding.
-                check |= {"passed": False, "error": f"{type(error).__name__}: {' '.join(str(error).split())}"}
-            yield check | {"peak_bytes": _peak_bytes(device)}
+            except Exception as raised:  # Whatever a driver or a kernel raises is the finding.
+                error = f"{type(raised).__name__}: {' '.join(str(raised).split())}"
+            passed = errors is not None and errors.are_rounding(precision)
+            yield Check(
+                system.name, variant, model, path, precision, passed, _peak_bytes(device), errors, error
+            )
 
 
 def _random_models(texts: pd.DataFrame, folder: Path) -> dict[str, Path]:
@@ -98,9 +110,11 @@ def _peak_bytes(device: torch.device) -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
-def _line(check: dict[str, Any]) -> str:
-    case = " ".join(check[name] for name in ("system", "variant", "model", "path", "precision"))
-    start = f"{'ok' if check['passed'] else 'FAILED':7}{case:43} peak {check['peak_bytes'] / 2**20:,.0f} MiB"
-    if "error" in check:
-        return f"{start}; {check['error']}"
-    return f"{start}; off by " + ", ".join(f"{name} {error:.0e}" for name, error in check["errors"].items())
+def _line(check: Check) -> str:
+    case = " ".join([check.system, check.variant, check.model, check.path, check.precision])
+    start = f"{'ok' if check.passed else 'FAILED':7}{case:43} peak {check.peak_bytes / 2**20:,.0f} MiB"
+    if check.errors is None:
+        return f"{start}; {check.error}"
+    return f"{start}; off by " + ", ".join(
+        f"{name} {size:.0e}" for name, size in asdict(check.errors).items()
+    )

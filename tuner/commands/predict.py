@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -16,6 +16,9 @@ from tuner.commands.catalogue import PredictOptions
 from tuner.console.terminal import Terminal
 from tuner.planning.systems import load_system
 from tuner.store.store import read_document
+
+if TYPE_CHECKING:
+    from trainables.inference import Line
 
 CONFIDENT = 0.95
 ROWS_SHOWN = 20
@@ -62,7 +65,7 @@ def run(options: PredictOptions) -> int:
 
 def _predict(
     system: System, card: ModelCard, folder: Path, rows: pd.DataFrame, source: str, terminal: Terminal
-) -> list[dict[str, Any]]:
+) -> list["Line"]:
     import torch
     from safetensors import SafetensorError
 
@@ -91,9 +94,7 @@ def _predict(
     return predict(classifier.to(use_device(torch.cuda.is_available())), system.layout, rows, tokens)
 
 
-def _show(
-    system: System, rows: pd.DataFrame, lines: list[dict[str, Any]], context: str, terminal: Terminal
-) -> None:
+def _show(system: System, rows: pd.DataFrame, lines: list["Line"], context: str, terminal: Terminal) -> None:
     reasons = [name for name in lines[0] if name not in ("id", "label", "prediction", "probabilities")]
     texts = rows[system.layout.text_names].agg(" / ".join, axis=1).tolist()
     disputed = [
@@ -109,7 +110,7 @@ def _show(
     for title, numbers in listings.items():
         fields = ["id", "label", "prediction", *reasons]
         shown = [
-            [*(_cell(lines[number][name]) for name in fields), texts[number]]
+            [*(_cell(lines[number].get(name)) for name in fields), texts[number]]
             for number in numbers[:ROWS_SHOWN]
         ]
         notes = (

@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pydantic import JsonValue
+
 from analysis.study import VALIDATION
 from search_spaces import InputError
 from trainables.data.corpus import Corpus, DataRequest, content_fingerprint, fingerprint
@@ -39,7 +41,7 @@ class Inputs:
     def __init__(self, loaded: LoadedSystem, request: DataRequest, store: Store) -> None:
         self.loaded, self.request, self.store = loaded, request, store
         # For whoever holds the store's lock to save.
-        self.unsaved: dict[str, Any] = {}
+        self.unsaved: dict[str, JsonValue] = {}
         self._models: dict[str, tuple[Path, str]] = {}
         self._parameters: dict[str, int] = {}
 

@@ -57,7 +57,7 @@ class StudyOptions(Options):
     ] = ()
     variants: Annotated[Names, Flag("variants, or groups of them", "A,B")] = ()
     own_variants: Annotated[
-        dict[str, dict[str, Any]], Flag("your own variants, each with its settings", "JSON")
+        dict[str, dict[str, object]], Flag("your own variants, each with its settings", "JSON")
     ] = {}
     factorial: Annotated[
         Names, Flag("every combination of these toggles, and their effects", "A,B", ("ablate",))
@@ -65,7 +65,7 @@ class StudyOptions(Options):
     seeds: Annotated[
         tuple[Seed, ...], Field(min_length=1), Flag("lists and ranges (default: 42,43,44)", "1-3,7")
     ] = SEEDS
-    set: Annotated[dict[str, Any], Flag("a setting for every run", "FIELD=VALUE", repeated=True)] = {}
+    set: Annotated[dict[str, object], Flag("a setting for every run", "FIELD=VALUE", repeated=True)] = {}
     reference: Annotated[str | None, Flag("what verdicts compare against (default: full)", "VARIANT")] = None
     field: Annotated[
         str | None, Flag("the field to sweep (default: the system's own)", "NAME", ("sweep",))

@@ -121,6 +121,8 @@ class Plan:
             return Looks()
         if most < first:
             raise InputError(f"--max-seeds {most} is fewer than the {first} of --seeds.")
+        if max(self.options.seeds) + most >= 2**32:
+            raise InputError("--max-seeds counts up from the largest seed, which leaves it no room.")
         if len({point.variant for point in self.points}) + self.grid.extra < 2:
             raise InputError(
                 "--max-seeds adds seeds until verdicts are settled, so it needs two variants or more."

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import count, islice
 
 from analysis.effects import effects_by
 from analysis.findings import Finding
@@ -19,10 +18,7 @@ Row = tuple[str, str]
 class GrowingSeeds:
     def __init__(self, inner: Protocol, plan: Plan) -> None:
         self.inner, self.plan, self.looks, self.first = inner, plan, plan.looks, plan.options.seeds
-        self.added = [
-            seed % 2**32
-            for seed in islice(count(max(self.first) + 1), self.looks.seeds[-1] - len(self.first))
-        ]
+        self.added = range(max(self.first) + 1, max(self.first) + 1 + self.looks.seeds[-1] - len(self.first))
         # By the runs' keys, so that no look is worked out twice.
         self._open: dict[tuple[str, ...], set[Row]] = {}
 
