@@ -1,9 +1,8 @@
 """A difference between variants, with the uncertainty of both seeds and evaluation rows.
 
 Seeds and rows are crossed random effects. The seeds' part is known from a few seeds, so it takes Student's t;
-the rows' part is known from many rows, so it takes the normal. Each is squared, and they are added
-(Banerjee 1960). That holds its level whatever their ratio, which an estimate of joint degrees of freedom
-does not.
+the rows' part is known from many rows, so it takes the normal. The two half-widths are added in squares.
+That holds its level whatever their ratio, which an estimate of joint degrees of freedom does not.
 """
 
 import math

@@ -32,7 +32,7 @@ class Redraws:
         for stratum in range(strata.max() + 1):
             members = np.flatnonzero(strata == stratum)
             if (size := len(members)) > 1:
-                # Drawing one fewer makes the variance unbiased (Rao and Wu 1988).
+                # Drawing one fewer makes the variance unbiased.
                 weights[members, 1:] = (
                     rng.multinomial(size - 1, np.full(size, 1 / size), draws).T * size / (size - 1)
                 )
