@@ -11,6 +11,7 @@ import pytest
 from tests.tuner.commands import SMALL, in_process, mlflow_runs, predictions, records, run
 from tuner.api import load_store
 
+pytestmark = pytest.mark.slow
 ABLATION = ["--variants", "full,no_adversarial", "--seeds", "42,43", *SMALL, "--json"]
 
 
@@ -94,7 +95,6 @@ def test_a_second_command_trains_nothing_and_imports_nothing_heavy(ablation, sto
     assert "Updating MLflow" not in again.stderr
 
 
-@pytest.mark.slow
 def test_a_sweep_reuses_the_ablation_and_optuna_adds_points(ablation, store):
     sweep = [
         "sweep",
@@ -127,7 +127,6 @@ def test_a_sweep_reuses_the_ablation_and_optuna_adds_points(ablation, store):
     assert [run.data.tags["origin"] for run in mlflow_runs(store)[1]["seed"]].count("optuna") == 4
 
 
-@pytest.mark.slow
 def test_a_new_evaluation_scores_kept_models_and_agrees_with_predict_and_score(
     ablation, store, held_out, tmp_path, capsys
 ):
@@ -152,7 +151,6 @@ def records_of(store, run):
     return (store / "runs" / run["key"] / "record.json").read_bytes()
 
 
-@pytest.mark.slow
 def test_one_failed_run_stops_no_other_and_is_no_result(store, capsys):
     arguments = ["--field", "learning_rate", "--values", "1e30,1e-3", "--seeds", "42", *SMALL, "--out", store]
     done = run("sweep", *arguments, "--keep-models", "none", "--json", status=1)
@@ -199,7 +197,6 @@ def test_frames_for_a_notebook(ablation, store):
     assert set(frames.verdicts.query("study == @name")["metric"]) >= {"accuracy", "content_effect", "score"}
 
 
-@pytest.mark.slow
 def test_sync_rebuilds_the_mirror_and_survives_a_deleted_experiment(ablation, store):
     client, before = mlflow_runs(store)
     client.delete_experiment(before["seed"][0].info.experiment_id)
@@ -213,7 +210,6 @@ def test_sync_rebuilds_the_mirror_and_survives_a_deleted_experiment(ablation, st
 
 
 @pytest.mark.usefixtures("lexicon")
-@pytest.mark.slow
 def test_acda_with_a_two_way_set_and_only_the_best_model_kept(store, tmp_path):
     (tmp_path / "two.csv").write_text(
         "premise,hypothesis,label,category\na b,a,entailment,acc@1\nc,d,non-entailment,x/y\n"
