@@ -20,7 +20,7 @@ class Encoder(nn.Module):
     def __init__(self, backbone: Any, plain: bool, token: Token = "first") -> None:
         super().__init__()
         self.backbone = backbone
-        self.plain, self.token = plain, token
+        self.token = token
         self.packed = not plain and token == "first" and supports_packing(backbone.config)
         self._arguments = set(inspect.signature(backbone.forward).parameters)
         self.width: int = backbone.config.hidden_size

@@ -67,6 +67,10 @@ class Outcome:
         return RunState(point, slot, error=error)
 
 
+def point_label(variant: str, tuned: Mapping[str, object]) -> str:
+    return " ".join([variant, *(f"{name}={value}" for name, value in tuned.items())])
+
+
 def run_label(variant: str, tuned: Mapping[str, object], seed: int, fold: int | None) -> str:
-    label = " ".join([variant, *(f"{name}={value}" for name, value in tuned.items())])
+    label = point_label(variant, tuned)
     return f"{label}, seed {seed}" if fold is None else f"{label}, seed {seed}, fold {fold}"

@@ -10,7 +10,7 @@ from mlflow import MlflowClient
 from analysis.report import write_report
 from analysis.results import Results
 from analysis.study import HELD_OUT, Point
-from tuner.store.outcome import FIGURES, STATUSES, Outcome
+from tuner.store.outcome import FIGURES, STATUSES, Outcome, point_label
 from tuner.store.records import RunRecord
 from tuner.store.results import completed, results_of
 from tuner.store.store import Store
@@ -39,7 +39,9 @@ class StudyMirror:
         tags = self._tags(point, "seed") | {"mlflow.parentRunId": self._parent(point)}
         tags |= {f"environment.{name}": str(value) for name, value in record.environment.as_json().items()}
         place = {"seed": record.seed} if record.fold is None else {"seed": record.seed, "fold": record.fold}
-        name = " ".join([_name(point), *(f"{axis} {number}" for axis, number in place.items())])
+        name = " ".join(
+            [point_label(point.variant, point.tuned), *(f"{axis} {number}" for axis, number in place.items())]
+        )
         self.experiment.run_id(key, name, tags, record.config | place)
         logged = [(name, value, 0) for name, value in metrics.items()]
         for entry in record.history:
@@ -129,7 +131,9 @@ class StudyMirror:
         return metrics
 
     def _parent(self, point: Point) -> str:
-        return self.experiment.run_id(point.point, _name(point), self._tags(point, "config"), point.config)
+        return self.experiment.run_id(
+            point.point, point_label(point.variant, point.tuned), self._tags(point, "config"), point.config
+        )
 
     def _write_parent(self, point: Point, results: Results) -> None:
         # Under folds a seed's figures come from its runs together, which only this study's results can give.
@@ -161,7 +165,3 @@ class StudyMirror:
         if self.study.folds:
             tags["folds"] = str(len(self.study.folds))
         return tags
-
-
-def _name(point: Point) -> str:
-    return " ".join([point.variant, *(f"{name}={value}" for name, value in point.tuned.items())])
