@@ -9,9 +9,16 @@ from analysis.table import Table
 OPTUNA_MARK = " †"
 NOTHING = "–"
 LONGEST_INITIALS = 2
+TITLES = {"macro_f1": "Macro-F1", "mcc": "MCC", "worst_group_accuracy": "Worst group"}
+
+
+def condition_title(results: Results, metric: str) -> str:
+    return metric.removeprefix("accuracy_") if results.study.spelt_classes else metric_title(metric)
 
 
 def metric_title(metric: str) -> str:
+    if metric in TITLES:
+        return TITLES[metric]
     if metric.startswith(CATEGORY_PREFIX):
         return metric.removeprefix(CATEGORY_PREFIX)
     name = metric.removeprefix("accuracy_")
@@ -71,7 +78,12 @@ def table_of(
     if number := results.study.tables.get("examples" if name.startswith("examples-") else name):
         title += f" (as the paper's {'Tables' if ' ' in number else 'Table'} {number})"
     return Table(
-        name, title, results.context, header, rows, [*filter(None, notes), *legend, *results.warnings]
+        name,
+        title,
+        results.context,
+        header,
+        rows,
+        [*filter(None, notes), *legend, *results.warnings, *results.caveats],
     )
 
 

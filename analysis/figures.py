@@ -10,7 +10,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from analysis.cells import condition_metrics, metric_title, reference_shown, shown, shown_variants
+from analysis.cells import (
+    condition_metrics,
+    condition_title,
+    metric_title,
+    reference_shown,
+    shown,
+    shown_variants,
+)
 from analysis.front import pareto_front, traded_metric, whole_points
 from analysis.results import Results
 from analysis.verdicts import verdicts
@@ -54,7 +61,8 @@ def charts(results: Results) -> Iterator[Chart]:
 
 
 def _effects(results: Results) -> Iterator[Chart]:
-    judged = pd.DataFrame(verdict for verdict in verdicts(results) if verdict.difference is not None)
+    metrics = {metric.name for metric in results.brief_metrics()}
+    judged = pd.DataFrame(v for v in verdicts(results) if v.difference is not None and v.metric in metrics)
     for metric, found in judged.groupby("metric", sort=False) if len(judged) else ():
         found = found.head(MOST_VARIANTS).reset_index(drop=True)
         figure = Figure((COLUMN_INCHES, 1.0 + 0.2 * len(found)))
@@ -89,7 +97,7 @@ def _sweep(results: Results) -> Iterator[Chart]:
     field, scored, metrics = (
         results.study.field,
         results.scored(),
-        [metric.name for metric in results.metrics_on()],
+        [metric.name for metric in results.brief_metrics()],
     )
     if not field or not pd.api.types.is_numeric_dtype(scored["value"]):
         return
@@ -121,6 +129,8 @@ def _sweep(results: Results) -> Iterator[Chart]:
 
 def _conditions(results: Results) -> Iterator[Chart]:
     metrics, variants = condition_metrics(results, results.headline), shown_variants(results)[:MOST_VARIANTS]
+    if len(metrics) > MOST_CURVES:
+        return
     means = np.array([runs[metrics].mean() for _, runs in variants])
     figure = Figure((COLUMN_INCHES, 0.7 + 0.22 * len(variants)))
     axes = figure.subplots()
@@ -134,7 +144,7 @@ def _conditions(results: Results) -> Iterator[Chart]:
             va="center",
             color="black" if mean > means.min() + 0.55 * np.ptp(means) else "white",
         )
-    titles = list(map(metric_title, metrics))
+    titles = [condition_title(results, metric) for metric in metrics]
     slanted: Any = (
         {"rotation": 25, "ha": "right", "rotation_mode": "anchor"} if max(map(len, titles)) > 4 else {}
     )

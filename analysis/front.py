@@ -39,7 +39,7 @@ def search_table(results: Results) -> Table:
     points, objective = whole_points(results), results.study.objective
     values = {name: value for name, seeds in points.items() if pd.notna(value := seeds["objective"].iloc[0])}
     ranked = sorted(values, key=values.__getitem__, reverse=objective.direction == "maximize")
-    front, metrics = pareto_front(results), [metric.name for metric in results.metrics_on(VALIDATION)]
+    front, metrics = pareto_front(results), [metric.name for metric in results.brief_metrics(VALIDATION)]
     header = ["Point", "Objective", *map(metric_title, metrics)]
     rows = [
         [name, f"{values[name]:.1f}", *(spread(points[name][metric]) for metric in metrics)]

@@ -16,10 +16,11 @@ from analysis.cells import table_of
 from analysis.examples import changed_rows_table, small_set_tables
 from analysis.figures import STYLE, Chart, charts
 from analysis.front import search_table
+from analysis.groups import groups_table
 from analysis.published import published_tables
 from analysis.results import Results
 from analysis.table import Table
-from analysis.tables import categories_table, epochs_table, main_tables, models_table
+from analysis.tables import categories_table, epochs_table, main_tables, metrics_table, models_table
 from analysis.verdict_tables import verdict_tables
 
 DOTS_PER_INCH = 220
@@ -65,7 +66,10 @@ def write_report(results: Results, folder: Path) -> Path:
             add(f"Figures{of}", prefix, [], (_save(chart, folder, prefix) for chart in charts(part)))
         searched = [search_table(part)] if (part.runs["origin"] == "optuna").any() else []
         categories = [categories_table(part, name) for name, rows in part.rows.items() if "category" in rows]
-        add(f"Results{of}", prefix, [*main_tables(part), epochs_table(part), *searched, *categories])
+        of_sets = [table(part, name) for table in (metrics_table, groups_table) for name in part.study.sets]
+        add(
+            f"Results{of}", prefix, [*main_tables(part), epochs_table(part), *searched, *of_sets, *categories]
+        )
         add(f"Beside the paper{of}", prefix, published_tables(part))
         add(f"Single rows{of}", prefix, [changed_rows_table(part), *small_set_tables(part)])
     if models and (len(models) > 1 or "models" in results.study.tables):

@@ -34,6 +34,8 @@ class Results:
     warnings: Sequence[str] = ()
     # Filled as the system's own metrics are computed, and read where their code is absent.
     own_figures: dict[str, dict[str, float]] = field(default_factory=dict)
+    # How its runs' machines differ, also for under every table.
+    caveats: Sequence[str] = ()
     _computed: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -65,6 +67,12 @@ class Results:
 
     def metrics_on(self, evaluation: str | None = None) -> list[Metric]:
         return [metric for metric in self.metrics if metric.name in self.scored(evaluation)]
+
+    def brief_metrics(self, evaluation: str | None = None) -> list[Metric]:
+        """The primary one, and those that a short table has room for."""
+        return [
+            metric for metric in self.metrics_on(evaluation) if metric.in_brief or metric is self.metrics[0]
+        ]
 
     def is_pooled(self, evaluation: str) -> bool:
         return bool(self.study.folds) and evaluation == HELD_OUT

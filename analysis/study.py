@@ -10,7 +10,12 @@ VALIDATION, HELD_OUT = "validation", "held_out"
 # Columns that stand beside the metrics in a study's data frames.
 RESERVED_NAMES = """accuracy key keys variant model seed fold chosen tuned origin base status objective
 value evaluation steps epoch best_epoch report_epoch train_examples train_seconds
-train_loss train_accuracy""".split()
+train_loss train_accuracy first_stage_steps first_stage_seconds""".split()
+
+
+def short(value: object) -> str:
+    """A setting's value, as in a variant's name."""
+    return f"{value:.10g}" if isinstance(value, float) else str(value).lower()
 
 
 class Part(BaseModel):
@@ -43,6 +48,9 @@ class Point(Part):
     # Without it, the keys are those of the study's seeds.
     runs: list[Slot] | None = None
     tuned: dict[str, JsonValue] = {}
+    is_baseline: bool = False
+    # The rows whose group labels it read.
+    groups_used: str = ""
 
 
 class Objective(Part):
@@ -92,6 +100,10 @@ class Study(Part):
     # The numbers of seeds at which a growing study is judged.
     looks: list[int] = []
     margin: float | None = None
+    # The primary one.
+    metric: str = "accuracy"
+    # Whether the conditions are classes as the user spelt them.
+    spelt_classes: bool = False
     # False while its protocol may want more, even if no run is missing.
     ended: bool = True
     # In a sweep of several variants, the one that the others are compared with at each value.

@@ -5,12 +5,24 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from analysis.cells import condition_metrics, metric_title, shown_variants, sized, spread, table_of
+from analysis.cells import (
+    NOTHING,
+    condition_metrics,
+    condition_title,
+    metric_title,
+    shown_variants,
+    sized,
+    spread,
+    table_of,
+)
+from analysis.groups import worst_group_notes
 from analysis.metrics import CATEGORY_PREFIX
 from analysis.results import Results
 from analysis.study import VALIDATION
 from analysis.table import Table
 from analysis.tuning import tuning_table
+
+MOST_CONDITIONS = 12
 
 
 def main_tables(results: Results) -> Iterator[Table]:
@@ -29,6 +41,7 @@ def main_tables(results: Results) -> Iterator[Table]:
 def summary_table(results: Results, evaluation: str) -> Table:
     study, header, rows, notes = results.study, [], [], []
     choosing = bool((results.runs["report_epoch"] == "best").any())
+    used = {point.variant: point.groups_used for point in study.points}
     for variant, seeds in shown_variants(results, evaluation):
         cells = {"Variant": variant, "Seeds": str(len(seeds))} | _metric_cells(results, seeds, evaluation)
         if study.field and choosing and not study.folds:
@@ -37,8 +50,14 @@ def summary_table(results: Results, evaluation: str) -> Table:
             "Steps": f"{seeds['steps'].mean():,.0f}",
             "Seconds": f"{seeds['train_seconds'].mean():,.0f}",
         }
+        if any(point.is_baseline for point in study.points):
+            cells["Group labels"] = used[seeds["variant"].iloc[0]] or NOTHING
         header = list(cells)
         rows.append(list(cells.values()))
+    if "first_stage_steps" in results.runs:
+        notes.append("Steps and seconds include first stages.")
+    if "Group labels" in header:
+        notes.append("Group labels: the rows whose groups a baseline read.")
     for metric in results.metrics_on(evaluation):
         if metric.by_chance:
             notes.append(
@@ -51,12 +70,12 @@ def summary_table(results: Results, evaluation: str) -> Table:
             "A seed's figures are of its folds' predictions together. Steps and seconds are those of one run."
         )
     name, title = ("sweep", f"Sweep of {study.field}") if study.field else ("summary", "Variants")
-    notes += [*study.remarks, *_flags(results, evaluation)]
+    notes += [*worst_group_notes(results, evaluation), *study.remarks, *_flags(results, evaluation)]
     return table_of(results, name, f"{title} on {sized(results, evaluation)}", header, rows, *notes)
 
 
 def seeds_table(results: Results) -> Table:
-    metrics = [metric.name for metric in results.metrics_on()]
+    metrics = [metric.name for metric in results.brief_metrics()]
     rows = [
         [variant, str(seed["seed"]), *(f"{seed[metric]:.1f}" for metric in metrics)]
         for variant, seeds in shown_variants(results)
@@ -70,15 +89,20 @@ def conditions_table(results: Results, evaluation: str) -> Table:
     conditions, header, rows = condition_metrics(results, evaluation), [], []
     notes = [metric.legend for metric in results.metrics_on(evaluation) if metric.legend]
     with_deviation = bool(notes) and evaluation == results.headline
+    if len(conditions) > MOST_CONDITIONS:
+        notes.append(f"The report's table of groups has the hardest of the {len(conditions):,} classes.")
+        conditions = []
     for variant, seeds in shown_variants(results, evaluation):
-        cells = {"Variant": variant}
+        cells = [("Variant", variant)]
         if evaluation != results.headline:
-            cells |= _metric_cells(results, seeds, evaluation)
-        cells |= {metric_title(condition): spread(seeds[condition]) for condition in conditions}
+            cells += _metric_cells(results, seeds, evaluation).items()
+        cells += [(condition_title(results, name), spread(seeds[name])) for name in conditions]
         if with_deviation:
-            cells["σ"] = f"{seeds[conditions].mean().std(ddof=0):.1f}"
-        header = list(cells)
-        rows.append(list(cells.values()))
+            cells.append(("σ", f"{seeds[conditions].mean().std(ddof=0):.1f}"))
+        header = [title for title, _ in cells]
+        rows.append([cell for _, cell in cells])
+    if evaluation != results.headline:
+        notes += worst_group_notes(results, evaluation)
     if with_deviation:
         notes.append("σ is the deviation over the conditions.")
     if results.study.folds and not results.is_pooled(evaluation):
@@ -87,6 +111,16 @@ def conditions_table(results: Results, evaluation: str) -> Table:
     return table_of(
         results, name, f"Accuracy by condition on {sized(results, evaluation)}", header, rows, *notes
     )
+
+
+def metrics_table(results: Results, evaluation: str) -> Table:
+    metrics = [metric.name for metric in results.metrics_on(evaluation)]
+    rows = [
+        [variant, *(spread(seeds[metric]) for metric in metrics)]
+        for variant, seeds in shown_variants(results, evaluation)
+    ]
+    title, header = f"Every metric on {sized(results, evaluation)}", ["Variant", *map(metric_title, metrics)]
+    return table_of(results, f"metrics-{evaluation}", title, header, rows)
 
 
 def categories_table(results: Results, evaluation: str) -> Table:
@@ -109,7 +143,7 @@ def epochs_table(results: Results) -> Table:
         history = results.epochs.merge(runs[["key", "best_epoch"]])
         best, last = history[history["epoch"] == history["best_epoch"]], history.groupby("key").tail(1)
         figures = [
-            best["train_accuracy"],
+            best.reindex(columns=["train_accuracy"])["train_accuracy"],
             best["accuracy"],
             last["accuracy"],
             *(runs[name] for name in diagnostics),
@@ -123,20 +157,24 @@ def epochs_table(results: Results) -> Table:
 
 def models_table(results: Results) -> Table:
     """Takes the results of all models."""
-    scored = results.scored()
+    scored, primary = results.scored(), results.metrics[0].name
     variants = list(scored["variant"].unique())
     rows = [
-        [str(model), *(spread(seeds.loc[seeds["variant"] == variant, "accuracy"]) for variant in variants)]
+        [str(model), *(spread(seeds.loc[seeds["variant"] == variant, primary]) for variant in variants)]
         for model, seeds in scored.groupby("model", sort=False)
     ]
     return table_of(
-        results, "models", f"Accuracy on {results.headline} by encoder", ["Model", *variants], rows
+        results,
+        "models",
+        f"{metric_title(primary)} on {results.headline} by encoder",
+        ["Model", *variants],
+        rows,
     )
 
 
 def _metric_cells(results: Results, seeds: pd.DataFrame, evaluation: str) -> dict[str, str]:
     cells = {}
-    for metric in results.metrics_on(evaluation):
+    for metric in results.brief_metrics(evaluation):
         cells[metric_title(metric.name)] = spread(seeds[metric.name])
         if metric.by_chance:
             conditions = results.rows[evaluation]["condition"]

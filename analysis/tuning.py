@@ -5,12 +5,16 @@ from typing import Any
 
 from analysis.cells import NOTHING, by_variant, shown, table_of
 from analysis.results import Results
+from analysis.study import short
 from analysis.table import Table
 
 
 def tuning_table(results: Results) -> Table:
     fields = list(dict.fromkeys(name for point in results.study.points for name in point.tuned))
-    rows, notes = [], ["Each variant's best by mean validation accuracy over the first seeds."]
+    rows, notes = (
+        [],
+        [f"Each variant's best by mean validation {results.metrics[0].name} over the first seeds."],
+    )
     if results.study.folds:
         notes.append("Each fold chose for itself; where they differ, the values are in the folds' order.")
     for variant, seeds in by_variant(results):
@@ -23,7 +27,7 @@ def tuning_table(results: Results) -> Table:
                 cells.append(NOTHING)
                 continue
             taken = [by_key[key][field] for key in seeds["keys"].iloc[0]]
-            cells.append(", ".join(map(_short, taken if len(set(taken)) > 1 else taken[:1])))
+            cells.append(", ".join(map(short, taken if len(set(taken)) > 1 else taken[:1])))
             notes += _edges(variant, field, taken, tried)
         rows.append(cells)
     if any(NOTHING in row for row in rows):
@@ -37,9 +41,5 @@ def _edges(variant: str, field: str, taken: list[Any], tried: set[Any]) -> Itera
     for value, side in ((min(tried), "lower"), (max(tried), "higher")):
         if value in taken:
             folds = f" in {taken.count(value)} of {len(taken)} folds" if len(taken) > 1 else ""
-            setting = f"{field}={_short(value)}"
+            setting = f"{field}={short(value)}"
             yield f"{variant}: {setting} is at the grid's edge{folds}, so a {side} value may be better."
-
-
-def _short(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value).lower()

@@ -11,10 +11,12 @@ from analysis.table import Table
 from analysis.verdicts import verdicts
 
 
-def verdict_tables(results: Results) -> Iterator[Table]:
+def verdict_tables(results: Results, in_brief: bool = False) -> Iterator[Table]:
     study = results.study
     for evaluation in study.sets:
-        found = verdicts(results, evaluation)
+        metrics = results.brief_metrics(evaluation) if in_brief else results.metrics_on(evaluation)
+        names = {metric.name for metric in [results.metrics[0], *metrics]}
+        found = [verdict for verdict in verdicts(results, evaluation) if verdict.metric in names]
         if not found:
             continue
         title = f"Verdicts against {reference_shown(results)} on {sized(results, evaluation)}"
@@ -22,14 +24,14 @@ def verdict_tables(results: Results) -> Iterator[Table]:
         table = _table(results, f"verdicts-{evaluation}", title, "Variant", named)
         if len(study.seeds) > 1 or study.looks:
             yield table
-            yield from _effects_tables(results, evaluation)
+            yield from _effects_tables(results, evaluation, names)
         elif evaluation == results.headline:
             rows = [["None: one seed cannot tell a difference from noise."]]
             yield replace(table, header=["Verdict"], rows=rows, notes=list(results.warnings))
 
 
-def _effects_tables(results: Results, evaluation: str) -> Iterator[Table]:
-    if found := effects(results, evaluation):
+def _effects_tables(results: Results, evaluation: str, metrics: set[str]) -> Iterator[Table]:
+    if found := [effect for effect in effects(results, evaluation) if effect.metric in metrics]:
         title = f"Effects of the parts on {sized(results, evaluation)}"
         notes = ["A part's effect is on minus off. a:b is a's effect with b on, minus its effect with b off."]
         named = [(effect.term, effect) for effect in found]

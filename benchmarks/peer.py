@@ -11,10 +11,10 @@ from torch.nn import functional
 
 from trainables.acda.losses import contrastive_loss
 from trainables.encoder.loading import load_backbone
+from trainables.losses import ReverseGradient, focal_loss
 from trainables.machine.precision import compute_type
 from trainables.mlaci.classifier import feature_layers
 from trainables.mlaci.heads import authors_head, gelu_head
-from trainables.mlaci.losses import ReverseGradient, focal_loss
 from trainables.recipe import Recipe
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from search_spaces.acda import SYSTEM
 from trainables.data.arrow import map_rows
-from trainables.data.rows import RowReader
+from trainables.data.reader import RowReader
 from trainables.encoder.loading import load_tokenizer
 from trainables.encoder.sources import locate_model
 from trainables.training.preparation import Preparer

@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -23,8 +23,8 @@ import transformers
 from benchmarks import peer
 from benchmarks.shapes import SHAPES, save_shape
 from search_spaces.config import BERT_TINY
-from trainables.data.rows import RowReader
-from trainables.data.tables import numbered_from_one
+from trainables.data.raw import numbered_from
+from trainables.data.reader import RowReader
 from trainables.data.tokens import TokenisedRows, tokenise
 from trainables.encoder.loading import load_tokenizer
 from trainables.encoder.sources import locate_model
@@ -135,13 +135,8 @@ def main() -> None:
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     recipe = recipe_of(options.system)
-    reader = RowReader(recipe.layout)
-    if options.data:
-        source = reader.read(options.data, "training")
-    else:
-        source = reader.check(
-            numbered_from_one("generated", pd.DataFrame(recipe.sources["generated"]()["train"])), "training"
-        )
+    generated = partial(numbered_from, 1, "generated", pd.DataFrame(recipe.sources["generated"]()["train"]))
+    source = RowReader(recipe.layout).read_one("", options.data or generated, "training")
     rows = recipe.all_training_rows(source.head(SOURCE_ROWS))
     order, size = recipe.batches(recipe.columns(rows, {}), 0).order, recipe.config.rows_per_step
     turns = np.resize(order, (options.pairs, (WARM_UP_STEPS + options.steps) * size))

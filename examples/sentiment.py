@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from pydantic import Field
 
-from search_spaces import Column, Layout, Profile, Range, System, TrainingConfig
+from search_spaces import Column, Layout, Profile, Range, System, TrainingConfig, with_baselines
 from trainables.classifier import Batch, Classifier, Output
 from trainables.recipe import Recipe
 
@@ -69,3 +69,4 @@ SYSTEM = System(
     ranges={"smoothing": Range(0.0, 0.3)},
     profiles={"laptop": Profile(settings={"learning_rate": 3e-4})},
 )
+WITH_BASELINES = with_baselines(SYSTEM)

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from search_spaces.acda_published import ACDA_MODELS, ACDA_TABLES
+from search_spaces.baselines import with_baselines
 from search_spaces.config import TrainingConfig
 from search_spaces.layout import Column, Layout
 from search_spaces.system import Profile, Range, Settings, System
@@ -62,11 +63,16 @@ class AcdaConfig(TrainingConfig):
 
 
 LAYOUT = Layout(
-    texts=(Column("premise", ("sentence1",)), Column("hypothesis", ("sentence2",))),
+    texts=(
+        Column("premise", ("sentence1", "context")),
+        Column("hypothesis", ("sentence2", "hypo", "statement")),
+    ),
     label=Column(
         "label",
         ("gold_label",),
         {str(number): name for number, name in enumerate(CLASSES)}
+        | {name[0]: name for name in CLASSES}
+        | {"contradictory": "contradiction"}
         | dict.fromkeys(("non_entailment", "not_entailment", "not-entailment"), "non-entailment"),
     ),
     classes=CLASSES,
@@ -90,7 +96,7 @@ OPEN_VARIANTS: dict[str, Settings] = {
     "hypothesis_only": {**TOGGLES, "hypothesis_only": True},
 }
 
-SYSTEM = System(
+_PUBLISHED = System(
     name="acda",
     config=AcdaConfig,
     layout=LAYOUT,
@@ -117,3 +123,4 @@ SYSTEM = System(
     tables={"summary": "", "models": "4 and 5", "conditions": "", "sweep": "", "examples": "6"},
     published=ACDA_TABLES,
 )
+SYSTEM = with_baselines(_PUBLISHED, erm="baseline")

@@ -40,12 +40,23 @@ class TrainingConfig(BaseModel):
         allowed = _alternatives(cls.model_fields[str(info.field_name)].annotation)
         return None if (type(None) in allowed or None in allowed) and value not in allowed else value
 
+    @field_validator("*")
+    @classmethod
+    def _one_zero(cls, value: Any) -> Any:
+        """-0.0 is written otherwise than 0.0, and would get a key of its own."""
+        return value + 0.0 if type(value) is float else value
+
     def stored(self) -> StoredSettings:
         return self.model_dump(mode="json")
 
     @property
     def rows_per_step(self) -> int:
         return self.batch_size * self.accumulation_steps
+
+    @property
+    def recipe_around(self) -> str | None:
+        """As "module:Class": a recipe that is given the system's own, and takes its place."""
+        return None
 
     def inert_fields(self) -> set[str]:
         """The fields that have no effect, given the others."""

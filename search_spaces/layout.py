@@ -1,8 +1,10 @@
 """What a system's rows look like in users' files."""
 
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from typing_extensions import TypedDict
 
 Label = str | bool
 
@@ -14,9 +16,20 @@ class Column:
     name: str
     aliases: tuple[str, ...] = ()
     spellings: Mapping[str, Label] = field(default_factory=dict)
+    # Headers that win over its name, and over a --column that is for every file.
+    preferred: tuple[str, ...] = ()
 
 
 ID = Column("id", ("idx", "uid"))
+# One more name for every layout's category column.
+GROUP = "group"
+
+
+class Shape(TypedDict):
+    """What an open layout takes from the training rows."""
+
+    classes: list[str]
+    texts: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +37,8 @@ class Layout:
     texts: tuple[Column, ...]
     label: Column
     classes: tuple[Label, ...]
+    # The training rows give the classes, as they spell them, and may lack the second text.
+    is_open: bool = False
     # Further labels that training needs and evaluation may do without.
     attributes: tuple[Column, ...] = ()
     category: Column = field(default_factory=lambda: Column("category", ("slice",)))
@@ -35,7 +50,11 @@ class Layout:
 
     @property
     def columns(self) -> list[Column]:
-        return [ID, *self.texts, self.label, *self.attributes, self.category]
+        columns = [ID, *self.texts, self.label, *self.attributes]
+        category = self.category
+        if all(GROUP not in (column.name, *column.aliases) for column in (*columns, category)):
+            category = replace(category, aliases=(*category.aliases, GROUP))
+        return [*columns, category]
 
     @property
     def column_names(self) -> list[str]:
@@ -51,12 +70,24 @@ class Layout:
 
     @property
     def training_conditions(self) -> tuple[str, ...]:
-        return self.conditions or tuple(str(label).lower() for label in self.classes)
+        return self.conditions or tuple(map(self.name_of, self.classes))
 
     @property
     def label_spellings(self) -> dict[str, Any]:
         plain = {str(label).lower(): label for label in (*self.classes, *self.coarse_labels)}
         return plain | dict(self.label.spellings)
+
+    def name_of(self, label: Label) -> str:
+        """A class as a condition, or among the probabilities."""
+        return str(label) if self.is_open else str(label).lower()
+
+    def shaped(self, shape: Shape) -> Self:
+        texts = tuple(column for column in self.texts if column.name in shape["texts"])
+        return replace(self, classes=tuple(shape["classes"]), texts=texts)
+
+    @property
+    def shape(self) -> Shape | None:
+        return Shape(classes=list(map(str, self.classes)), texts=self.text_names) if self.is_open else None
 
     def coarser(self, gold_labels: Container[Any]) -> dict[Label, str]:
         """Against a two-way set, a predicted class counts as the coarse label that covers it."""

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from search_spaces.baselines import with_baselines
 from search_spaces.config import BERT_TINY, TrainingConfig
 from search_spaces.layout import Column, Layout
 from search_spaces.mlaci_published import MLACI_TABLES
@@ -182,7 +183,7 @@ FORMAL_VARIANTS: dict[str, Settings] = {
     "abstraction_only": {**FORMAL, "logic_head": False, "generated_per_row": 0},
 }
 
-SYSTEM = System(
+_PUBLISHED = System(
     name="mlaci",
     config=MlaciConfig,
     layout=LAYOUT,
@@ -235,3 +236,4 @@ SYSTEM = System(
     checked={"full": {}, "formal": {**FORMAL, "generated_steps": 1}},
     remarks=remarks,
 )
+SYSTEM = with_baselines(_PUBLISHED, erm="vanilla", plain={**TOGGLES, "abstract_terms": False})

@@ -2,12 +2,12 @@
 
 import pkgutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from search_spaces.config import StoredSettings, TrainingConfig
 from search_spaces.errors import unknown
-from search_spaces.layout import Layout
+from search_spaces.layout import Layout, Shape
 from search_spaces.validation import validated
 
 Settings = Mapping[str, Any]
@@ -69,6 +69,8 @@ class System:
     toggles: Settings = field(default_factory=dict)
     # Empty means `full` and one leave-one-out variant for each toggle.
     variants: Mapping[str, Settings] = field(default_factory=dict)
+    # Variants that are another's run, each with that other's name.
+    aliases: Mapping[str, str] = field(default_factory=dict)
     # Named sets of variants. `default`, if given, is the default study.
     groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     profiles: Mapping[str, Profile] = field(default_factory=lambda: {"laptop": Profile()})
@@ -102,6 +104,9 @@ class System:
                 chosen[member] = known[member]
         return chosen
 
+    def shaped(self, shape: Shape | None) -> "System":
+        return replace(self, layout=self.layout.shaped(shape)) if shape else self
+
     def profile(self, name: str) -> Profile:
         if name not in self.profiles:
             raise unknown("profile", name, self.profiles)
@@ -120,7 +125,8 @@ class System:
         return _imported(self.recipe)
 
     def make_recipe(self, config: TrainingConfig, seed: int) -> Any:
-        return self.recipe_class().for_config(config)(self.layout, config, seed)
+        own = self.recipe_class().for_config(config)(self.layout, config, seed)
+        return _imported(config.recipe_around)(own) if config.recipe_around else own
 
     def classifier_class(self) -> Any:
         return _imported(self.classifier)

@@ -22,7 +22,7 @@ from tuner.planning.systems import load_system
 
 ROOT = Path(__file__).parents[1]
 SHARED_DATA = ROOT.parent / "shared" / "data"
-MLACI, ACDA = load_system("mlaci").system, load_system("acda").system
+MLACI, ACDA, CLASSIFY = (load_system(name).system for name in ("mlaci", "acda", "classify"))
 SMALL = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 4, "intermediate_size": 48}
 
 

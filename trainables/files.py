@@ -4,11 +4,15 @@ import hashlib
 import json
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+HASHED_UP_TO_BYTES = 8 << 20
+SECONDS_OF_A_TICK = 2
 
 
 def digest(value: Any) -> str:
@@ -18,6 +22,15 @@ def digest(value: Any) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def file_state(path: Path) -> Any:
+    """Changes with a file's content. A large file is not read: no copying tool can set its time of change."""
+    state = path.stat()
+    # A file that has just changed may change again within one tick of the clock.
+    if state.st_size <= HASHED_UP_TO_BYTES or time.time() - state.st_ctime < SECONDS_OF_A_TICK:
+        return file_digest(path)
+    return [state.st_size, state.st_mtime_ns, state.st_ctime_ns, state.st_ino]
 
 
 def sqlite_uri(database: Path) -> str:
@@ -60,6 +73,12 @@ def atomically(path: Path) -> Iterator[Path]:
                 raise
     finally:
         remove(draft)
+
+
+def follow_umask(folder: Path) -> None:
+    """For a new folder's files. safetensors writes its own for their owner alone."""
+    for file in folder.iterdir():
+        file.chmod(folder.stat().st_mode & 0o666)
 
 
 def remove(path: Path) -> None:

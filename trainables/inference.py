@@ -1,5 +1,6 @@
 """Runs a classifier over rows, and turns its output into prediction lines."""
 
+from collections.abc import Container
 from typing import TypedDict, cast
 
 import numpy as np
@@ -36,20 +37,32 @@ def infer(model: Classifier, rows: TokenisedRows, chosen: np.ndarray | None = No
         outputs = [model(Batch.of(rows, part, device)) for part in np.split(chosen[order], cuts)]
 
     def joined(parts: list[torch.Tensor]) -> torch.Tensor:
-        return torch.cat(parts).float().cpu()[np.argsort(order)]
+        return torch.cat(parts).float().cpu()[output_order(lengths)]
 
     extras = {name: joined([output.extras[name] for output in outputs]) for name in outputs[0].extras}
     return Output(joined([output.logits for output in outputs]), extras)
 
 
-def predict(model: Classifier, layout: Layout, rows: pd.DataFrame, tokens: TokenisedRows) -> list[Line]:
-    output = infer(model, tokens)
+def output_order(lengths: np.ndarray) -> np.ndarray:
+    """For each row, its place among those that `infer` gives the model."""
+    return np.argsort(np.argsort(lengths, kind="stable"))
+
+
+def lines_of(
+    output: Output,
+    model: Classifier,
+    layout: Layout,
+    rows: pd.DataFrame,
+    tokens: TokenisedRows,
+    gold_labels: Container[object] = (),
+) -> list[Line]:
+    """`gold_labels` are those of the whole set, where `rows` are a part of it."""
     if not output.logits.isfinite().all():
         raise FloatingPointError("The model's outputs are not finite. Lower learning_rate.")
     gold = rows["label"].tolist() if "label" in rows else [None] * len(rows)
-    coarser = layout.coarser(gold)
+    coarser = layout.coarser(gold_labels or gold)
     answers = [coarser.get(label, label) for label in layout.classes]
-    names = [str(label).lower() for label in layout.classes]
+    names = list(map(layout.name_of, layout.classes))
     lines = [
         {
             "id": row_id,

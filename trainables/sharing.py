@@ -18,7 +18,7 @@ def rows_identity(recipe: Recipe) -> str:
 
 
 def reads_ids_or_categories(recipe: Recipe) -> bool:
-    return vars(type(recipe)).get("reads_ids_or_categories", True)
+    return {**vars(type(recipe)), **vars(recipe)}.get("reads_ids_or_categories", True)
 
 
 def _identity(recipe: Recipe, setting: str) -> str:

@@ -3,7 +3,6 @@
 import errno
 import os
 import pkgutil
-import signal
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import chdir
@@ -32,12 +31,14 @@ def _run(name: str, given: Mapping[str, object]) -> int:
     from search_spaces.validation import validated
     from trainables.machine.allocator import collect_garbage_rarely
     from tuner.commands.catalogue import COMMANDS
+    from tuner.console.process import outlast_closed_output, stop_as_on_ctrl_c
     from tuner.planning.options import KINDS, StudyOptions
     from tuner.planning.study_file import build_options, folder_to_run_in
 
-    # A shell starts a background job with SIGINT ignored.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
+    stop_as_on_ctrl_c()
+    # Its output is all that `augment` makes.
+    if name != "augment":
+        outlast_closed_output()
     collect_garbage_rarely()
     command = COMMANDS[name]
     try:

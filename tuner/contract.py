@@ -21,7 +21,12 @@ import torch
 
 from analysis.metrics.counts import Predicted, Tally
 from search_spaces import InputError, System, TrainingConfig
+from search_spaces.baselines import baseline_of
 from search_spaces.system import Settings
+from trainables.baselines.bias_models import with_first_stage
+from trainables.baselines.columns import groups_of
+from trainables.baselines.dfr import refit
+from trainables.classifier import Classifier
 from trainables.data.corpus import Corpus, DataRequest
 from trainables.data.splitting import fixed_sample
 from trainables.data.tokens import TokenisedRows
@@ -47,6 +52,11 @@ def _corpus(name: str) -> Corpus:
     return DataRequest(system, system.profile("laptop").data).read()
 
 
+@cache
+def _shaped(name: str) -> System:
+    return load_system(name).system.shaped(_corpus(name).shape)
+
+
 class SystemContract:
     """It trains a few steps in this process, on the `laptop` profile's data and model, with no Ray."""
 
@@ -57,11 +67,22 @@ class SystemContract:
 
     def test_each_variant_is_a_run_of_its_own(self) -> None:
         system, keys = self._system, []
-        for variant in system.all_variants().values():
+        for variant in (
+            settings for name, settings in system.all_variants().items() if name not in system.aliases
+        ):
             configs = [system.resolve(profile.settings, variant) for profile in system.profiles.values()]
             assert all(system.restore(config.stored()) == config for config in configs)
             keys.append(digest([config.deciding_fields() for config in configs]))
         assert len(set(keys)) == len(keys), "two variants are the same run in every profile"
+
+    def test_an_alias_is_the_run_that_it_stands_for(self) -> None:
+        variants = self._system.all_variants()
+        for alias, name in self._system.aliases.items():
+            config = self._config(variants[name])
+            assert self._config(variants[alias]).deciding_fields() == config.deciding_fields()
+            if alias == "erm":
+                plain = self._logits(self._config({**variants[name], "method": "erm"}))
+                assert torch.equal(plain, self._logits(config)), f"{name} is not plain fine-tuning"
 
     def test_each_variant_trains_to_a_model_of_its_own(self) -> None:
         results = {name: self._logits(config) for name, config in self._configs().items()}
@@ -111,29 +132,35 @@ class SystemContract:
         assert not torch.equal(first, other_seed)
 
     def test_a_resumed_run_equals_an_unbroken_one(self) -> None:
-        config = self._config({})
-        (stopped, _), (resumed, preparer) = self._start(config), self._start(config)
-        stopped.advance(float("inf"))
-        stopped.advance(0)
-        with tempfile.TemporaryDirectory() as folder:
-            torch.save(stopped.state_dict(), Path(folder, "state"))
-            resumed.load_state_dict(torch.load(Path(folder, "state"), weights_only=True))
-        logits = infer(resumed.finish().model, preparer.in_memory(self._validation)).logits
-        assert torch.equal(logits, self._logits(config))
+        for name, config in self._with_training_of_its_own().items():
+            (stopped, _), (resumed, preparer) = self._start(config), self._start(config)
+            stopped.advance(float("inf"))
+            stopped.advance(0)
+            with tempfile.TemporaryDirectory() as folder:
+                torch.save(stopped.state_dict(), Path(folder, "state"))
+                resumed.load_state_dict(torch.load(Path(folder, "state"), weights_only=True))
+            logits = infer(resumed.finish().model, preparer.in_memory(self._validation)).logits
+            assert torch.equal(logits, self._logits(config)), name
 
     def test_a_kept_model_predicts_what_the_run_did(self) -> None:
         """From rows with no gold label, and with `fit`'s result as JSON gives it back."""
-        loop, preparer = self._start(self._config({}))
-        logits = infer(loop.finish().model, preparer.in_memory(self._validation)).logits
-        with tempfile.TemporaryDirectory() as folder:
-            kept = Path(folder, "model")
-            save_classifier(loop.model, locate_model(loop.config.model), kept, self.system, preparer.fitted)
-            card = ModelCard.model_validate(read_json(kept / MODEL_CARD))
-            config = self._system.restore(card.config)
-            reader = Preparer(self._system.make_recipe(config, card.seed), *load_tokenizer(kept), card.fitted)
-            unlabelled = reader.in_memory(self._validation.drop(columns=["label", "condition"]))
-            loaded = load_classifier(self._system, config, card.seed, kept)
-            torch.testing.assert_close(infer(loaded, unlabelled).logits, logits)
+        variants = self._system.all_variants()
+        for config in [
+            self._config({}),
+            *(self._config(variants[name]) for name in variants if name == "dfr"),
+        ]:
+            model, preparer = self._finished(config)
+            logits = infer(model, preparer.in_memory(self._validation)).logits
+            with tempfile.TemporaryDirectory() as folder:
+                kept = Path(folder, "model")
+                save_classifier(model, locate_model(config.model), kept, self.system, preparer.fitted)
+                card = ModelCard.model_validate(read_json(kept / MODEL_CARD))
+                restored = self._system.restore(card.config)
+                recipe = self._system.make_recipe(restored, card.seed)
+                reader = Preparer(recipe, *load_tokenizer(kept), card.fitted)
+                unlabelled = reader.in_memory(self._validation.drop(columns=["label", "condition"]))
+                loaded = load_classifier(self._system, restored, card.seed, kept)
+                torch.testing.assert_close(infer(loaded, unlabelled).logits, logits)
 
     def test_each_metric_judges_each_run_by_itself(self) -> None:
         rows, rng = _corpus(self.system).evaluations["validation"], np.random.default_rng(0)
@@ -148,7 +175,7 @@ class SystemContract:
 
     @property
     def _system(self) -> System:
-        return load_system(self.system).system
+        return _shaped(self.system)
 
     @property
     def _train(self) -> pd.DataFrame:
@@ -168,6 +195,12 @@ class SystemContract:
             config = self._config(variant)
             distinct.setdefault(digest(config.deciding_fields()), (name, config))
         return dict(distinct.values())
+
+    def _with_training_of_its_own(self) -> dict[str, TrainingConfig]:
+        """The usual config, and each baseline that takes steps."""
+        baselines = {name: baseline_of(config) for name, config in self._configs().items()}
+        stepping = {name: config for name, config in baselines.items() if config and config.method != "dfr"}
+        return {"the usual config": self._config({}), **stepping}
 
     def _changes(self, config: TrainingConfig, fields: set[str]) -> Iterator[tuple[str, object]]:
         """Another value for each switch or number among them that leaves the key as it is."""
@@ -202,12 +235,28 @@ class SystemContract:
             infer(model, validation)
             return {"accuracy": float(loop.at.epoch)}
 
-        loop: Loop = Loop(model, preparer.recipe, self._training_rows(preparer, self._train), validate)
+        rows, baseline, earlier = self._training_rows(preparer, self._train), baseline_of(config), None
+        if stage := baseline and baseline.first_stage(self._system.layout):
+            first, reader = self._finished(stage.config, seed)
+            earlier = infer(first, reader.in_memory(self._train)).logits.softmax(-1).numpy()
+        rows.columns = with_first_stage(preparer.recipe, rows.columns, earlier)
+        loop: Loop = Loop(model, preparer.recipe, rows, validate)
         return loop, preparer
 
+    def _finished(self, config: TrainingConfig, seed: int = 42) -> tuple[Classifier, Preparer]:
+        baseline = baseline_of(config)
+        stage = baseline.first_stage(self._system.layout) if baseline else None
+        if not (stage and stage.gives_model):
+            loop, preparer = self._start(config, seed)
+            return loop.finish().model, preparer
+        (model, _), preparer = self._finished(stage.config, seed), self._preparer(config, seed)
+        model.config = config
+        refit(model, preparer.in_memory(self._validation), groups_of(self._validation))
+        return model, preparer
+
     def _logits(self, config: TrainingConfig, seed: int = 42) -> torch.Tensor:
-        loop, preparer = self._start(config, seed)
-        return infer(loop.finish().model, preparer.in_memory(self._validation)).logits
+        model, preparer = self._finished(config, seed)
+        return infer(model, preparer.in_memory(self._validation)).logits
 
 
 def _content(rows: TokenisedRows) -> str:

@@ -2,28 +2,42 @@
 
 import pkgutil
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from analysis.metrics.counts import Counts, Predicted, Tally
+from analysis.metrics.counts import GROUP, Counts, Predicted, Tally
 from analysis.metrics.metric import ACCURACY, Metric
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["ACCURACY", "BUILT_IN", "Counts", "Metric", "epoch_merit", "evaluate", "with_own"]
+__all__ = [
+    "ACCURACY",
+    "BUILT_IN",
+    "Counts",
+    "Metric",
+    "choosing_epochs_by",
+    "epoch_merit",
+    "evaluate",
+    "with_own",
+]
 
-# The metrics of every system, in the order of a table's columns. The first is the primary one.
+# The metrics of every system, in the order of a table's columns. The first is primary by default.
 REGISTERED = (
     "analysis.metrics.metric:ACCURACY",
     "analysis.metrics.mlaci:CONTENT_EFFECT",
     "analysis.metrics.mlaci:SCORE",
+    "analysis.metrics.standard:WORST_GROUP_ACCURACY",
+    "analysis.metrics.standard:MACRO_F1",
+    "analysis.metrics.standard:BALANCED_ACCURACY",
+    "analysis.metrics.standard:MCC",
 )
 BUILT_IN: tuple[Metric, ...] = tuple(map(pkgutil.resolve_name, REGISTERED))
-CATEGORY_PREFIX = "accuracy_category_"
+CATEGORY_PREFIX, GROUP_PREFIX = "accuracy_category_", "accuracy_group_"
 
 
 def evaluate(rows: "pd.DataFrame", metrics: Sequence[Metric] = BUILT_IN) -> dict[str, float]:
-    """The metrics that these rows allow, then accuracy by condition and by category.
+    """The metrics that these rows allow, then accuracy by condition, by category and by group.
 
     `rows` has `label`, `prediction`, `condition` and perhaps `category`.
     """
@@ -34,6 +48,10 @@ def evaluate(rows: "pd.DataFrame", metrics: Sequence[Metric] = BUILT_IN) -> dict
         figures[f"accuracy_{condition}"] = by_condition[condition].accuracy
     if "category" in rows:
         figures |= {f"{CATEGORY_PREFIX}{name}": part.accuracy for name, part in counts.by("category").items()}
+        groups = zip(counts.kinds(*GROUP), counts.accuracies(*GROUP).T, strict=True)
+        figures |= {
+            f"{GROUP_PREFIX}{category}__{condition}": found for (condition, category), found in groups
+        }
     return {name: float(values[0]) for name, values in figures.items()}
 
 
@@ -52,3 +70,11 @@ def epoch_merit(figures: Mapping[str, float], metrics: Sequence[Metric]) -> floa
     """What `report_epoch=best` maximises: the last metric that chooses epochs and that validation has."""
     chooser = next(metric for metric in reversed(metrics) if metric.chooses_epoch and metric.name in figures)
     return chooser.merit(figures[chooser.name])
+
+
+def choosing_epochs_by(name: str | None, metrics: Sequence[Metric]) -> Sequence[Metric]:
+    return [replace(metric, chooses_epoch=metric.name == name) for metric in metrics] if name else metrics
+
+
+def with_first(name: str, metrics: Sequence[Metric]) -> list[Metric]:
+    return sorted(metrics, key=lambda metric: metric.name != name)

@@ -1,6 +1,7 @@
 """How many rows of each kind got each prediction."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 
 Trait = Literal["condition", "category", "label", "prediction"]
 NO_CATEGORY = "none"
+GROUP: tuple[Trait, Trait] = ("condition", "category")
 
 
 @dataclass(frozen=True)
@@ -35,18 +37,44 @@ class Counts:
             cells.setdefault(value, []).append(cell)
         return {value: self._only(np.array(cells[value])) for value in sorted(cells, key=str)}
 
+    def totals(self, *traits: Trait, like: "Counts | None" = None) -> np.ndarray:
+        """[..., kinds]: the rows of each combination of these traits that occurs here, or in `like`."""
+        from scipy import sparse
+
+        numbers = {kind: number for number, kind in enumerate((like or self).kinds(*traits))}
+        kinds = [numbers[kind] for kind in self._traits(traits)]
+        members = sparse.csr_array(
+            (np.ones(len(kinds)), (kinds, range(len(kinds)))), (len(numbers), len(kinds))
+        )
+        flat = self.values.reshape(math.prod(self.values.shape[:-1]), len(kinds))
+        return (members @ flat.T).T.reshape(*self.values.shape[:-1], len(numbers))
+
+    def kinds(self, *traits: Trait) -> list[tuple[Any, ...]]:
+        return sorted(set(self._traits(traits)), key=str)
+
+    def accuracies(self, *traits: Trait) -> np.ndarray:
+        """[..., kinds], in percent. It is NaN where there are no rows."""
+        return 100 * self.correct.totals(*traits, like=self) / self.totals(*traits)
+
+    @property
+    def correct(self) -> "Counts":
+        return self._only(self.cells["label"] == self.cells["prediction"])
+
     @property
     def total(self) -> np.ndarray:
         return self.values.sum(axis=-1)
 
     @property
     def right(self) -> np.ndarray:
-        return self._only(self.cells["label"] == self.cells["prediction"]).total
+        return self.correct.total
 
     @property
     def accuracy(self) -> np.ndarray:
         """In percent. It is NaN where there are no rows."""
         return 100 * self.right / self.total
+
+    def _traits(self, traits: Sequence[Trait]) -> Iterator[tuple[Any, ...]]:
+        return zip(*(self.cells[trait].tolist() for trait in traits), strict=True)
 
     def _only(self, chosen: np.ndarray) -> "Counts":
         return Counts({name: values[chosen] for name, values in self.cells.items()}, self.values[..., chosen])

@@ -26,6 +26,10 @@ class Metric:
     legend: str = ""
     # Its mean for a model with no bias, from the accuracy and the conditions' sizes.
     by_chance: Callable[[float, Mapping[str, int]], float] | None = None
+    # False leaves it out of the terminal and of the summary table, unless it is the primary metric.
+    in_brief: bool = True
+    # Where a few rows can move it far: how many it rests on. No interval claims more than they allow.
+    rows_behind: Callable[[Counts], float] | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or self.name.startswith("accuracy_"):

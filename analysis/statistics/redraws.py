@@ -23,6 +23,7 @@ class Redraws:
 
     def __init__(self, rows: pd.DataFrame, units: np.ndarray | None = None) -> None:
         self.tally = Tally(rows)
+        self._gold = self.tally.count([Predicted.of_all(rows["label"].to_numpy())])
         units = np.arange(len(rows)) if units is None else pd.factorize(units)[0]
         self.units = int(units.max()) + 1
         strata = pd.factorize(rows["condition"])[0][np.unique(units, return_index=True)[1]]
@@ -37,6 +38,9 @@ class Redraws:
                     rng.multinomial(size - 1, np.full(size, 1 / size), draws).T * size / (size - 1)
                 )
         self.weights = weights[units]
+
+    def units_behind(self, metric: Metric) -> float:
+        return min(metric.rows_behind(self._gold), self.units) if metric.rows_behind else self.units
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,7 @@ def contrast(terms: Sequence[tuple[float, Scores]], metric: Metric, redraws: Red
         return None
     seeds, redrawn = len(observed), redrawn - redrawn.mean(axis=0)
     interaction = float(redrawn.var(axis=1, ddof=1).mean())
-    unseen = ROWS_UNSEEN * (metric.limits[1] - metric.limits[0]) / redraws.units / 1.96
+    unseen = ROWS_UNSEEN * (metric.limits[1] - metric.limits[0]) / redraws.units_behind(metric) / 1.96
     return Difference(
         value=float(observed.mean()),
         seeds=seeds,

@@ -45,7 +45,7 @@ def test_every_table_says_that_runs_failed(report):
 
 
 def test_every_figure_is_a_png_and_a_pdf(report):
-    names = [*(f"effects-{metric.name}" for metric in BUILT_IN), "sweep", "conditions"]
+    names = [*(f"effects-{metric.name}" for metric in BUILT_IN if metric.in_brief), "sweep", "conditions"]
     names += ["learning-curves", "front", "optuna-history"]
     expected = {f"{name}.{suffix}" for name in names for suffix in ("png", "pdf")}
     assert {file.name for file in (report.parent / "figures").iterdir()} == expected
@@ -88,6 +88,6 @@ def test_the_page_opens_offline_with_the_verdicts_first(report):
         assert page.title() == "s" and page.locator("pre").inner_text() == HOSTILE
         assert page.evaluate(
             "[...document.images].filter(image => image.naturalWidth > 0).length"
-        ) == 5 + len(BUILT_IN)
+        ) == 5 + sum(metric.in_brief for metric in BUILT_IN)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         assert requests == [report.as_uri()]

@@ -155,7 +155,13 @@ def test_a_run_that_was_given_a_card_never_trains_on_the_cpu(monkeypatch, build,
     monkeypatch.setattr(torch.cuda, "init", init)
     monkeypatch.setattr(torch.version, "cuda", build)
     job = SimpleNamespace(
-        system="search_spaces.acda:SYSTEM", config={}, import_from=[], staging="unused", use_gpu=True
+        system="search_spaces.acda:SYSTEM",
+        config={},
+        import_from=[],
+        staging="unused",
+        use_gpu=True,
+        shape=None,
+        epoch_metric=None,
     )
     with pytest.raises(InputError, match=cause):
         Trial(job)

@@ -25,7 +25,7 @@ for _name in BUILT_IN.keys() - {"mlaci", "acda"}:
 
 
 class TestExample(SystemContract):
-    system = "sentiment:SYSTEM"
+    system = "sentiment:WITH_BASELINES"
 
 
 class TestSecondExample(SystemContract):

@@ -230,7 +230,7 @@ def test_acda_with_a_two_way_set_and_only_the_best_model_kept(store, tmp_path):
     two_way = (
         "accuracy accuracy_entailment accuracy_non-entailment accuracy_category_acc@1 accuracy_category_x/y"
     )
-    assert " ".join(name for name in runs["full"]["metrics"]["two"] if name.startswith("accuracy")) == two_way
+    assert set(two_way.split()) <= set(runs["full"]["metrics"]["two"])
     lines = Path(runs["full"]["predictions"]["two"]).read_text().splitlines()
     assert {json.loads(line)["prediction"] for line in lines} <= {"entailment", "non-entailment"}
     kept = [run["metrics"]["validation"]["accuracy"] for run in runs.values() if run["model"]]

@@ -10,7 +10,7 @@ import pandas as pd
 from search_spaces.acda import AcdaConfig
 from trainables.acda import generator
 from trainables.acda.wordnet_files import wordnet_identity
-from trainables.data.sources import hub_splits
+from trainables.data.hub import hub_splits
 from trainables.data.tokens import Columns
 from trainables.recipe import Batches, Recipe
 

@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,15 @@ import pandas as pd
 
 from analysis.study import HELD_OUT
 from search_spaces import InputError, System
+from search_spaces.layout import Shape
 from trainables.data.folds import deal_folds, units_of
-from trainables.data.rows import Purpose, RowReader
-from trainables.data.sources import Splits, hub_splits, local_splits, looks_like_hub_name
+from trainables.data.hub import hub_evaluation_set, hub_splits, looks_like_hub_name
+from trainables.data.raw import RawTable, numbered_from
+from trainables.data.reader import RowReader, Source
+from trainables.data.rows import Purpose
+from trainables.data.sources import SPLIT_NAMES, Splits, local_splits
 from trainables.data.splitting import split_off_validation
-from trainables.data.tables import check_file, numbered_from_one, open_table
-from trainables.files import file_digest
+from trainables.files import file_state
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,9 @@ class Corpus:
     notes: list[str]
     # Under cross-validation, what each fold's runs see. `evaluations` then has the folds' rows together.
     folds: tuple["Corpus", ...] = ()
+    shape: Shape | None = None
+    # For each set, a line that says how it was read.
+    readings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,7 @@ class DataRequest:
     folds: int | None = None
     # A column whose equal values must share a fold.
     fold_by: str | None = None
+    relabelled: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def is_named(self) -> bool:
@@ -49,25 +57,35 @@ class DataRequest:
     def is_local(self) -> bool:
         return not self.is_named and not looks_like_hub_name(self.source)
 
+    @property
+    def uses_the_hub(self) -> bool:
+        return not (self.is_named or self.is_local) or any(map(_is_on_the_hub, self.extra.values()))
+
     def signature(self) -> list[Any]:
         """Changes whenever `read` might give something else, and is far cheaper than reading."""
         files = dict(self._splits()) if self.is_local else {}
-        for file in self.extra.values():
-            check_file(file)
-        named = [*files.items(), *self.extra.items()]
-        contents = [(name, str(file), file_digest(file)) for name, file in named if isinstance(file, Path)]
-        return [
-            self.system.name,
-            self.source,
-            contents,
-            self.with_test,
-            dict(self.renamed),
-            self.folds,
-            self.fold_by,
+        named = [
+            (name, file) for name, file in (*files.items(), *self.extra.items()) if isinstance(file, Path)
         ]
+        contents = [(name, str(file), file.is_file() and file_state(file)) for name, file in named]
+        hints = [dict(self.renamed), dict(self.relabelled)]
+        return [self.system.name, self.source, contents, self.with_test, hints, self.folds, self.fold_by]
 
     def read(self) -> Corpus:
-        reader = RowReader(self.system.layout, self.renamed)
+        set_names = [*dict.fromkeys(SPLIT_NAMES.values()), *self.extra]
+        reader = RowReader(self.system.layout, self.renamed, self.relabelled, set_names)
+        sets = reader.read_all(self._sources())
+        shared_values = reader.readers["train"].further_column(self.fold_by) if self.fold_by else None
+        corpus = self._split_up(sets, shared_values, reader.layout.text_names)
+        return replace(
+            corpus,
+            notes=reader.notes + corpus.notes,
+            shape=reader.layout.shape,
+            readings=tuple(reader.readings),
+        )
+
+    def _sources(self) -> dict[str, tuple[Source, Purpose]]:
+        """The training rows come first, because they may give the classes."""
         splits = dict(self._splits())
         if self.with_test and "test" not in splits:
             raise InputError(f"--test needs a test split, and {self.source} has none. Use --eval NAME=FILE.")
@@ -77,32 +95,37 @@ class DataRequest:
             raise InputError(
                 f"The name {taken.pop()!r} is taken by a split of the data. Give --eval another."
             )
-        sets, shared_values = {}, None
-        for name, split in (splits | dict(self.extra)).items():
-            purpose: Purpose = "training" if name in ("train", "validation") else "evaluation"
-            if isinstance(split, Path):
-                table = open_table(split, reader.header_score)
-            else:
-                table = numbered_from_one(f"{self.source} ({name})", split)
-            sets[name] = reader.check(table, purpose)
-            if name == "train" and self.fold_by:
-                shared_values = reader.further_column(table, self.fold_by)
+        sources: dict[str, tuple[Source, Purpose]] = {}
+        for name, split in ({"train": splits["train"]} | splits).items():
+            source = (
+                split
+                if isinstance(split, Path)
+                else partial(numbered_from, 1, f"{self.source} ({name})", split)
+            )
+            sources[name] = source, "training" if name in ("train", "validation") else "evaluation"
+        for name, file in self.extra.items():
+            sources[name] = partial(_from_the_hub, str(file)) if _is_on_the_hub(file) else file, "evaluation"
+        return sources
+
+    def _split_up(
+        self, sets: dict[str, pd.DataFrame], shared_values: pd.Series | None, texts: list[str]
+    ) -> Corpus:
         train = sets.pop("train")
         if self.folds:
-            return self._cross_validated(train, sets, shared_values, reader.notes)
+            return self._cross_validated(train, sets, shared_values, texts)
         if "validation" not in sets:
             train, sets["validation"] = split_off_validation(train, self.source)
         evaluations = {"validation": sets["validation"]} | sets
-        return Corpus(train, evaluations, reader.notes + self._overlaps(train, evaluations))
+        return Corpus(train, evaluations, _overlaps(train, evaluations, texts))
 
     def _cross_validated(
         self,
         source: pd.DataFrame,
         sets: dict[str, pd.DataFrame],
         shared_values: pd.Series | None,
-        notes: list[str],
+        texts: list[str],
     ) -> Corpus:
-        units = units_of(source[self.system.layout.text_names], shared_values)
+        units, notes = units_of(source[texts], shared_values), []
         if shared_values is not None:
             notes.append(
                 f"By {self.fold_by}, the {len(source):,} rows are {units.max() + 1:,} groups that each stay "
@@ -124,16 +147,7 @@ class DataRequest:
         whole = source.assign(unit=units)
         validating = np.unique(np.concatenate([fold.validation for fold in dealt]))
         together = {"validation": whole.iloc[validating].reset_index(drop=True), HELD_OUT: whole} | sets
-        return Corpus(source, together, notes + self._overlaps(source, sets), folds)
-
-    def _overlaps(self, train: pd.DataFrame, evaluations: Mapping[str, pd.DataFrame]) -> list[str]:
-        texts = self.system.layout.text_names
-        known = train[texts].drop_duplicates()
-        return [
-            f"{shared:,} of the {len(rows):,} rows of {name} are also training rows."
-            for name, rows in evaluations.items()
-            if (shared := len(rows[texts].merge(known)))
-        ]
+        return Corpus(source, together, notes + _overlaps(source, sets, texts), folds)
 
     def _splits(self) -> Splits:
         sources = self.system.recipe_class().sources
@@ -147,6 +161,24 @@ class DataRequest:
                 f"{self.source}: no such file or folder. Data by name: {', '.join(sources) or 'none'}."
             )
         return local_splits(path, self.with_test)
+
+
+def _is_on_the_hub(file: Path) -> bool:
+    return looks_like_hub_name(str(file))
+
+
+def _from_the_hub(name: str) -> RawTable:
+    split, frame = hub_evaluation_set(name)
+    return numbered_from(1, f"{name} ({split})", frame)
+
+
+def _overlaps(train: pd.DataFrame, evaluations: Mapping[str, pd.DataFrame], texts: list[str]) -> list[str]:
+    known = train[texts].drop_duplicates()
+    return [
+        f"{shared:,} of the {len(rows):,} rows of {name} are also training rows."
+        for name, rows in evaluations.items()
+        if (shared := len(rows[texts].merge(known)))
+    ]
 
 
 def fingerprint(rows: pd.DataFrame) -> str:

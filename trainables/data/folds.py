@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from search_spaces.errors import InputError
-from trainables.data.splitting import SPLIT_SEED, VALIDATION_SHARE, split_off_validation
+from trainables.data.splitting import SPLIT_SEED, VALIDATION_SHARE, scarcest, split_off_validation
 
 MOST_FOLDS_TRIED = 100
 
@@ -39,21 +39,21 @@ def units_of(texts: pd.DataFrame, shared_values: pd.Series | None) -> np.ndarray
 def deal_folds(
     conditions: pd.Series, units: np.ndarray, count: int, needs_validation: bool, source: str
 ) -> list[Fold]:
-    scarcest = int(pd.Series(units).groupby(conditions.to_numpy()).nunique().min())
+    fewest = int(pd.Series(units).groupby(conditions.to_numpy()).nunique().min())
 
     def attempt(folds: int) -> list[Fold] | None:
-        return _deal(conditions.to_numpy(), units, folds, needs_validation) if folds <= scarcest else None
+        return _deal(conditions.to_numpy(), units, folds, needs_validation) if folds <= fewest else None
 
     if dealt := attempt(count):
         return dealt
-    largest = next((folds for folds in range(min(scarcest, MOST_FOLDS_TRIED), 1, -1) if attempt(folds)), None)
+    largest = next((folds for folds in range(min(fewest, MOST_FOLDS_TRIED), 1, -1) if attempt(folds)), None)
     remedy = f"The largest that works is --folds {largest}." if largest else "No number of folds works."
     together = (
         f", in {units.max() + 1:,} groups that must each stay in one fold" if _has_groups(units) else ""
     )
     raise InputError(
         f"{source} has too few rows for {count} folds: each needs every condition in its training, "
-        f"validation and held-out rows, and there are {conditions.value_counts().to_dict()}{together}. "
+        f"validation and held-out rows, and {scarcest(conditions)}{together}. "
         f"{remedy}"
     )
 

@@ -8,14 +8,16 @@ from search_spaces.errors import InputError
 # The MLA-CI paper's. They are the same for every run, whatever its seed.
 VALIDATION_SHARE = 0.15
 SPLIT_SEED = 42
+CONDITIONS_SHOWN = 4
 
 
 def split_off_validation(rows: pd.DataFrame, source: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     from sklearn.model_selection import train_test_split
 
     too_small = InputError(
-        f"{source} has too few rows ({rows['condition'].value_counts().to_dict()}) to give every "
-        "condition a validation row. Add rows, or give a folder with train.* and validation.*."
+        f"{source} has too few rows ({scarcest(rows['condition'])}) to give every class or condition a "
+        "validation row. Add rows, drop a class with --label VALUE=-, or give a folder with train.* and "
+        "validation.*."
     )
     try:
         parts = train_test_split(
@@ -27,6 +29,11 @@ def split_off_validation(rows: pd.DataFrame, source: str) -> tuple[pd.DataFrame,
     if validation["condition"].nunique() < rows["condition"].nunique():
         raise too_small
     return train, validation
+
+
+def scarcest(conditions: pd.Series) -> str:
+    counts = conditions.value_counts(ascending=True)
+    return ", ".join(f"{name!r} has {count:,}" for name, count in counts[:CONDITIONS_SHOWN].items())
 
 
 def fixed_sample(rows: pd.DataFrame, size: int | None) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import Any
 
 import transformers
 
-from search_spaces.errors import InputError
+from search_spaces.errors import InputError, first_line
 
 # RoBERTa's first two positions are reserved, so a table of 514 holds 512 tokens.
 POSITION_BLOCK = 8
@@ -20,7 +20,7 @@ def load_tokenizer(folder: Path) -> tuple[Any, int]:
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     except Exception as error:  # Each tokenizer backend raises its own kinds.
-        raise InputError(f"The model in {folder} cannot be loaded: {str(error).splitlines()[0]}") from None
+        raise InputError(f"The model in {folder} cannot be loaded: {first_line(error)}") from None
     positions = getattr(config, "max_position_embeddings", -1)
     if positions < 0:
         positions = tokenizer.model_max_length

@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from search_spaces.errors import DownloadError, InputError
+from search_spaces.errors import DownloadError, InputError, first_line
 from trainables.encoder.kinds import ADAPTER_FILE, refuse_unusable
 
 TOKENIZER_FILES = (
@@ -55,7 +55,7 @@ def count_parameters(folder: Path) -> int:
         try:
             shapes += _shapes(file)
         except Exception as error:  # safetensors, pickle and zipfile each raise their own kinds.
-            raise InputError(f"The weights in {file} cannot be read: {_first_line(error)}") from None
+            raise InputError(f"The weights in {file} cannot be read: {first_line(error)}") from None
     return sum(map(math.prod, shapes))
 
 
@@ -118,10 +118,6 @@ def _download(name: str) -> Path:
     except Exception as error:  # The hub's client and its HTTP library each raise their own kinds.
         raise DownloadError(
             f"The model {name!r} is not a folder, is not cached, and could not be downloaded "
-            f"({_first_line(error)}). Check the name and the network, or give --model a folder."
+            f"({first_line(error)}). Check the name and the network, or give --model a folder."
         ) from None
     return folder
-
-
-def _first_line(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0]

@@ -10,10 +10,11 @@ from trainables.classifier import Batch, Classifier, Output, own_random_stream
 from trainables.data.tokens import TokenisedRows
 from trainables.encoder.encoder import Encoder
 from trainables.inference import infer
+from trainables.losses import ReverseGradient, focal_loss
 from trainables.mlaci.formal.classifier import FormalClassifier
 from trainables.mlaci.heads import authors_head, gelu_head
-from trainables.mlaci.losses import ReverseGradient, focal_loss, lambda_share
 from trainables.mlaci.probe import probe_accuracy
+from trainables.mlaci.schedules import lambda_share
 
 PROBE_ROWS = 2_000
 

@@ -3,6 +3,7 @@
 from pydantic import JsonValue
 
 from search_spaces.config import StoredSettings
+from search_spaces.layout import Shape
 from trainables.documents import Document
 from trainables.encoder.kinds import Token
 
@@ -19,3 +20,5 @@ class ModelCard(Document):
     # What the recipe's `fit` learned.
     fitted: dict[str, JsonValue]
     token: Token = "first"
+    # The classes and texts, where the training rows gave them.
+    shape: Shape | None = None

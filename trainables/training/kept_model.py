@@ -9,12 +9,13 @@ from typing import Any
 from safetensors.torch import load_file, save_file
 
 from search_spaces import System, TrainingConfig
+from search_spaces.layout import Shape
 from trainables.classifier import Classifier, own_random_stream
 from trainables.encoder.encoder import Encoder
 from trainables.encoder.kinds import Token, token_read
 from trainables.encoder.loading import load_backbone
 from trainables.encoder.sources import SETTINGS_FILES, TOKENIZER_FILES
-from trainables.files import read_json, write_json
+from trainables.files import follow_umask, read_json, write_json
 from trainables.training.card import MODEL_CARD, MODEL_FORMAT, ModelCard
 
 HEADS = "heads.safetensors"
@@ -27,7 +28,12 @@ def build_classifier(system: System, config: TrainingConfig, seed: int, checkpoi
 
 
 def save_classifier(
-    model: Classifier, checkpoint: Path, folder: Path, system: str, fitted: Mapping[str, Any]
+    model: Classifier,
+    checkpoint: Path,
+    folder: Path,
+    system: str,
+    fitted: Mapping[str, Any],
+    shape: Shape | None = None,
 ) -> None:
     folder.mkdir()
     for name in (*SETTINGS_FILES, *TOKENIZER_FILES):
@@ -43,8 +49,10 @@ def save_classifier(
         seed=model.seed,
         fitted=json.loads(json.dumps(fitted)),
         token=model.encoder.token,
+        shape=shape,
     )
     write_json(folder / MODEL_CARD, card.as_json())
+    follow_umask(folder)
 
 
 def load_classifier(system: System, config: TrainingConfig, seed: int, folder: Path) -> Classifier:

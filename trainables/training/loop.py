@@ -122,3 +122,5 @@ class Loop:
         self.stepper.load_state_dict(state["stepper"])
         self.at, self.best_weights = Position(**state["at"]), state["best_weights"]
         self.batches = self.recipe.batches(self.rows.columns, self.at.epoch)
+        if self.at.epoch > self.config.epochs or self.at.batch > len(self.batches):
+            raise ValueError("it is past this run's end")

@@ -14,10 +14,10 @@ from search_spaces import InputError
 from trainables.data.arrow import write_rows
 from trainables.data.tokens import Columns, Sequences, TokenisedRows, tokenise
 from trainables.documents import Document
-from trainables.files import atomically, json_lines, read_json, write_json
+from trainables.files import atomically, file_digest, json_lines, read_json, write_json
 from trainables.recipe import Recipe
 
-ROWS, SUMMARY = "rows.jsonl", "summary.json"
+ROWS, SUMMARY, DIGESTS = "rows.jsonl", "summary.json", "digests.json"
 # The loop reads these as whole numbers.
 WHOLE = ("label", "bundle")
 
@@ -53,12 +53,14 @@ class Preparer:
 
         with atomically(folder) as draft:
             self._write(chunks(), draft)
+            write_json(draft / DIGESTS, _digests(draft))
 
     def write_evaluation(self, rows: pd.DataFrame, folder: Path) -> None:
         with atomically(folder) as draft:
             self._write([rows], draft)
             gold = rows.drop(columns=self.recipe.layout.text_names)
             (draft / ROWS).write_text(json_lines(gold.to_dict("records")), encoding="utf-8")
+            write_json(draft / DIGESTS, _digests(draft))
 
     def _write(self, chunks: Iterable[pd.DataFrame], folder: Path) -> None:
         folder.mkdir()
@@ -82,6 +84,17 @@ class Preparer:
         sequences, truncated = tokenise(self.tokenizer, texts, limit)
         self.truncated += truncated
         return sequences, checked_columns(columns, len(rows))
+
+
+def is_intact(folder: Path) -> bool:
+    try:
+        return read_json(folder / DIGESTS) == _digests(folder)
+    except (OSError, ValueError):
+        return False
+
+
+def _digests(folder: Path) -> dict[str, str]:
+    return {file.name: file_digest(file) for file in folder.iterdir() if file.name != DIGESTS}
 
 
 def checked_columns(columns: Mapping[str, Any], rows: int) -> Columns:

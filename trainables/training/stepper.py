@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from trainables.classifier import Batch, Classifier
+from trainables.baselines.registry import method_class
+from trainables.classifier import Batch, Classifier, Output
 from trainables.data.tokens import TokenisedRows
 from trainables.machine.precision import autocast, compute_type
 
@@ -20,7 +21,8 @@ class Stepper:
         model.encoder.train_only(rows.vocabulary())
         # A checkpoint loads in evaluation mode, whatever the mode of the module around it.
         model.train()
-        self.parameters = list(model.parameters())
+        self.method = method_class(self.config)(model, rows.columns).to(self.device)
+        self.parameters = [*model.parameters(), *self.method.parameters()]
         self.optimiser = torch.optim.AdamW(self.parameters, weight_decay=self.config.weight_decay, fused=True)
         needs_scaling = compute_type(self.config.precision, self.device) == torch.float16
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=needs_scaling)
@@ -43,6 +45,7 @@ class Stepper:
                 break
             tally = self._attempt(chosen)
         self.model.encoder.decay_unseen(1 - self.learning_rate() * self.config.weight_decay)
+        self.method.end_step()
         self.done += 1
         return tally
 
@@ -66,13 +69,18 @@ class Stepper:
         if not self.model.training:
             self.model.train()
         self.optimiser.zero_grad()
-        tallies = []
-        for number, part in enumerate(self._split(chosen)):
-            self._reseed(number)
-            batch = Batch.of(self.rows, part, self.device, self.done / self.total_steps)
+        tallies, parts = [], self._split(chosen)
+        if len(parts) > 1 and self.method.weighs_the_batch:
+            # The same draws give the same dropout, so these are the logits that the gradients will have.
+            with torch.no_grad():
+                logits = [self._forward(number, part)[0].logits for number, part in enumerate(parts)]
+            self.method.weigh(torch.cat(logits), Batch.of(self.rows, chosen, self.device))
+        for number, part in enumerate(parts):
+            output, batch = self._forward(number, part)
+            if len(parts) == 1:
+                self.method.weigh(output.logits.detach(), batch)
             with autocast(self.config.precision, self.device):
-                output = self.model(batch)
-                loss = self.model.loss(output, batch) * (len(part) / len(chosen))
+                loss = self.method.loss(output, batch) * (len(part) / len(chosen))
             self.scaler.scale(loss).backward()
             labels = batch.columns["label"]
             if labels.dim() > 1:
@@ -80,6 +88,12 @@ class Stepper:
             right = (output.logits.argmax(-1) == labels).sum()
             tallies.append(torch.stack([loss.detach(), right, (labels >= 0).sum()]))
         return torch.stack(tallies).sum(0)
+
+    def _forward(self, number: int, part: np.ndarray) -> tuple[Output, Batch]:
+        self._reseed(number)
+        batch = Batch.of(self.rows, part, self.device, self.done / self.total_steps)
+        with autocast(self.config.precision, self.device):
+            return self.model(batch), batch
 
     def _split(self, chosen: np.ndarray) -> list[np.ndarray]:
         """Near-equal parts, cut only between bundles, because a loss may compare a bundle's rows."""
@@ -104,12 +118,18 @@ class Stepper:
             "done": self.done,
             "parts": self.parts,
             "model": self.model.state_dict(),
+            "method": self.method.state_dict(),
+            "total_steps": self.total_steps,
             "optimiser": self.optimiser.state_dict(),
             "scaler": self.scaler.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        # A released checkpoint has neither its steps in all nor a method.
+        if state.get("total_steps", self.total_steps) != self.total_steps or state["done"] > self.total_steps:
+            raise ValueError("it is of a run with another number of steps")
         self.done, self.parts = state["done"], state["parts"]
+        self.method.load_state_dict(state.get("method", {}))
         self.model.load_state_dict(state["model"])
         self.optimiser.load_state_dict(state["optimiser"])
         # Empty where the run began on a device that needed no loss scaling.

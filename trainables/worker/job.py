@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 
 from search_spaces.config import StoredSettings
+from search_spaces.layout import Shape
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,12 +16,17 @@ class Job:
     system: str
     # Folders of the driver's from which a user's own system imports.
     import_from: list[str]
+    shape: Shape | None
     config: StoredSettings
+    # What chooses the epoch in place of the usual metric.
+    epoch_metric: str | None
     # That of the run's random streams.
     seed: int
-    # The checkpoint to fine-tune; without `train`, a kept model to score.
+    # The checkpoint to fine-tune, a first stage's model to refit or, without `train`, a kept model to score.
     model: str
     train: str | None
+    # The file of a first stage's predictions on the training rows.
+    first_stage: str | None
     # Prepared evaluation sets, by the hash of their rows.
     evaluations: dict[str, str]
     validation: str

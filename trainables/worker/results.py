@@ -16,6 +16,8 @@ class Report:
     error: str = ""
     traceback: str = ""
     worker_is_spent: bool = False
+    # For the user.
+    note: str = ""
 
 
 class Environment(Document):

@@ -46,8 +46,7 @@ def _reports(job: Job) -> Iterator[Report]:
         # Imported here, so that the driver can name this class without loading torch.
         from trainables.worker.trial import Trial
 
-        for share in Trial(job).run():
-            yield Report(share)
+        yield from Trial(job).run()
     except Exception as error:
         # Only text is kept, because an exception holds its frames, and so the model's memory.
         last = replace(last, error=_reason(error), traceback=traceback.format_exc())

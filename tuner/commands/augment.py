@@ -6,6 +6,8 @@ import sys
 import numpy as np
 
 from search_spaces import InputError
+from search_spaces.baselines import baseline_of
+from trainables.baselines.columns import GROUP, SLICE
 from trainables.data.splitting import fixed_sample
 from trainables.recipe import CHUNK_ROWS
 from trainables.training.preparation import checked_columns
@@ -16,21 +18,34 @@ from tuner.planning.study_file import build_options
 
 
 def run(options: StudyOptions) -> int:
-    terminal, plan = Terminal(), Plan("ablate", options)
+    # A study file's hints may name its evaluation sets, which are not read here.
+    unread = tuple(f"{name}:" for name in build_options("ablate", {"study": options.study}).eval)
+    columns = {key: header for key, header in options.column.items() if not key.startswith(unread)}
+    labels = {key: name for key, name in options.label.items() if not key.startswith(unread)}
+    terminal, plan = (
+        Terminal(),
+        Plan("ablate", options.model_copy(update={"column": columns, "label": labels})),
+    )
     filed = build_options("augment", {"study": options.study}).variants
     if options.variants != filed and len(plan.grid.variants) > 1:
         raise InputError(f"augment shows one variant, and --variants names {len(plan.grid.variants)}.")
     config = next(point.config for point in plan.points if point.variant == plan.reference)
     recipe, corpus = plan.system.make_recipe(config, options.seeds[0]), plan.inputs.request.read()
+    for line in corpus.readings:
+        terminal.say(line)
     for note in corpus.notes:
         terminal.warn(note)
+    if (baseline := baseline_of(config)) and baseline.method in ("jtt", "dfr"):
+        raise InputError(
+            f"What {baseline.method} trains on comes from its first stage, so augment cannot show it."
+        )
     source = fixed_sample(corpus.train, config.max_train_examples)
     rows = recipe.all_training_rows(source)
     order = np.sort(
         recipe.batches(checked_columns(recipe.columns(rows, recipe.fit(source)), len(rows)), 0).order
     )
     rows = rows.rename(columns={"id": "source_id", "label": recipe.layout.label.name}).drop(
-        columns="condition", errors="ignore"
+        columns=["condition", GROUP, SLICE], errors="ignore"
     )
     for start in range(0, len(order), CHUNK_ROWS):
         for row in rows.iloc[order[start : start + CHUNK_ROWS]].to_dict("records"):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from tuner.planning.flags import Flag, Options
-from tuner.planning.options import DEFAULT_ROOT, JSON, Columns, Out, StudyOptions
+from tuner.planning.options import DEFAULT_ROOT, JSON, Columns, Labels, Out, StudyOptions
 
 AsJson = Annotated[bool, JSON]
 
@@ -25,6 +25,7 @@ class ReportOptions(StatusOptions):
     reference: Annotated[
         str | None, Flag("what verdicts compare against (default: the study's)", "VARIANT")
     ] = None
+    output: Annotated[Path | None, Flag("a folder for the reports (default: OUT/reports)", "DIR")] = None
 
 
 class UiOptions(StoreOptions):
@@ -39,6 +40,7 @@ class PredictOptions(Options):
         None
     )
     column: Columns = {}
+    label: Labels = {}
 
 
 class ScoreOptions(Options):
@@ -46,6 +48,7 @@ class ScoreOptions(Options):
     predictions: Annotated[Path, Flag("ids with their predicted labels", "PREDICTIONS", positional=True)]
     system: Annotated[str | None, Flag("default: the built-in system whose columns GOLD has", "NAME")] = None
     column: Columns = {}
+    label: Labels = {}
     as_json: AsJson = False
 
 

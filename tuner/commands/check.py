@@ -67,7 +67,8 @@ def run(options: CheckOptions) -> int:
 
 def _checks(system: System, checkpoints: dict[str, Path], device: torch.device) -> Iterator[Check]:
     profile = system.profile("laptop")
-    rows = fixed_sample(DataRequest(system, profile.data).read().train, ROWS)
+    corpus = DataRequest(system, profile.data).read()
+    system, rows = system.shaped(corpus.shape), fixed_sample(corpus.train, ROWS)
     with tempfile.TemporaryDirectory() as scratch:
         checkpoints = checkpoints or _random_models(rows[system.layout.text_names], Path(scratch))
         for variant, model, path, precision in product(

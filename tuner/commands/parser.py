@@ -37,13 +37,26 @@ def build_parser(dispatch: Dispatch) -> click.Group:
 
 def _call(dispatch: Dispatch, command: str, /, **values: object) -> int:
     """Defaults are left to the options' model, so that a study file can set them."""
-    source = click.get_current_context().get_parameter_source
-    given = {
-        name: value
-        for name, value in values.items()
-        if source(name) is click.core.ParameterSource.COMMANDLINE
+    context, given = click.get_current_context(), {}
+    once = {
+        name: spelt(name, flag) for name, _, flag in COMMANDS[command].options.flags() if not flag.repeated
     }
+    for name, value in values.items():
+        if context.get_parameter_source(name) is not click.core.ParameterSource.COMMANDLINE:
+            continue
+        if name in once and isinstance(value, tuple):
+            *dropped, value = value
+            _warn_of_dropped(once[name], dropped, value)
+        given[name] = value
     return dispatch(command, given)
+
+
+def _warn_of_dropped(option: str, dropped: Sequence[str], kept: str) -> None:
+    if others := [repr(text) for text in dropped if text != kept]:
+        click.echo(
+            f"Note: {option} is given more than once. {kept!r} is used, and {', '.join(others)} dropped.",
+            err=True,
+        )
 
 
 def _parameter(name: str, field: FieldInfo, flag: Flag) -> click.Parameter:
@@ -57,20 +70,25 @@ def _parameter(name: str, field: FieldInfo, flag: Flag) -> click.Parameter:
         [spelt(name, flag), name],
         metavar=flag.metavar,
         help=f"{flag.help}; repeatable" if flag.repeated else flag.help,
-        multiple=flag.repeated,
+        # Also where the last one wins, to tell of the others.
+        multiple=True,
         required=field.is_required(),
         callback=_pairs if takes_pairs(field, flag) else None,
     )
 
 
 def _pairs(_: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
-    pairs = {}
+    pairs: dict[str, str] = {}
     for text in texts:
-        name, equals, value = (part.strip() for part in text.partition("="))
+        # A label, such as <=50K, may hold the sign.
+        parts = text.rpartition("=") if option.name == "label" else text.partition("=")
+        name, equals, value = (part.strip() for part in parts)
         if not (name and equals):
             raise click.BadParameter(f"expected {option.metavar}, found {text!r}")
         # A later setting overrides an earlier one.
         if name in pairs and option.name != "set":
             raise click.BadParameter(f"{name!r} is given twice")
+        if name in pairs:
+            _warn_of_dropped(f"--set {name}", [pairs[name]], value)
         pairs[name] = value
     return pairs

@@ -1,128 +1,128 @@
-"""`predict`: labels a file with a kept model."""
+"""`predict`: labels a file with a kept model, a chunk at a time."""
 
 import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import pandas as pd
 
 from analysis.table import Table
-from search_spaces import InputError, System
-from trainables.data.rows import RowReader
+from search_spaces import InputError
+from trainables.data.reader import RowReader
+from trainables.data.streaming import RowStream
 from trainables.files import atomically, json_lines
-from trainables.training.card import MODEL_CARD, MODEL_FORMAT, ModelCard
-from trainables.worker.results import MODEL
 from tuner.commands.catalogue import PredictOptions
 from tuner.console.terminal import Terminal
-from tuner.planning.systems import load_system
-from tuner.store.store import read_document
+from tuner.loaded_model import BLIND_DECODER, LoadedModel
 
 if TYPE_CHECKING:
     from trainables.inference import Line
 
 CONFIDENT = 0.95
 ROWS_SHOWN = 20
+WHY, DISPUTED = "Why", "Gold labels that the model confidently disputes"
 
 
 def run(options: PredictOptions) -> int:
-    terminal, model, file, output, details = (
-        Terminal(),
-        options.model,
-        options.file,
-        options.output,
-        options.details,
-    )
-    folder = model / MODEL if (model / MODEL).is_dir() else model
-    card = read_document(folder / MODEL_CARD, ModelCard, MODEL_FORMAT)
-    if card is None:
-        raise InputError(f'{folder} is not a kept model. Each run\'s "model" in --json names its folder.')
-    system = load_system(card.system).system
-    for target in filter(None, [output, details]):
+    terminal, model = Terminal(), LoadedModel(options.model)
+    _check_outputs(options)
+    layout = model.system.layout
+    reader = RowReader(layout, options.column, options.label)
+    with terminal.awaiting(f"the check of {options.file}"):
+        stream = RowStream(reader, options.file)
+    terminal.say(reader.readings[0])
+    for note in [*reader.notes, *([BLIND_DECODER] if model.is_blind else [])]:
+        terminal.warn(note)
+    model.preparer.source, listings = str(options.file), _Listings(layout.text_names)
+    with ExitStack() as stack:
+        output = _Submission(_draft(stack, options.output), is_list=options.output.suffix == ".json")
+        details = _draft(stack, options.details) if options.details else None
+        advance = stack.enter_context(terminal.counting("Predicting", stream.rows))
+        for rows in stream:
+            lines = model.lines(rows, stream.gold_labels)
+            output.write([{"id": line["id"], layout.label.name: line["prediction"]} for line in lines])
+            if details:
+                details.write(json_lines(lines))
+            listings.add(rows, lines)
+            advance(len(rows))
+        output.end()
+    if truncated := model.preparer.truncated:
+        terminal.warn(f"{truncated:,} inputs are longer than the model takes, and are cut.")
+    for table in listings.tables(f"model {options.model} · data {options.file}"):
+        terminal.table(table)
+    terminal.result(f"Wrote {stream.rows:,} predictions to {options.output}.")
+    return 0
+
+
+def _check_outputs(options: PredictOptions) -> None:
+    outputs = [path for path in (options.output, options.details) if path]
+    for target in outputs:
         if (
             target.is_dir()
-            or [path.resolve() for path in (file, output, details) if path].count(target.resolve()) > 1
+            or [path.resolve() for path in (options.file, *outputs)].count(target.resolve()) > 1
         ):
             raise InputError(
                 f"{target} is a folder, the input, or named twice. Give each output a file of its own."
             )
-    if output.suffix not in (".json", ".jsonl"):
-        raise InputError(f"Predictions are written as JSON, so {output} must end in .json or .jsonl.")
-    rows = RowReader(system.layout, options.column).read(file, "prediction")
-    lines = _predict(system, card, folder, rows, str(file), terminal)
-    submission = [{"id": line["id"], system.layout.label.name: line["prediction"]} for line in lines]
-    with atomically(output) as draft:
-        text = (
-            json_lines(submission) if output.suffix == ".jsonl" else json.dumps(submission, indent=1) + "\n"
+    if options.output.suffix not in (".json", ".jsonl"):
+        raise InputError(f"Predictions are written as JSON, so {options.output} must end in .json or .jsonl.")
+
+
+def _draft(stack: ExitStack, path: Path) -> IO[str]:
+    """It gets its name once it is whole."""
+    return stack.enter_context(stack.enter_context(atomically(path)).open("w", encoding="utf-8"))
+
+
+class _Submission:
+    def __init__(self, file: IO[str], is_list: bool) -> None:
+        self.file, self.is_list, self.before_next = file, is_list, "[\n"
+
+    def write(self, records: list[dict[str, Any]]) -> None:
+        if not self.is_list:
+            self.file.write(json_lines(records))
+            return
+        self.file.write(
+            self.before_next + json.dumps(records, indent=1).removeprefix("[\n").removesuffix("\n]")
         )
-        draft.write_text(text, encoding="utf-8")
-    if details:
-        with atomically(details) as draft:
-            draft.write_text(json_lines(lines), encoding="utf-8")
-    _show(system, rows, lines, f"model {model} · data {file}", terminal)
-    terminal.result(f"Wrote {len(lines):,} predictions to {output}.")
-    return 0
+        self.before_next = ",\n"
+
+    def end(self) -> None:
+        if self.is_list:
+            self.file.write("\n]\n")
 
 
-def _predict(
-    system: System, card: ModelCard, folder: Path, rows: pd.DataFrame, source: str, terminal: Terminal
-) -> list["Line"]:
-    import torch
-    from safetensors import SafetensorError
+class _Listings:
+    """The first few rows that are worth a look, and how many there are."""
 
-    from trainables.encoder.kinds import token_read
-    from trainables.encoder.loading import load_tokenizer
-    from trainables.inference import predict
-    from trainables.machine.device import use_device
-    from trainables.training.kept_model import load_classifier
-    from trainables.training.preparation import Preparer
+    def __init__(self, text_names: list[str]) -> None:
+        self.text_names, self.counts = text_names, Counter[str]()
+        self.shown: dict[str, list[dict[str, Any]]] = {WHY: [], DISPUTED: []}
 
-    config = system.restore(card.config)
-    recipe = system.make_recipe(config, card.seed)
-    preparer = Preparer(recipe, *load_tokenizer(folder), card.fitted, source=source)
-    tokens = preparer.in_memory(rows)
-    if preparer.truncated:
-        terminal.warn(f"{preparer.truncated:,} inputs are longer than the model takes, and are cut.")
-    try:
-        classifier = load_classifier(system, config, card.seed, folder)
-    except (OSError, RuntimeError, SafetensorError) as error:
-        raise InputError(f"The model {folder} is damaged, or its system has changed: {error}") from None
-    if classifier.encoder.token != token_read(folder):
-        terminal.warn(
-            "This decoder was trained on its first token, which sees none of the text, so its answers mean "
-            "nothing. Run its study again."
-        )
-    return predict(classifier.to(use_device(torch.cuda.is_available())), system.layout, rows, tokens)
+    def add(self, rows: pd.DataFrame, lines: list["Line"]) -> None:
+        for texts, line in zip(rows[self.text_names].to_numpy(), lines, strict=True):
+            fields = {name: value for name, value in line.items() if name != "probabilities"}
+            is_sure = max(line["probabilities"].values()) >= CONFIDENT
+            belongs = {
+                WHY: len(fields) > 3,
+                DISPUTED: is_sure and line["label"] not in (None, line["prediction"]),
+            }
+            for title in (title for title in belongs if belongs[title]):
+                self.counts[title] += 1
+                if self.counts[title] <= ROWS_SHOWN:
+                    self.shown[title].append(fields | {"text": " / ".join(texts)})
 
-
-def _show(system: System, rows: pd.DataFrame, lines: list["Line"], context: str, terminal: Terminal) -> None:
-    reasons = [name for name in lines[0] if name not in ("id", "label", "prediction", "probabilities")]
-    texts = rows[system.layout.text_names].agg(" / ".join, axis=1).tolist()
-    disputed = [
-        number
-        for number, line in enumerate(lines)
-        if line["label"] not in (None, line["prediction"])
-        and max(line["probabilities"].values()) >= CONFIDENT
-    ]
-    listings = {
-        "Why": list(range(len(lines))) if reasons else [],
-        "Gold labels that the model confidently disputes": disputed,
-    }
-    for title, numbers in listings.items():
-        fields = ["id", "label", "prediction", *reasons]
-        shown = [
-            [*(_cell(lines[number].get(name)) for name in fields), texts[number]]
-            for number in numbers[:ROWS_SHOWN]
-        ]
-        notes = (
-            [f"The first {ROWS_SHOWN} of {len(numbers):,}; --details FILE writes every row."]
-            if len(numbers) > ROWS_SHOWN
-            else []
-        )
-        if shown:
-            terminal.table(
-                Table("predictions", title, context, [*map(str.capitalize, fields), "Text"], shown, notes)
-            )
+    def tables(self, context: str) -> Iterator[Table]:
+        for title, shown in self.shown.items():
+            more = f"The first {ROWS_SHOWN} of {self.counts[title]:,}; --details FILE writes every row."
+            if shown:
+                header = list(shown[0])
+                rows = [[_cell(fields.get(name)) for name in header] for fields in shown]
+                notes = [more] if self.counts[title] > ROWS_SHOWN else []
+                yield Table("predictions", title, context, list(map(str.capitalize, header)), rows, notes)
 
 
 def _cell(value: Any) -> str:
-    return "\n".join(value) if isinstance(value, list) else "" if value is None else str(value)
+    return "\n".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)

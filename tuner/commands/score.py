@@ -1,40 +1,46 @@
-"""`score`: the task scorer's figures for a file of predictions."""
+"""`score`: a study's metrics for a file of predictions."""
 
 import json
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from analysis.metrics import evaluate
-from search_spaces import InputError
-from trainables.data.rows import RowReader
+from search_spaces import InputError, Layout
+from search_spaces.layout import Shape
+from trainables.data.cells import as_text, key_of
+from trainables.data.headers import find_headers
+from trainables.data.hints import Unreadable, listed
+from trainables.data.labels import UnclearNumbers
+from trainables.data.reader import RowReader
 from trainables.data.tables import open_table
 from tuner.commands.catalogue import ScoreOptions
 from tuner.console.terminal import Terminal
 from tuner.planning.systems import BUILT_IN, LoadedSystem, load_system
 
 IDS_SHOWN = 5
+GOLD, PREDICTIONS = "gold", "predictions"
+# A file of predictions may have the gold label too, so these come first.
+PREDICTED = ("prediction", "predictions", "predicted", "predicted_label", "pred")
 
 
 def run(options: ScoreOptions) -> int:
-    terminal, gold, predictions, column = Terminal(), options.gold, options.predictions, options.column
-    loaded = load_system(options.system) if options.system else _system_of(gold, column)
-    layout = loaded.system.layout
-    reader = RowReader(layout, column)
-    rows, every_id = reader.read(gold, "evaluation"), reader.read(gold, "prediction")["id"].astype(str)
-    # A run's own predictions file has the gold label too, so `prediction` comes first.
-    submitted = RowReader(layout, {layout.label.name: "prediction"}).read(predictions, "submission")
-    answers = submitted.set_index(submitted["id"].astype(str))["label"]
-    ids = rows["id"].astype(str)
-    _refuse(answers.index[~answers.index.isin(every_id)], f"{predictions} has ids that {gold} lacks")
-    _refuse(ids[~ids.isin(answers.index)], f"{predictions} has no prediction for")
+    terminal = Terminal()
+    loaded = load_system(options.system) if options.system else _system_of(options)
+    reader = _reader(loaded.system.layout, options)
+    rows, answers = _read(reader, options.gold, options.predictions)
+    for line in reader.readings:
+        terminal.say(line)
     for note in reader.notes:
         terminal.warn(note)
-    coarser = layout.coarser(set(rows["label"]))
-    metrics = evaluate(
-        rows.assign(prediction=[coarser.get(answer, answer) for answer in answers[ids]]), loaded.metrics
-    )
+    coarser = reader.layout.coarser(set(rows["label"]))
+    rows = rows.assign(prediction=[coarser.get(answer, answer) for answer in answers[rows["id"].astype(str)]])
+    if coarse := set(rows["prediction"]) & reader.layout.coarse_labels.keys() - set(coarser.values()):
+        raise InputError(
+            f"{options.predictions} predicts {listed(coarse)}, and {options.gold} has finer labels."
+        )
+    metrics = evaluate(rows, loaded.metrics)
     width = max(map(len, metrics))
     print(
         json.dumps(metrics)
@@ -44,22 +50,94 @@ def run(options: ScoreOptions) -> int:
     return 0
 
 
-def _system_of(gold: Path, renamed: Mapping[str, str]) -> LoadedSystem:
-    """The built-in one whose columns the file has most of."""
-    systems = list(map(load_system, BUILT_IN))
-    layouts = [loaded.system.layout for loaded in systems]
-    readers = [
-        RowReader(layout, {name: renamed[name] for name in renamed if name in layout.column_names})
-        for layout in layouts
-    ]
-    header = list(
-        open_table(gold, lambda row: max(reader.header_score(row) for reader in readers)).cells.columns
+def _reader(layout: Layout, options: ScoreOptions) -> RowReader:
+    renamed = {
+        f"{PREDICTIONS}:label" if key.endswith("prediction") else key: h for key, h in options.column.items()
+    }
+    return RowReader(layout, renamed, options.label, (GOLD, PREDICTIONS))
+
+
+def _read(reader: RowReader, gold: Path, predictions: Path) -> tuple[pd.DataFrame, pd.Series]:
+    """The gold rows, and the predictions by their ids as text."""
+    problems, rows = [], pd.DataFrame()
+    try:
+        rows = reader.read_one(GOLD, gold, "gold")
+    except InputError as error:
+        problems.append(error)
+    try:
+        submitted = _predictions(reader, predictions, set(rows.get("label", ())))
+    except InputError as error:
+        problems.append(error)
+    if problems:
+        raise Unreadable.of_all(problems)
+    reader.check_hints_were_used()
+    answers, ids = submitted.set_index(submitted["id"].astype(str))["label"], rows["id"].astype(str)
+    every_id = reader.readers[GOLD].every_id.astype(str)
+    hint = (
+        "" if "id" in reader.readers[GOLD].headers else " Its rows are numbered, unless --column id=HEADER."
     )
-    scores = [reader.header_score(header) for reader in readers]
-    return systems[scores.index(max(scores))]
+    _refuse(answers.index[~answers.index.isin(every_id)], f"{predictions} has ids that {gold} lacks", hint)
+    _refuse(ids[~ids.isin(answers.index)], f"{predictions} has no prediction for")
+    return rows, answers
 
 
-def _refuse(ids: pd.Index | pd.Series, cause: str) -> None:
+def _predictions(reader: RowReader, path: Path, gold_labels: set[object]) -> pd.DataFrame:
+    layout = replace(reader.layout, label=replace(reader.layout.label, preferred=PREDICTED))
+    if layout.is_open and layout.classes:
+        layout = _with_predicted_classes(reader, path, layout)
+    try:
+        return reader.read_one(PREDICTIONS, path, "submission", layout)
+    except UnclearNumbers:
+        if not gold_labels or layout.coarser(gold_labels):
+            raise
+        # Against a three-way set, they are a three-way model's that never gave the third.
+        return reader.read_one(PREDICTIONS, path, "submission", replace(layout, coarse_labels={}))
+
+
+def _with_predicted_classes(reader: RowReader, path: Path, layout: Layout) -> Layout:
+    """A model may know classes that these rows lack. If it shares none with them, the file is refused."""
+    known, values = set(map(key_of, layout.classes)), _label_values(reader, PREDICTIONS, path, layout)
+    further = {key: value for key, value in values.items() if key and key not in known}
+    if not further or len(further) == len(values):
+        return layout
+    reader.notes.append(
+        f"No gold row has the predicted class {listed(further.values())}, so it counts as wrong."
+    )
+    return layout.shaped(
+        Shape(classes=[*map(str, layout.classes), *further.values()], texts=layout.text_names)
+    )
+
+
+def _label_values(reader: RowReader, name: str, path: Path, layout: Layout) -> dict[str, str]:
+    """By key, after --label."""
+    table, hints = open_table(path, reader.header_score(name, layout)), reader.hints.of(name)
+    header = find_headers(table, layout, hints).get(layout.label.name)
+    written = [] if header is None else table.cells[header].map(as_text).unique()[:5_000]
+    given = {key_of(value): meaning for value, meaning in hints.labels.items()}
+    return {key_of(text): text for text in (given.get(key_of(value), value) for value in written)}
+
+
+def _system_of(options: ScoreOptions) -> LoadedSystem:
+    """The built-in one that knows the gold labels and most of the columns, or else `classify`."""
+    fits: list[tuple[tuple[bool, bool, int], LoadedSystem]] = []
+    problems = []
+    for loaded in map(load_system, BUILT_IN):
+        layout = loaded.system.layout
+        try:
+            reader = _reader(layout, options)
+            values = _label_values(reader, GOLD, options.gold, layout).keys() - {"", "-", "-1"}
+        except InputError as error:
+            problems.append(error)
+            continue
+        known = len(values) if layout.is_open else len(values & layout.label_spellings.keys())
+        columns = reader.header_score(GOLD)(open_table(options.gold, reader.header_score(GOLD)).cells.columns)
+        fits.append(((2 * known > len(values), not layout.is_open, columns), loaded))
+    if not fits:
+        raise problems[0]
+    return max(fits, key=lambda fit: fit[0])[1]
+
+
+def _refuse(ids: pd.Index | pd.Series, cause: str, hint: str = "") -> None:
     if len(ids):
         more = f" and {len(ids) - IDS_SHOWN:,} more" if len(ids) > IDS_SHOWN else ""
-        raise InputError(f"{cause}: {', '.join(map(repr, list(ids)[:IDS_SHOWN]))}{more}.")
+        raise InputError(f"{cause}: {', '.join(map(repr, list(ids)[:IDS_SHOWN]))}{more}.{hint}")

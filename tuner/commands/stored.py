@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.table import Table
-from search_spaces.errors import unknown
+from search_spaces.errors import InputError, unknown
 from tuner.commands.catalogue import ReportOptions, StatusOptions
 from tuner.console.terminal import Terminal
 from tuner.store.outcome import STATUSES, Outcome
@@ -61,8 +61,14 @@ def report(options: ReportOptions) -> int:
         results = results_of(
             Outcome(store, study.model_copy(update=_references(study).get(reference or "", {})))
         )
-        page = write_report(results, store.derived.report(study.name))
-        pages[study.name] = str(options.out / page.relative_to(store.root))
+        folder = options.output / study.name if options.output else store.derived.report(study.name)
+        try:
+            page = write_report(results, folder)
+        except OSError as error:
+            raise InputError(
+                f"{folder} cannot be written: {error.strerror}. Name another with --output DIR."
+            ) from None
+        pages[study.name] = str(page if options.output else options.out / page.relative_to(store.root))
     print(json.dumps({"reports": pages}) if options.as_json else "\n".join(pages.values()))
     return 0
 

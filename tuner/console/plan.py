@@ -25,6 +25,11 @@ def show_dry_run(plan: Plan, dry: DryRun, terminal: Terminal) -> None:
         steps = steps_of[point]
         work = ["–", "–"] if dry.sizes is None else [str(len(steps)), f"{sum(steps):,}"]
         rows.append([point.variant, *work, ", ".join(changes)])
+    asked = {run.point for run in dry.runs}
+    stages: dict[str, list[int]] = defaultdict(list)
+    for point in [point for point in steps_of if point not in asked]:
+        stages[point.variant] += steps_of[point]
+    rows += [[name, str(len(steps)), f"{sum(steps):,}", "a first stage"] for name, steps in stages.items()]
     context = f"model {', '.join(plan.models)} · profile {plan.options.profile} · data {plan.data_label}"
     terminal.table(Table("plan", "Plan", context, ["Variant", "To train", "Steps", "Changes"], rows, []))
     if estimate := dry.summary.estimate:

@@ -18,7 +18,7 @@ from tuner.store.results import completed
 def show_results(results: Results, terminal: Terminal) -> None:
     models = [part for part in results.by_model if len(part.scored())]
     for part in models:
-        for table in [*main_tables(part), *verdict_tables(part)]:
+        for table in [*main_tables(part), *verdict_tables(part, in_brief=True)]:
             terminal.table(table)
         if (part.runs["origin"] == "optuna").any():
             terminal.table(search_table(part))
@@ -28,7 +28,7 @@ def show_results(results: Results, terminal: Terminal) -> None:
 
 def show_next_steps(plan: Plan, outcome: Outcome, results: Results, terminal: Terminal) -> None:
     options, counts, trained = plan.options, outcome.counts(), len(outcome.trained)
-    terminal.result(f"\nTrained {trained}, reused {counts['done'] - trained}, failed {counts['failed']}.")
+    terminal.result(f"\nTrained {trained}, reused {outcome.reused}, failed {counts['failed']}.")
     for run in outcome.runs:
         if run.error:
             terminal.result(f"Failed: {run.label}: {run.error}")

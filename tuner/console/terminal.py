@@ -1,5 +1,7 @@
 """What the user sees: messages and progress on standard error, results on standard output."""
 
+import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
@@ -13,6 +15,9 @@ from analysis.table import Table
 from tuner.console.board import Board
 
 WIDTH_OF_A_LOG = 160
+SECONDS_OF_SILENCE, LONGEST_PAUSE = 4, 120
+# In a log, which has no bar.
+SECONDS_BETWEEN_COUNTS = 15
 
 
 class Terminal:
@@ -45,10 +50,41 @@ class Terminal:
             self.results.print(Text(note, "dim"), soft_wrap=True)
 
     @contextmanager
+    def awaiting(self, what: str, patience: float = SECONDS_OF_SILENCE) -> Iterator[Callable[[], None]]:
+        """Says what is awaited if that takes long, and again now and then. A call starts the wait anew."""
+        ended, since, due = threading.Event(), time.monotonic(), patience
+
+        def start_anew() -> None:
+            nonlocal since, due
+            since, due = time.monotonic(), patience
+
+        def remind() -> None:
+            nonlocal due
+            while not ended.wait(patience / 8):
+                if (waited := time.monotonic() - since) >= due:
+                    self.say(f"Waiting for {what} ({waited:.0f} s so far)…")
+                    due = waited + min(4 * waited, LONGEST_PAUSE)
+
+        threading.Thread(target=remind, daemon=True).start()
+        try:
+            yield start_anew
+        finally:
+            ended.set()
+
+    @contextmanager
     def counting(self, description: str, total: int) -> Iterator[Callable[[int], None]]:
         with self._progress(TimeRemainingColumn()) as progress:
             task = progress.add_task(description, total=total)
-            yield lambda count: progress.advance(task, count)
+            logged = time.monotonic()
+
+            def advance(count: int) -> None:
+                nonlocal logged
+                progress.advance(task, count)
+                if progress.disable and time.monotonic() - logged > SECONDS_BETWEEN_COUNTS:
+                    self.say(f"{description}: {progress.tasks[0].completed:,.0f} of {total:,}")
+                    logged = time.monotonic()
+
+            yield advance
 
     @contextmanager
     def training(self, runs: Mapping[str, tuple[str, float]]) -> Iterator[Board]:

@@ -1,7 +1,8 @@
 """The Ray that a study trains on, and the storage that its trials share with the driver."""
 
 import os
-from contextlib import ExitStack
+import re
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -15,6 +16,9 @@ from tuner.planning.plan import Plan
 
 if TYPE_CHECKING:
     from tuner.execution.resources import Resources
+
+# A private Ray, or its first worker, takes about this long, and the user has been told that it starts.
+SECONDS_OF_A_START = 15
 
 
 @dataclass(frozen=True)
@@ -42,9 +46,15 @@ class Cluster:
     def start(self) -> Started:
         """Starts or joins Ray, the first time."""
         if self._started is None:
-            staging = self._open_staging()
+            with self.using_storage():
+                staging = self._open_staging()
             self._started = Started(self._start_ray(staging), staging)
         return self._started
+
+    def using_storage(self) -> AbstractContextManager[object]:
+        # Without the parts of a URI that may hold a key.
+        place = (self.plan.options.storage or str(self.plan.store.shown)).partition("?")[0]
+        return self.listener.awaiting(f"the storage {re.sub(r'//[^/]*@', '//', place)}")
 
     def _open_staging(self) -> Staging:
         storage, store = self.plan.options.storage, self.plan.store
@@ -69,9 +79,11 @@ class Cluster:
     def _start_ray(self, staging: Staging) -> "Resources":
         plan, options, say = self.plan, self.plan.options, self.listener.say
         say(f"Joining the Ray cluster at {self.address}…" if self.address else "Starting Ray…")
-        self._stack.enter_context(
-            ray_session(self.address, plan.loaded.own_code, plan.store.derived.log_file("ray"))
-        )
+        awaited = f"the Ray cluster at {self.address}" if self.address else "Ray to start"
+        with self.listener.awaiting(awaited, *([] if self.address else [SECONDS_OF_A_START])):
+            self._stack.enter_context(
+                ray_session(self.address, plan.loaded.own_code, plan.store.derived.log_file("ray"))
+            )
         from tuner.execution.autoscaling import wait_for_a_node
         from tuner.execution.resources import choose_resources, has_a_node_for, probe_storage
 
@@ -79,9 +91,10 @@ class Cluster:
         if self.address and not has_a_node_for(*asked):
             say("No node fits a trial yet. Waiting for the cluster to add one…")
             wait_for_a_node(*asked)
-        resources = choose_resources(options, max(map(plan.inputs.weight_bytes, plan.models)))
-        if self.address:
-            probe_storage(staging, resources)
+        with self.listener.awaiting("the nodes to say what they have, and whether they reach the storage"):
+            resources = choose_resources(options, max(map(plan.inputs.weight_bytes, plan.models)))
+            if self.address:
+                probe_storage(staging, resources)
         share = f"at least {resources.gpus:g}" if resources.cards else f"{resources.gpus:g}"
         gpus = f" and {share} GPU" if resources.gpus else ""
         say(f"Up to {resources.capacity} runs at once, each with {resources.cpus} CPU{gpus}.")

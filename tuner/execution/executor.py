@@ -8,16 +8,17 @@ from pathlib import Path
 
 from analysis.study import VALIDATION
 from trainables.encoder.sources import model_files
-from trainables.files import digest
+from trainables.files import digest, file_digest
 from trainables.worker.job import Job
 from trainables.worker.results import Report
-from tuner.execution.cluster import Cluster
+from tuner.execution.cluster import SECONDS_OF_A_START, Cluster
 from tuner.execution.prepared import Preparation, Prepared
 from tuner.execution.ray_session import own_import_folders
 from tuner.listener import Listener
+from tuner.planning.keeping import holders_of
 from tuner.planning.plan import Plan
 from tuner.planning.work import Work
-from tuner.store.records import Provenance
+from tuner.store.records import FirstStage, Provenance
 
 # Tune copies its whole grid for each trial, so the time to launch grows with the square of this.
 JOBS_PER_FIT = 4_000
@@ -39,18 +40,25 @@ class Executor:
         from tuner.execution.launch import launch
 
         by_key, resources = {each.key: each for each in work}, started.resources.spread_over(len(ready))
-        jobs = [self._job(prepared, min(resources.capacity, len(ready))) for prepared in ready]
-        with self.listener.training({p.work.key: (p.work.run.label, p.cost) for p in ready}) as board:
+        with self.cluster.using_storage():
+            jobs = [self._job(prepared, min(resources.capacity, len(ready))) for prepared in ready]
+        with (
+            self.listener.training({p.work.key: (p.work.run.label, p.cost) for p in ready}) as board,
+            self.listener.awaiting("word from a trial, or a free worker", SECONDS_OF_A_START) as heard,
+        ):
 
             def hear(job: Job, report: Report) -> None:
+                heard()
+                if report.note:
+                    self.listener.warn(f"{by_key[job.key].run.label}: {report.note}")
                 if not report.finished:
                     board.update(job.key, report.share)
                 elif error := self._collect(by_key[job.key], job, report):
                     self.errors[job.key] = error
                     board.finish(job.key, f"failed: {error}")
                 else:
-                    metrics = self.store.metrics(job.key, job.validation) or {}
-                    board.finish(job.key, f"accuracy {metrics['accuracy']:.1f}" if job.train else "scored")
+                    metrics, name = self.store.metrics(job.key, job.validation) or {}, self.plan.primary.name
+                    board.finish(job.key, f"{name} {metrics[name]:.1f}" if job.train else "scored")
                     on_done(by_key[job.key])
 
             log = self.store.derived.log_file("ray")
@@ -58,22 +66,31 @@ class Executor:
                 batch = jobs[start : start + JOBS_PER_FIT]
                 launch(batch, resources, self.plan.options.max_concurrent, started.staging, log, hear)
 
+    def fail(self, key: str, error: str, traceback: str = "") -> None:
+        self.errors[key] = error
+        with suppress(OSError):
+            self.store.add_failure(key, error, traceback)
+
     def _job(self, prepared: Prepared, at_once: int) -> Job:
         plan, work, run, started = self.plan, prepared.work, prepared.work.run, self.cluster.start()
-        record, keep_model = self.store.record(work.key), plan.keep_models != "none"
-        model = (
-            digest([work.key, record.finished])
-            if record and not work.train
-            else plan.inputs.model(run.config.model)[1]
-        )
+        keep_model, need = holders_of(plan, work) != set(), work.need
+        # The run whose kept model it starts from.
+        source = self.store.record(need.key if need else work.key) if prepared.starts_from_a_run else None
+        model = digest([source.key, source.finished]) if source else plan.inputs.model(run.config.model)[1]
+        earlier = self.store.predictions_file(need.key, need.rows) if need and need.rows else None
+        earlier_digest = file_digest(earlier)[:20] if earlier else ""
+        decided_by = [model, sorted(work.evaluations), keep_model, earlier_digest]
         return Job(
             key=work.key,
             system=plan.loaded.reference,
             import_from=[] if self.cluster.address else own_import_folders(plan.loaded.own_code),
+            shape=plan.system.layout.shape,
             config=run.config.stored(),
+            epoch_metric=plan.keys.epoch_metric(run.config),
             seed=run.stream_seed,
-            model=self._share(prepared.model, model, model_files(prepared.model) if work.train else None),
+            model=self._share(prepared.model, model, None if source else model_files(prepared.model)),
             train=self._share(prepared.train, prepared.train.name) if prepared.train else None,
+            first_stage=self._share_file(earlier, earlier_digest) if earlier else None,
             evaluations={
                 rows: self._share(folder, folder.name) for rows, folder in prepared.evaluations.items()
             },
@@ -83,7 +100,7 @@ class Executor:
             threads=started.resources.cpus,
             use_gpu=started.resources.gpus > 0,
             seconds_between_reports=at_once / REPORTS_PER_SECOND,
-            result=f"results/{work.key}-{digest([model, sorted(work.evaluations), keep_model])}",
+            result=f"results/{work.key}-{digest(decided_by)}",
         )
 
     def _share(self, folder: Path, identity: str, files: list[Path] | None = None) -> str:
@@ -98,28 +115,51 @@ class Executor:
                     shutil.copyfile(file, draft / file.name)
         return name
 
+    def _share_file(self, file: Path, identity: str) -> str:
+        return f"{self._share(file.parent, identity, [file])}/{file.name}"
+
     def _collect(self, work: Work, job: Job, report: Report) -> str | None:
         """Moves a trial's result into the store. Returns the error, if there is one."""
         if report.error:
-            with suppress(OSError):
-                self.store.add_failure(work.key, report.error, report.traceback)
+            self.fail(work.key, report.error, report.traceback)
             return report.error
         staging = self.cluster.start().staging
-        fetch = partial(staging.copy_out, job.result)
-        try:
-            if work.train:
-                self.store.add_run(work.key, fetch, self._provenance(work, report.node))
-                self.trained.add(work.key)
-            else:
-                self.store.add_evaluations(work.key, fetch)
-        except OSError as problem:
-            return f"Its result could not be stored ({problem}); the same command tries again."
-        staging.delete(job.result)
-        staging.delete(job.checkpoint)
+        with self.cluster.using_storage():
+            try:
+                self._add(work, partial(staging.copy_out, job.result), report.node)
+            except OSError as problem:
+                return f"Its result could not be stored ({problem}); the same command tries again."
+            staging.delete(job.result)
+            staging.delete(job.checkpoint)
         return None
+
+    def _add(self, work: Work, fetch: Callable[[Path], None], node: str) -> None:
+        if not work.train:
+            self.store.add_evaluations(work.key, fetch)
+            return
+        before = {rows: self.store.metrics(work.key, rows) for rows in work.evaluations}
+        holders = holders_of(self.plan, work) or ()
+        if earlier := self.store.add_run(work.key, fetch, self._provenance(work, node), holders):
+            self._say_what_changed(work, before, earlier)
+        self.trained.add(work.key)
+
+    def _say_what_changed(
+        self, work: Work, before: dict[str, dict[str, float] | None], earlier: Path
+    ) -> None:
+        names = {rows: name for name, rows in self.plan.inputs.data.of(work.run.fold).evaluations.items()}
+        for rows, old in before.items():
+            new = self.store.metrics(work.key, rows) or {}
+            if old and (changed := [name for name in old if new.get(name, old[name]) != old[name]]):
+                name, scored = changed[0], names.get(rows, "an earlier set")
+                self.listener.warn(
+                    f"{work.run.label} came out differently this time: on {scored}, {name} was "
+                    f"{old[name]:.2f} and is {new[name]:.2f}. Every study now shows the new figures. "
+                    f"The earlier run is in {earlier}."
+                )
 
     def _provenance(self, work: Work, node: str) -> Provenance:
         plan, run = self.plan, work.run
+        first = self.store.record(work.need.key) if work.need else None
         return Provenance(
             system=plan.system.name,
             seed=run.seed,
@@ -129,4 +169,7 @@ class Executor:
             data=plan.inputs.request.source,
             node=node,
             fold=run.fold,
+            first_stage=FirstStage(**first.model_dump(include=set(FirstStage.model_fields)))
+            if first
+            else None,
         )

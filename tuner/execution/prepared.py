@@ -9,9 +9,9 @@ import pandas as pd
 from trainables.data.arrow import map_rows
 from trainables.data.splitting import fixed_sample
 from trainables.encoder.sources import model_files, weight_files
-from trainables.files import digest, file_digest, read_json
+from trainables.files import digest, file_digest, read_json, remove
 from trainables.sharing import input_identity, reads_ids_or_categories, rows_identity
-from trainables.training.preparation import Preparer, Summary
+from trainables.training.preparation import Preparer, Summary, is_intact
 from tuner.listener import Listener
 from tuner.planning.plan import Plan
 from tuner.planning.work import Work
@@ -26,6 +26,11 @@ class Prepared:
     # In proportion to the run's time: tokens times weights.
     cost: float
 
+    @property
+    def starts_from_a_run(self) -> bool:
+        """Then `model` is a kept model, and no checkpoint."""
+        return not self.work.train or bool(self.work.need and self.work.need.rows is None)
+
 
 class Preparation:
     def __init__(self, plan: Plan, listener: Listener) -> None:
@@ -33,6 +38,7 @@ class Preparation:
         self._fitted: dict[str, dict[str, Any]] = {}
         self._tokenizers: dict[Path, tuple[Any, int]] = {}
         self._tokenizer_digests: dict[Path, str] = {}
+        self._checked: set[Path] = set()
         self._said: set[str] = set()
 
     def prepare(self, work: Work) -> Prepared:
@@ -67,10 +73,11 @@ class Preparation:
             return Preparer(recipe, *self._tokenizers[checkpoint], self._fitted[setting], source=name)
 
         evaluations = {rows: store.derived.prepared(digest([setting, rows])) for rows in work.evaluations}
+        training_set = data.training_set(config.max_train_examples)
         for rows_hash, folder in evaluations.items():
-            if not folder.exists():
-                name = names.get(rows_hash, "An earlier evaluation set")
-                preparer(name).write_evaluation(pd.DataFrame(store.rows(rows_hash)), folder)
+            if not self._is_whole(folder):
+                scored = source_rows() if rows_hash == training_set else pd.DataFrame(store.rows(rows_hash))
+                preparer(names.get(rows_hash, "An earlier evaluation set")).write_evaluation(scored, folder)
             if rows_hash in names:
                 self._count_truncated(folder, names[rows_hash])
         size = inputs.weight_bytes(config.model)
@@ -78,13 +85,24 @@ class Preparation:
             return Prepared(work, Path(str(store.model(work.key))), None, evaluations, size)
 
         train = store.derived.prepared(digest([setting, rows_identity(recipe)]))
-        if not train.exists():
+        if not self._is_whole(train):
             with self.listener.counting("Preparing rows", len(source_rows())) as advance:
                 preparer("The training rows").write_training(source_rows(), train, advance)
         self._count_truncated(train, "training")
+        if work.need and work.need.rows is None:
+            return Prepared(work, Path(str(store.model(work.need.key))), train, evaluations, size)
         rows = map_rows(train)
-        tokens = rows.lengths()[recipe.batches(rows.columns, 0).order].sum()
+        # A first stage's errors add rows, which this estimate does without.
+        tokens = rows.lengths()[slice(None) if work.need else recipe.batches(rows.columns, 0).order].sum()
         return Prepared(work, checkpoint, train, evaluations, float(tokens) * config.epochs * size)
+
+    def _is_whole(self, folder: Path) -> bool:
+        """A damaged one is removed. Each is checked once in a command."""
+        if folder.exists() and folder not in self._checked and not is_intact(folder):
+            self.listener.warn(f"The cached rows in {folder} are damaged, and are prepared again.")
+            remove(folder)
+        self._checked.add(folder)
+        return folder.exists()
 
     def _tokenizer_digest(self, checkpoint: Path) -> str:
         """Encoders with one tokenizer, such as Google's small BERTs, share their prepared data."""

@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 
-from search_spaces.errors import InputError
+from search_spaces.errors import InputError, first_line
 from tuner.planning.systems import TRIAL_PACKAGES
 from tuner.shadowing import ROOT, namesakes_in
 
@@ -87,9 +87,8 @@ def _join(address: str, code: list[Path]) -> None:
         with tempfile.TemporaryDirectory() as empty, _started_in(Path(empty)):
             ray.init(address, runtime_env=environment, log_to_driver=False, configure_logging=False)
     except (OSError, ValueError, ray.exceptions.RayError) as error:
-        reason = str(error).strip().splitlines()[0]
         raise InputError(
-            f"The Ray cluster at {address} (HOST:PORT, or auto) cannot be joined: {reason}"
+            f"The Ray cluster at {address} (HOST:PORT, or auto) cannot be joined: {first_line(error)}"
         ) from None
 
 
@@ -118,7 +117,7 @@ def _private_ray(home: Path) -> Iterator[None]:
     earlier = set(psutil.Process().children())
     daemons: set[psutil.Process] = set()
     try:
-        with _environment(for_daemons), _started_in(home):
+        with _environment(for_daemons), _started_in(home), _deaf_to_hang_ups():
             options: dict[str, Any] = {"_temp_dir": str(home), "object_store_memory": 100 * 1024**2}
             # Ray would count the machine's processors, though taskset or Slurm allows this process fewer.
             options["num_cpus"] = joblib.cpu_count()
@@ -136,6 +135,16 @@ def _private_ray(home: Path) -> Iterator[None]:
             for process in started:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
+
+
+@contextmanager
+def _deaf_to_hang_ups() -> Iterator[None]:
+    """Daemons inherit it, so a hang-up reaches the driver alone, which then ends them in order."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _started_in(folder: Path) -> AbstractContextManager[None]:

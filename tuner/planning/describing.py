@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 
 from analysis import study as parts
+from search_spaces.baselines import baseline_of
+from tuner.planning.baselines import fallbacks, groups_used
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Point, Run
 from tuner.store.records import FORMAT, StudyRecord
@@ -33,6 +35,9 @@ def describe(plan: Plan, runs: Sequence[Run], validation: Validation) -> StudyRe
         seeds=list(options.seeds),
         looks=list(plan.looks.seeds),
         margin=options.margin,
+        metric=plan.primary.name,
+        keep_models=plan.keep_models,
+        spelt_classes=system.layout.is_open,
         field=plan.grid.field,
         reference=plan.reference,
         reference_base=plan.grid.reference_base,
@@ -40,7 +45,10 @@ def describe(plan: Plan, runs: Sequence[Run], validation: Validation) -> StudyRe
         objective=parts.Objective(name=plan.objective.name, direction=plan.objective.direction),
         texts=system.layout.text_names,
         tables=dict(system.tables),
-        remarks=list(system.remarks([point.config for point in by_point])),
+        remarks=[
+            *system.remarks([point.config for point in by_point]),
+            *fallbacks(list(by_point), system.layout, data),
+        ],
         published=[parts.PublishedTable(**asdict(table)) for table in system.published],
         own_metrics=[
             parts.OwnMetric(name=m.name, lower_is_better=m.lower_is_better, limits=m.limits)
@@ -75,5 +83,9 @@ def _point(plan: Plan, point: Point, runs: list[Run], objective: float | None) -
         objective=objective,
         config=point.config.stored(),
         runs=slots,
+        groups_used=groups_used(
+            point.config, plan.keys.epoch_metric(point.config), plan.system.layout, plan.inputs.data
+        ),
+        is_baseline=baseline_of(point.config) is not None,
         tuned=point.config.model_dump(mode="json", include=set(point.tuned)),
     )

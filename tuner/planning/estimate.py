@@ -7,6 +7,8 @@ from statistics import median
 
 import numpy as np
 
+from search_spaces.baselines import baseline_of
+from trainables.baselines.columns import EARLIER
 from trainables.data.splitting import fixed_sample
 from trainables.data.tokens import Columns
 from trainables.sharing import rows_identity
@@ -39,13 +41,14 @@ class Estimator:
         self.plan = plan
         self._prepared: dict[object, tuple[Columns, float]] = {}
         rates = defaultdict(list)
-        for record in plan.store.records():
+        for record in (record for record in plan.store.records() if record.steps):
             rates[record.decided_by.model].append(
                 record.train_seconds / record.train_examples / len(record.history)
             )
         self._seconds_per_example = {model: median(seen) for model, seen in rates.items()}
 
-    def size(self, run: Run) -> Size:
+    def size(self, run: Run, at_most: bool = False) -> Size:
+        """A first stage is taken to be right on every row or, `at_most`, on none."""
         recipe = self.plan.system.make_recipe(run.config, run.stream_seed)
         rows = fixed_sample(self.plan.inputs.corpus(run.fold).train, run.config.max_train_examples)
         sample = fixed_sample(rows, SAMPLE_ROWS)
@@ -56,6 +59,12 @@ class Estimator:
             columns = checked_columns(recipe.columns(made, recipe.fit(sample)), len(made))
             self._prepared[setting] = columns, characters * TOKEN_BYTES_PER_CHARACTER * scale
         columns, disk = self._prepared[setting]
+        if baseline := baseline_of(run.config):
+            classes = len(recipe.layout.classes)
+            columns = {**columns, EARLIER: np.eye(classes)[(columns["label"] + at_most) % classes]}
+            if baseline.method == "shallow":
+                # Its rows do not grow with the training set.
+                columns, scale = {"label": np.zeros(len(rows))}, 1.0
         epochs = [recipe.batches(columns, epoch) for epoch in range(run.config.epochs)]
         examples = scale * sum(len(epoch.order) for epoch in epochs)
         return Size(run, round(scale * sum(map(len, epochs))), examples, (setting, disk))

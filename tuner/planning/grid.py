@@ -4,7 +4,9 @@ from itertools import product
 from math import prod
 from typing import Any
 
+from analysis.study import short
 from search_spaces import InputError, System, TrainingConfig
+from search_spaces.baselines import BASELINES, GROUP_OF_ALL
 from search_spaces.errors import unknown
 from search_spaces.system import Settings
 from tuner.planning.options import MAX_RUNS, Kind, StudyOptions
@@ -78,7 +80,7 @@ class Grid:
                 config,
                 origin,
             )
-        parts += [f"{name}={_short(getattr(config, name))}" for name in varied]
+        parts += [f"{name}={short(getattr(config, name))}" for name in varied]
         return Point(" ".join(parts), config, origin, base)
 
     @property
@@ -108,7 +110,7 @@ class Grid:
             f"The factorial leaves out {name}, whose parts do not fit together." for name in self.skipped
         ]
         return skipped + [
-            f"--set {name} overrides the variant {variant}, which has {name}={_short(value)}."
+            f"--set {name} overrides the variant {variant}, which has {name}={short(value)}."
             for variant, settings in self.variants.items()
             for name, value in settings.items()
             if name in self.options.set and getattr(self.config(self.models[0], variant, {}), name) != value
@@ -116,7 +118,11 @@ class Grid:
 
     def _variants(self) -> dict[str, Settings]:
         options, system = self.options, self.system
-        if taken := set(options.own_variants) & {*system.all_variants(), *system.groups}:
+        # A study file may be older than the baselines, and have a variant of its own by such a name.
+        if taken := set(options.own_variants) & {*system.all_variants(), *system.groups} - {
+            *BASELINES,
+            GROUP_OF_ALL,
+        }:
             raise InputError(f"The name {taken.pop()!r} is taken by the system. Give your variant another.")
         if self.kind != "ablate" and not options.variants:
             return {"": {}}
@@ -163,7 +169,3 @@ class Grid:
         if not values:
             raise InputError(f"Give the values of {field} to sweep, such as --values 1,2,4.")
         return values
-
-
-def _short(value: Any) -> str:
-    return f"{value:.10g}" if isinstance(value, float) else str(value).lower()

@@ -9,11 +9,12 @@ from pydantic import JsonValue
 
 from analysis.study import VALIDATION
 from search_spaces import InputError
+from search_spaces.layout import Shape
 from trainables.data.corpus import Corpus, DataRequest, content_fingerprint, fingerprint
 from trainables.documents import Document
 from trainables.encoder.kinds import token_read
 from trainables.encoder.sources import count_parameters, locate_model, model_files
-from trainables.files import digest, file_digest
+from trainables.files import digest, file_digest, file_state
 from tuner.planning.systems import LoadedSystem
 from tuner.store.store import Store
 
@@ -26,10 +27,20 @@ class Fingerprints(Document):
     evaluations: dict[str, str]
     sizes: dict[str, int]
     notes: list[str]
+    readings: list[str]
+    shape: Shape | None
+    # The sets, `train` among them, whose rows have more than one category.
+    categorised: list[str]
+    # The class with the fewest validation rows, and their number.
+    rarest_in_validation: tuple[str, int]
     folds: list["Fingerprints"]
 
     def of(self, fold: int | None) -> "Fingerprints":
         return self if fold is None else self.folds[fold]
+
+    def training_set(self, max_train_examples: int | None) -> str:
+        """Names the training rows as a set that a first stage is scored on."""
+        return digest(["training", self.whole[0], max_train_examples])
 
     def read_by(self, reads_ids_or_categories: bool) -> tuple[str, str]:
         return self.whole if reads_ids_or_categories else self.content
@@ -42,12 +53,13 @@ class Inputs:
         self.loaded, self.request, self.store = loaded, request, store
         # For whoever holds the store's lock to save.
         self.unsaved: dict[str, JsonValue] = {}
+        self.damaged: list[Path] = []
         self._models: dict[str, tuple[Path, str]] = {}
         self._parameters: dict[str, int] = {}
 
     @cached_property
     def data(self) -> Fingerprints:
-        if not self.request.is_local and (self.loaded.own_code or not self.request.is_named):
+        if self.request.uses_the_hub or (self.loaded.own_code and self.request.is_named):
             # Only our own named sources are known never to change.
             return self._described
         return Fingerprints.model_validate(
@@ -66,7 +78,7 @@ class Inputs:
         if name not in self._models:
             folder = locate_model(name)
             files = model_files(folder)
-            memo = digest([(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+            memo = digest([(str(file), file_state(file)) for file in files])
             identity = self._remembered(
                 memo, lambda: digest({file.name: file_digest(file) for file in files})
             )
@@ -97,6 +109,8 @@ class Inputs:
     def _remembered(self, memo: str, compute: Callable[[], Any]) -> Any:
         if (found := self.store.derived.fingerprint(memo)) is None:
             found = self.unsaved[memo] = compute()
+            if (file := self.store.derived.fingerprint_file(memo)).exists():
+                self.damaged.append(file)
         return found
 
 
@@ -106,11 +120,19 @@ class DataChanged(InputError):
 
 def _describe(corpus: Corpus) -> Fingerprints:
     evaluations = {name: fingerprint(rows) for name, rows in corpus.evaluations.items()}
+    sets, classes = {"train": corpus.train} | corpus.evaluations, corpus.train["label"].unique()
+    validating = corpus.evaluations[VALIDATION]["label"].value_counts().reindex(classes, fill_value=0)
     return Fingerprints(
         content=(content_fingerprint(corpus.train), content_fingerprint(corpus.evaluations[VALIDATION])),
         whole=(fingerprint(corpus.train), evaluations[VALIDATION]),
         evaluations=evaluations,
-        sizes={name: len(rows) for name, rows in ({"train": corpus.train} | corpus.evaluations).items()},
+        sizes={name: len(rows) for name, rows in sets.items()},
+        readings=list(corpus.readings),
+        shape=corpus.shape,
+        categorised=[
+            name for name, rows in sets.items() if "category" in rows and rows["category"].nunique() > 1
+        ],
+        rarest_in_validation=(str(validating.idxmin()), int(validating.min())),
         notes=corpus.notes,
         folds=list(map(_describe, corpus.folds)),
     )

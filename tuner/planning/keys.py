@@ -14,15 +14,21 @@ RULES = 2
 
 
 class Keys:
-    def __init__(self, inputs: Inputs) -> None:
-        self.inputs = inputs
+    def __init__(self, inputs: Inputs, epoch_metric: str | None) -> None:
+        self.inputs, self._epoch_metric = inputs, epoch_metric
         self._of_point: WeakKeyDictionary[Point, str] = WeakKeyDictionary()
+
+    def epoch_metric(self, config: TrainingConfig) -> str | None:
+        """What chooses this config's epoch in place of the usual metric."""
+        return self._epoch_metric if config.report_epoch == "best" and config.epochs > 1 else None
 
     def deciders(self, config: TrainingConfig) -> Deciders:
         inputs, loaded, system = self.inputs, self.inputs.loaded, self.inputs.loaded.system
         recipe = system.make_recipe(config, 0)
         # A metric that chooses the epoch may read the validation rows' categories.
+        epoch_metric = self.epoch_metric(config)
         reads_all = reads_ids_or_categories(recipe) or any(metric.chooses_epoch for metric in system.metrics)
+        reads_all = reads_all or epoch_metric is not None
         train, validation = inputs.data.read_by(reads_all)
         fields = {
             "system": system.name,
@@ -34,6 +40,8 @@ class Keys:
             "validation": validation,
             "resources": recipe.identity(),
         }
+        if epoch_metric:
+            fields["epoch_metric"] = epoch_metric
         if loaded.own_code:
             fields["rules"] = RULES
         if inputs.data.folds:

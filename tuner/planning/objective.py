@@ -11,10 +11,15 @@ from search_spaces.errors import unknown
 Direction = Literal["minimize", "maximize"]
 
 
+def possible_metrics(system: System, metrics: Sequence[Metric]) -> dict[str, Metric]:
+    """Those that the system's validation rows can have."""
+    conditions = set(system.layout.training_conditions)
+    return {m.name: m for m in metrics if not m.conditions or set(m.conditions) == conditions}
+
+
 class Objective:
     def __init__(self, system: System, metrics: Sequence[Metric], name: str | None) -> None:
-        conditions = system.layout.training_conditions
-        possible = {m.name: m for m in metrics if not m.conditions or set(m.conditions) == set(conditions)}
+        possible, conditions = possible_metrics(system, metrics), system.layout.training_conditions
         known = [*system.objectives, *possible, *(f"accuracy_{condition}" for condition in conditions)]
         self.name = name or known[0]
         if self.name not in known:

@@ -23,6 +23,11 @@ def _split_at_commas(value: Any) -> Any:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
+def _as_texts(value: Any) -> Any:
+    """From Python or TOML, a label may be a number or a truth value."""
+    return {str(name): str(entry) for name, entry in value.items()} if isinstance(value, dict) else value
+
+
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)]
 Values = Annotated[tuple[Any, ...], BeforeValidator(_split_at_commas)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -30,32 +35,37 @@ SetName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]{0,63}$")]
 
 # Other commands have these too.
 Out = Annotated[Path, Flag("the run store (default: runs)", "DIR")]
-Columns = Annotated[dict[str, str], Flag("your file's name for a column", "OURS=YOURS", repeated=True)]
+Columns = Annotated[dict[str, str], Flag("your header for a column", "[SET:]NAME=HEADER", repeated=True)]
+Labels = Annotated[
+    dict[str, str],
+    BeforeValidator(_as_texts),
+    Flag("what a file's label means; - drops its rows", "[SET:]VALUE=CLASS", repeated=True),
+]
 JSON = Flag("print one JSON document on standard output", name="json", of_the_study=False)
 
 
 class StudyOptions(Options):
     study: Annotated[Path | None, Flag("options kept in a file; those given here win", "FILE.toml")] = None
-    system: Annotated[str, Flag("mlaci (default), another built-in system, or module:attribute", "NAME")] = (
-        "mlaci"
-    )
+    system: Annotated[str, Flag("mlaci (default), acda, classify, or module:attribute", "NAME")] = "mlaci"
     profile: Annotated[
-        str, Flag("laptop (default): BERT-Tiny on generated data; paper: the paper's", "NAME")
+        str, Flag("laptop (default): BERT-Tiny on generated data; paper, or classify's gpu", "NAME")
     ] = "laptop"
     data: Annotated[
         str | None,
         Field(min_length=1),
-        Flag("generated, semeval, snli, mnli, a hub data set, a file, or a folder of splits"),
+        Flag("generated, semeval, snli, mnli, a file, a folder of splits, or owner/name[:CONFIG] on the hub"),
     ] = None
     eval: Annotated[
-        dict[SetName, Path], Flag("a further evaluation set", "NAME=FILE", TRAINING, repeated=True)
+        dict[SetName, Path],
+        Flag("a further evaluation set: a file, or a hub data set", "NAME=FILE", TRAINING, repeated=True),
     ] = {}
     test: Annotated[bool, Flag("also score the data's test split", only=TRAINING)] = False
     column: Columns = {}
+    label: Labels = {}
     model: Annotated[
         tuple[str, ...], Flag("a hub name or a folder; several are compared", "NAME", repeated=True)
     ] = ()
-    variants: Annotated[Names, Flag("variants, or groups of them", "A,B")] = ()
+    variants: Annotated[Names, Flag("variants, or groups of them such as baselines", "A,B")] = ()
     own_variants: Annotated[
         dict[str, dict[str, object]], Flag("your own variants, each with its settings", "JSON")
     ] = {}
@@ -66,7 +76,13 @@ class StudyOptions(Options):
         tuple[Seed, ...], Field(min_length=1), Flag("lists and ranges (default: 42,43,44)", "1-3,7")
     ] = SEEDS
     set: Annotated[dict[str, object], Flag("a setting for every run", "FIELD=VALUE", repeated=True)] = {}
-    reference: Annotated[str | None, Flag("what verdicts compare against (default: full)", "VARIANT")] = None
+    reference: Annotated[
+        str | None, Flag("what verdicts compare against (default: full, or else the first)", "VARIANT")
+    ] = None
+    metric: Annotated[
+        str,
+        Flag("the primary metric, for verdicts and for every choice (default: accuracy)", "NAME", TRAINING),
+    ] = "accuracy"
     field: Annotated[
         str | None, Flag("the field to sweep (default: the system's own)", "NAME", ("sweep",))
     ] = None

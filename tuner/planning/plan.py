@@ -7,14 +7,18 @@ import numpy as np
 
 from analysis.metrics import ACCURACY, evaluate
 from analysis.statistics.looks import Looks
-from search_spaces import InputError
+from analysis.study import VALIDATION
+from search_spaces import InputError, System
+from search_spaces.errors import unknown
 from trainables.data.corpus import DataRequest
 from trainables.files import digest
+from tuner.planning.baselines import check_baselines
 from tuner.planning.grid import Grid
 from tuner.planning.inputs import Inputs
 from tuner.planning.keys import Keys
-from tuner.planning.objective import Objective
+from tuner.planning.objective import Objective, possible_metrics
 from tuner.planning.options import Kind, StudyOptions
+from tuner.planning.runs import Point
 from tuner.planning.search_space import search_space
 from tuner.planning.systems import load_system
 from tuner.planning.tuning import candidates, check_tuning, tuning_notes
@@ -25,12 +29,16 @@ class Plan:
     def __init__(self, kind: Kind, options: StudyOptions) -> None:
         self.kind, self.options, self.folder = kind, options, Path.cwd()
         self.loaded = load_system(options.system)
-        self.system, self.metrics, self.primary = self.loaded.system, self.loaded.metrics, ACCURACY
-        self.grid = grid = Grid(kind, self.system, options)
+        system, self.metrics = self.loaded.system, self.loaded.metrics
+        if options.metric not in (possible := possible_metrics(system, self.metrics)):
+            raise unknown("metric", options.metric, possible)
+        self.primary = possible[options.metric]
+        self.grid = grid = Grid(kind, system, options)
         self.points = [point for model in grid.models for point in grid.points(model)]
         self.models = [grid.config(model, grid.base, {}).model for model in grid.models]
         self.reference = grid.reference(self.points)
-        self.objective = Objective(self.system, self.metrics, options.objective)
+        if not system.layout.is_open:
+            _ = self.objective
         self.keep_models = options.keep_models or grid.profile.keep_models
         check_tuning(grid)
         for point in self.points if options.tune else ():
@@ -42,10 +50,31 @@ class Plan:
         self.store = Store(options.out)
         source = options.data or grid.profile.data
         request = DataRequest(
-            self.system, source, options.eval, options.test, options.column, options.folds, options.fold_by
+            system,
+            source,
+            options.eval,
+            options.test,
+            options.column,
+            options.folds,
+            options.fold_by,
+            options.label,
         )
         self.inputs = Inputs(self.loaded, request, self.store)
-        self.keys = Keys(self.inputs)
+        usual = [metric for metric in possible.values() if metric.chooses_epoch][-1]
+        self.keys = Keys(
+            self.inputs, None if options.metric in (ACCURACY.name, usual.name) else options.metric
+        )
+
+    @cached_property
+    def system(self) -> System:
+        """With the classes of the training rows, where it takes them from there."""
+        system = self.loaded.system
+        return system.shaped(self.inputs.data.shape) if system.layout.is_open else system
+
+    @cached_property
+    def objective(self) -> Objective:
+        chosen = None if self.primary is ACCURACY else self.primary.name
+        return Objective(self.system, self.metrics, self.options.objective or chosen)
 
     @cached_property
     def name(self) -> str:
@@ -62,6 +91,8 @@ class Plan:
                     options.max_seeds and [options.margin, self.reference, list(options.eval)],
                 ]
             )
+        if self.primary is not ACCURACY:
+            identity.append(self.primary.name)
         return f"{self.system.name}-{self.kind}-{digest(identity)[:8]}"
 
     @cached_property
@@ -78,6 +109,7 @@ class Plan:
             ]
             if self.options.tune:
                 identity.append(self._tuning())
+                identity += [] if self.primary is ACCURACY else [self.primary.name]
             names[model] = f"{self.system.name}-{self.kind}-{digest(identity)[:8]}"
         return names
 
@@ -87,12 +119,27 @@ class Plan:
         return "generated (synthetic, not the paper's data)" if source == "generated" else source
 
     def notes(self) -> list[str]:
-        """How the data was read, and where the study is not quite what was typed."""
+        """How the data was read, and where the study is not what was typed. It refuses what cannot be."""
+        tried = [each for point in self.points for each in candidates(self.grid, point)]
+        searched = [
+            Point(self.grid.base, self.grid.config(model, self.grid.base, {})) for model in self.spaces
+        ]
+        check_baselines([*tried, *searched], self.system.layout, self.inputs.data)
         return [
             *self.inputs.data.notes,
+            *self._metric_notes(tried),
             *self.grid.notes(),
             *tuning_notes(self.grid),
             *self._own_metrics_notes(),
+        ]
+
+    def _metric_notes(self, points: list[Point]) -> list[str]:
+        _ = self.objective
+        configs = [point.config for point in points]
+        if self.primary is ACCURACY or all(c.report_epoch == "best" or c.epochs == 1 for c in configs):
+            return []
+        return [
+            f"Runs report their last epoch. For {self.primary.name} to choose it: --set report_epoch=best."
         ]
 
     def _own_metrics_notes(self) -> list[str]:
@@ -100,7 +147,8 @@ class Plan:
         if not self.system.metrics:
             return []
         sets, found = self.inputs.corpus().evaluations, set()
-        for rows in sets.values():
+        validated: set[str] = set()
+        for name, rows in sets.items():
             guesses = np.roll(rows["label"].to_numpy(), 1)
             try:
                 for prediction in (rows["label"], guesses):
@@ -109,6 +157,10 @@ class Plan:
                 raise InputError(
                     f"A metric of {self.system.name} fails: {type(error).__name__}: {error}"
                 ) from None
+            if name == VALIDATION:
+                validated = set(found)
+        if self.primary in self.system.metrics and self.primary.name not in validated:
+            raise InputError(f"The validation rows cannot have {self.primary.name}. Give --metric another.")
         return [
             f"No evaluation set has the rows for {m.name}."
             for m in self.system.metrics

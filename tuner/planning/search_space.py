@@ -3,6 +3,7 @@
 from typing import Any
 
 from search_spaces import InputError, Range
+from search_spaces.baselines import BIAS_FIELDS, baseline_of
 from search_spaces.errors import unknown
 from tuner.planning.grid import Grid
 
@@ -25,6 +26,15 @@ def search_space(grid: Grid, model: str | None) -> Space:
         if getattr(start, name) != off
     }
     space = toggles if grid.kind == "ablate" else toggles | dict(system.ranges)
+    if grid.kind == "search" and (baseline := baseline_of(start)):
+        own = {
+            name: system.optional_ranges[name]
+            for name in baseline.card.fields
+            if name in system.optional_ranges
+        }
+        if baseline.bias_model != "shallow":
+            own = {name: choices for name, choices in own.items() if name not in BIAS_FIELDS}
+        space = {name: choices for name, choices in (space | own).items() if name not in start.inert_fields()}
     if options.fields:
         known = space | dict(system.optional_ranges)
         for name in options.fields:

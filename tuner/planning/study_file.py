@@ -57,5 +57,14 @@ def _read(path: Path) -> dict[str, Any]:
         values["data"] = beside_file(options.data)
     return values | {
         "model": [beside_file(name) for name in options.model],
-        "eval": {name: path.parent / file for name, file in options.eval.items()},
+        "eval": {
+            name: beside_file(file) if _may_be_on_the_hub(file) else path.parent / file
+            for name, file in options.eval.items()
+        },
     }
+
+
+def _may_be_on_the_hub(file: Path) -> bool:
+    from trainables.data.hub import looks_like_hub_name
+
+    return looks_like_hub_name(str(file))

@@ -22,6 +22,7 @@ from tuner.shadowing import namesakes_in
 BUILT_IN = {
     "mlaci": "search_spaces.mlaci:SYSTEM",
     "acda": "search_spaces.acda:SYSTEM",
+    "classify": "search_spaces.classify:SYSTEM",
 }
 TRIAL_PACKAGES = [Path(package.__path__[0]) for package in (analysis, search_spaces, trainables)]
 _digests_at_import: dict[Path, str] = {}

@@ -1,14 +1,24 @@
-"""Which runs the store lacks."""
+"""Which runs the store lacks, with the first stages that they wait for."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
+from analysis.study import VALIDATION
 from search_spaces import InputError
-from trainables.files import digest
-from tuner.planning.keys import RULES
+from search_spaces.baselines import baseline_of
+from tuner.planning.baselines import first_stage
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Run
 from tuner.store.records import RunRecord
+
+
+@dataclass(frozen=True)
+class Need:
+    """What a run takes from its first stage."""
+
+    key: str
+    # The set whose predictions it takes. Without one, it takes the model.
+    rows: str | None
 
 
 @dataclass(frozen=True)
@@ -19,51 +29,63 @@ class Work:
     train: bool
     # By the hash of their rows.
     evaluations: tuple[str, ...]
+    need: Need | None = None
+    # False for a first stage that no variant asked for.
+    is_asked: bool = True
+    # Another run starts from its model.
+    gives_model: bool = False
+
+
+@dataclass
+class _Wish:
+    run: Run
+    is_asked: bool
+    sets: list[str] = field(default_factory=list)
+    gives_model: bool = False
 
 
 def missing_work(plan: Plan, runs: Iterable[Run]) -> list[Work]:
-    store, needs_models = plan.store, plan.options.keep_models == "all"
-    work: dict[str, Work] = {}
+    wishes: dict[str, _Wish] = {}
     for run in runs:
-        key, wanted = (
-            plan.keys.of_run(run),
-            list(dict.fromkeys(plan.inputs.data.of(run.fold).evaluations.values())),
-        )
-        record = store.record(key)
-        if record and plan.loaded.own_code:
-            _refuse_changed_defaults(run, record)
-        lacking = [rows for rows in wanted if not record or store.metrics(key, rows) is None]
-        train = not (record and store.model(key))
-        if key in work or not (lacking or (train and needs_models)):
-            continue
-        if train:
-            # A retrained run is scored on its earlier sets too, so all its figures are of one model.
-            earlier = [
-                rows for rows in store.evaluated_on(key) if rows in wanted or store.rows(rows) is not None
-            ]
-            lacking = list(dict.fromkeys([*wanted, *earlier]))
-        work[key] = Work(key, run, train, tuple(lacking))
+        sets = plan.inputs.data.of(run.fold).evaluations.values()
+        wishes.setdefault(plan.keys.of_run(run), _Wish(run, True, list(sets)))
+    work = {key: found for key, wish in wishes.items() if (found := _work(plan, key, wish))}
+    for each in list(work.values()):
+        if each.train and (stage := first_stage(each.run, plan.system.layout)):
+            first, data = stage[0], plan.inputs.data.of(each.run.fold)
+            rows = None if stage[1].gives_model else data.training_set(first.config.max_train_examples)
+            need = Need(plan.keys.of_run(first), rows)
+            work[each.key] = replace(each, need=need)
+            wish = wishes.setdefault(need.key, _Wish(first, False, [data.evaluations[VALIDATION]]))
+            wish.sets += [rows] if rows else []
+            wish.gives_model |= rows is None
+            if found := _work(plan, need.key, wish):
+                work[need.key] = found
     return list(work.values())
 
 
-def retraining_notes(plan: Plan, work: Sequence[Work]) -> list[str]:
-    if not plan.loaded.own_code or not work:
-        return []
-    outdated = {
-        digest([record.decided_by.config, record.seed])
-        for record in plan.store.records()
-        if record.system == plan.system.name and record.decided_by.rules != RULES
-    }
-    again = sum(
-        each.train and digest([each.run.config.deciding_fields(), each.run.seed]) in outdated for each in work
-    )
-    if not again:
-        return []
-    return [
-        f"{again} runs of {plan.system.name} train once more. An earlier debias-tune cut a recipe's "
-        "float columns to integers, shared one fit among all seeds and left the category column out of the "
-        "key, so their results may be wrong."
-    ]
+def _work(plan: Plan, key: str, wish: _Wish) -> Work | None:
+    store, run, wanted = plan.store, wish.run, list(dict.fromkeys(wish.sets))
+    record = store.record(key)
+    if record and plan.loaded.own_code:
+        _refuse_changed_defaults(run, record)
+    lacking = [rows for rows in wanted if not record or store.metrics(key, rows) is None]
+    train, baseline = not (record and store.model(key)), baseline_of(run.config)
+    # Its kept model was fitted on the validation rows, so it cannot score them.
+    if (
+        baseline
+        and baseline.method == "dfr"
+        and plan.inputs.data.of(run.fold).evaluations[VALIDATION] in lacking
+    ):
+        train = True
+    needs_model = wish.gives_model or (wish.is_asked and plan.options.keep_models == "all")
+    if not lacking and not (train and needs_model):
+        return None
+    if train:
+        # A retrained run is scored on its earlier sets too, so all its figures are of one model.
+        earlier = [rows for rows in store.evaluated_on(key) if rows in wanted or store.rows(rows) is not None]
+        lacking = list(dict.fromkeys([*wanted, *earlier]))
+    return Work(key, run, train, tuple(lacking), None, wish.is_asked, wish.gives_model)
 
 
 def _refuse_changed_defaults(run: Run, record: RunRecord) -> None:

@@ -57,6 +57,7 @@ class Progress:
     ) -> Mapping[str, float]:
         plan = self.plan
         is_stored = not plan.system.metrics and plan.objective.name in (*stored, *plan.system.objectives)
+        is_stored = is_stored and plan.primary.name in stored
         rows = None if is_stored else plan.store.rows(rows_hash)
         if rows is None:
             return stored

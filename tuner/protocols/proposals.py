@@ -71,6 +71,8 @@ def propose(
 def export(database: Path, name: str, space: Space, direction: Direction, tried: Sequence[Tried]) -> None:
     """Mirrors a search where optuna-dashboard can open it."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    # SQLite would make it writable by its owner alone, whatever the umask.
+    database.touch()
     storage = optuna.storages.RDBStorage(sqlite_uri(database))
     study = optuna.create_study(storage=storage, study_name=name, direction=direction, load_if_exists=True)
     trials, held = _trials(space, tried), study.trials

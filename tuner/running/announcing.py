@@ -5,29 +5,43 @@ from collections.abc import Sequence
 from analysis.statistics.differences import LEVEL
 from tuner.listener import Listener
 from tuner.planning.plan import Plan
+from tuner.planning.retraining import retraining_notes
 from tuner.planning.runs import Run
-from tuner.planning.work import Work, retraining_notes
+from tuner.planning.work import Work
 from tuner.store.records import StudyRecord
 from tuner.store.store import Store
 
 
 def announce(plan: Plan, listener: Listener) -> None:
     """It reads the data and finds the models, so bad input ends here, before the store is touched."""
-    name, notes, data = plan.name, plan.notes(), plan.inputs.data
+    request = plan.inputs.request
+    with listener.awaiting(f"the data, {', '.join(map(str, [request.source, *request.extra.values()]))}"):
+        data = plan.inputs.data
+    for model in plan.models:
+        with listener.awaiting(f"the model {model}, from disk or from the hub"):
+            plan.inputs.model(model)
+    with listener.awaiting("what the system needs, such as WordNet"):
+        name, notes = plan.name, plan.notes()
     sizes = ", ".join(f"{size:,} {part}" for part, size in data.of(0 if data.folds else None).sizes.items())
     if data.folds:
         sizes = f"{data.sizes['train']:,} rows in {len(data.folds)} folds; the first has {sizes}"
     listener.say(f"Study {name}: {plan.system.name}, profile {plan.options.profile}", style="bold")
     listener.say(f"Model: {', '.join(plan.models)}\nData:  {plan.data_label} ({sizes})")
+    for line in data.readings if request.source != "generated" else ():
+        listener.say(f"  {line}")
+    notes += [f"The cached {file} is damaged, and is made again." for file in plan.inputs.damaged]
     for note in notes:
         listener.warn(note)
 
 
 def announce_work(plan: Plan, runs: Sequence[Run], work: Sequence[Work], listener: Listener) -> None:
-    total, training = len(set(map(plan.keys.of_run, runs))), sum(each.train for each in work)
+    asked = [each for each in work if each.is_asked]
+    total, training = len(set(map(plan.keys.of_run, runs))), sum(each.train for each in asked)
     line = f"Plan:  {total} runs, {training} to train, {total - training} to reuse"
-    if training < len(work):
-        line += f" ({len(work) - training} of them to score on new rows)"
+    if training < len(asked):
+        line += f" ({len(asked) - training} of them to score on new rows)"
+    if stages := sum(each.train and not each.is_asked for each in work):
+        line += f", and {stages} first stages"
     if plan.grid.extra:
         line += f"; Optuna adds points up to a total of {plan.grid.extra}"
     if plan.looks.seeds:

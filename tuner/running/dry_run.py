@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from search_spaces.errors import DownloadError
 from tuner.listener import Listener
+from tuner.planning.baselines import first_stage
 from tuner.planning.describing import describe
 from tuner.planning.estimate import Estimator, Size
 from tuner.planning.plan import Plan
@@ -40,7 +41,8 @@ def dry_run(plan: Plan, listener: Listener) -> DryRun:
         listener.warn(note)
     sizes = {each.key: estimator.size(each.run) for each in work if each.train}
     least = estimator.cost(list(sizes.values()))
-    most = estimator.cost([*sizes.values(), *_costliest(plan, wanted.possible, estimator)])
+    longest = [estimator.size(size.run, at_most=True) for size in sizes.values()]
+    most = estimator.cost([*longest, *_costliest(plan, wanted.possible, estimator)])
     summary = summarise(Outcome(plan.store, study, planned={each.key for each in work}), None)
     runs = [
         run.model_copy(update={"steps": sizes[run.key].steps}) if run.key in sizes else run
@@ -55,17 +57,17 @@ def dry_run(plan: Plan, listener: Listener) -> DryRun:
 def _costliest(plan: Plan, possible: list[Run], estimator: Estimator) -> list[Size]:
     """Of runs that differ only in tuned values, the longest. Each is sized at the study's first seed."""
     first_seeds, sizes = set(plan.options.seeds), {}
-    to_train = {
-        each.run
-        for each in missing_work(plan, [r for r in possible if r.point.origin != UNPROPOSED])
-        if each.train
-    }
+    work = missing_work(plan, [run for run in possible if run.point.origin != UNPROPOSED])
+    to_train = {each.run for each in work if each.train}
+    stand_ins = [run for run in possible if run.point.origin == UNPROPOSED]
+    stages = [stage[0] for run in stand_ins if (stage := first_stage(run, plan.system.layout))]
+    to_train.update(stages)
     longest: dict[object, Size] = {}
-    for run in possible:
+    for run in [*possible, *stages, *(each.run for each in work if not each.is_asked)]:
         if run in to_train or run.point.origin == UNPROPOSED:
             like = replace(run, seed=plan.options.seeds[0])
             if like not in sizes:
-                sizes[like] = estimator.size(like)
+                sizes[like] = estimator.size(like, at_most=True)
             # At the first seeds, every combination is trained.
             place = run if run.seed in first_seeds else (run.point.row, run.seed, run.fold)
             longest[place] = max(longest.get(place, sizes[like]), sizes[like], key=lambda size: size.examples)

@@ -16,8 +16,8 @@ from tuner.planning.work import Work, missing_work
 from tuner.protocols import export_searches, protocol_of
 from tuner.protocols.progress import Progress
 from tuner.running.announcing import announce, announce_work, second_chances
-from tuner.running.best_model import BestModels
 from tuner.running.damage import set_aside_damaged
+from tuner.running.kept_models import KeptModels
 from tuner.store.finished import Finished
 from tuner.store.outcome import Outcome
 from tuner.store.records import StudyRecord
@@ -51,7 +51,9 @@ class _Loop:
         self.protocol = protocol_of(plan)
         self.progress = Progress(plan, capacity=lambda: cluster.start().resources.capacity)
         self.executor = Executor(plan, cluster, listener)
-        self.best_models = BestModels(plan.store, plan.name)
+        self.kept = KeptModels(plan)
+        # Those that have waited for their first stage in this command.
+        self._waited: set[str] = set()
 
     def run(self) -> list[Run]:
         """Returns all the study's runs."""
@@ -80,6 +82,7 @@ class _Loop:
     def conclude(self, runs: list[Run]) -> Finished:
         """Stores the study with what its own metrics gave, for a report that has none of their code."""
         study, executor = self._record(runs), self.executor
+        self._settle_models(runs, [])
         outcome = Outcome(self.store, study, executor.trained, executor.errors)
         if study.own_metrics:
             results = results_of(outcome, self.plan.metrics)
@@ -102,22 +105,48 @@ class _Loop:
         )
 
     def _train(self, runs: list[Run], work: list[Work]) -> None:
-        for run in runs:
-            self._consider_model(run, just_trained=False)
+        """What waits for a first stage is left to the next round."""
         self.store.save_study(self._record(runs).model_copy(update={"ended": False}))
-        self.mirror.start()
-        self.executor.run(work, self._on_done)
-        self.progress.attempted.update(each.key for each in work)
+        self._settle_models(runs, work)
+        work = self._without_failed_stages(work)
+        pending = {each.key for each in work}
+        waiting = {each.key for each in work if each.need and each.need.key in pending}
+        self._waited |= waiting
+        if ready := [each for each in work if each.key not in waiting]:
+            self.mirror.start()
+            self.executor.run(ready, self._on_done)
+        self.progress.attempted.update(each.key for each in ready)
+
+    def _without_failed_stages(self, work: list[Work]) -> list[Work]:
+        """A run whose first stage failed fails with that cause, and neither is tried again."""
+        pending, errors, ended = {each.key: each for each in work}, self.executor.errors, set()
+        for each in work:
+            if (
+                each.need
+                and each.need.key in pending
+                and (each.key in self._waited or each.need.key in errors)
+            ):
+                cause = errors.get(each.need.key, "it left nothing to start from")
+                self.executor.fail(
+                    each.key, f"Its first stage, {pending[each.need.key].run.label}, failed: {cause}"
+                )
+                ended |= {each.key, each.need.key}
+        self.progress.attempted |= ended
+        return [each for each in work if each.key not in ended]
 
     def _on_done(self, work: Work) -> None:
         self.progress.forget(work.key)
-        self._consider_model(work.run, work.train)
-        self.mirror.add_run(self.plan.name, work.key)
+        if work.is_asked:
+            self.kept.consider(work.run, self.progress.validation(work.run))
+            self.mirror.add_run(self.plan.name, work.key)
 
-    def _consider_model(self, run: Run, just_trained: bool) -> None:
-        if self.plan.keep_models == "best" and (metrics := self.progress.validation(run)):
-            merit = self.plan.objective.merit(metrics)
-            self.best_models.consider(self.plan.keys.of_run(run), run.config.model, merit, just_trained)
+    def _settle_models(self, runs: list[Run], work: list[Work]) -> None:
+        needed = [each.need.key for each in work if each.need and each.need.rows is None]
+        self.kept.hold_first_stages(needed)
+        for run in runs:
+            self.kept.consider(run, self.progress.validation(run))
+        if not needed:
+            self.kept.let_go_of_first_stages()
 
     def _record(self, runs: list[Run]) -> StudyRecord:
         study = describe(self.plan, runs, self.progress.validation)

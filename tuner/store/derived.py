@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from trainables.files import read_json, remove, write_json
+from trainables.files import digest, read_json, remove, write_json
 
 
 class Derived:
@@ -28,15 +28,17 @@ class Derived:
     def fingerprint(self, name: str) -> Any:
         """None if it is missing or damaged."""
         try:
-            return read_json(self._fingerprint_file(name))
-        except (OSError, ValueError):
+            saved = read_json(self.fingerprint_file(name))
+            return saved["value"] if saved["check"] == digest([name, saved["value"]]) else None
+        except (OSError, ValueError, KeyError, TypeError):
             return None
 
     def add_fingerprint(self, name: str, value: Any) -> None:
-        write_json(self._fingerprint_file(name), value)
+        self.forget_fingerprint(name)
+        write_json(self.fingerprint_file(name), {"value": value, "check": digest([name, value])})
 
     def forget_fingerprint(self, name: str) -> None:
-        remove(self._fingerprint_file(name))
+        remove(self.fingerprint_file(name))
 
     def is_mirrored(self, state: str) -> bool:
         return (self.cache / "mirrored" / state).exists()
@@ -47,5 +49,5 @@ class Derived:
     def forget_mirrored(self) -> None:
         remove(self.cache / "mirrored")
 
-    def _fingerprint_file(self, name: str) -> Path:
+    def fingerprint_file(self, name: str) -> Path:
         return self.cache / "fingerprints" / f"{name}.json"

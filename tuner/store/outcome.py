@@ -36,7 +36,7 @@ class RunState:
 
     @property
     def figures(self) -> dict[str, float | None]:
-        return {name: getattr(self.record, name, None) for name in FIGURES}
+        return figures_of(self.record)
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,11 @@ class Outcome:
         """Runs by status. A run that two variants share counts once."""
         return Counter({run.slot.key: run.status for run in self.runs}.values())
 
+    @property
+    def reused(self) -> int:
+        """A first stage that no variant asked for is trained, but is no run of the study."""
+        return len({run.slot.key for run in self.runs if run.record} - self.trained)
+
     def _state(self, point: Point, slot: Slot) -> RunState:
         key, sets = slot.key, self.study.sets_of(slot.fold)
         if record := self.store.record(key):
@@ -65,6 +70,13 @@ class Outcome:
                 return RunState(point, slot, record, metrics)
         error = None if key in self.planned else self.errors.get(key) or self.store.failure(key)
         return RunState(point, slot, error=error)
+
+
+def figures_of(record: RunRecord | None) -> dict[str, float | None]:
+    figures = {name: getattr(record, name, None) for name in FIGURES}
+    if first := record and record.first_stage:
+        figures |= {"first_stage_steps": first.steps, "first_stage_seconds": first.train_seconds}
+    return figures
 
 
 def point_label(variant: str, tuned: Mapping[str, object]) -> str:

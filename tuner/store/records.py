@@ -1,9 +1,12 @@
 """The files of a store."""
 
+import re
+
 from pydantic import JsonValue
 
 from analysis.study import Study
 from search_spaces.config import StoredSettings
+from search_spaces.system import KeepModels
 from trainables.documents import Document
 from trainables.worker.results import Training
 
@@ -34,6 +37,14 @@ class Deciders(Document):
     rules: int | None = None
     # Given under cross-validation: the fingerprint of how the rows are dealt.
     folds: str | None = None
+    # Given where --metric chose the epoch.
+    epoch_metric: str | None = None
+
+
+class FirstStage(Document):
+    key: str
+    steps: int
+    train_seconds: float
 
 
 class Provenance(Document):
@@ -45,6 +56,7 @@ class Provenance(Document):
     data: str
     node: str
     fold: int | None = None
+    first_stage: FirstStage | None = None
 
 
 class RunRecord(Training, Provenance, Versioned):
@@ -58,6 +70,15 @@ class StudyRecord(Study, Versioned):
     updated: float = 0.0
     # Where its command was typed.
     folder: str | None = None
+    keep_models: KeepModels | None = None
+
+    @property
+    def wants_every_model(self) -> bool:
+        if self.keep_models:
+            return self.keep_models == "all"
+        # A released study has it only in its command, or in its profile.
+        typed = re.search(r" --keep-models (\w+)", self.command)
+        return typed[1] == "all" if typed else self.profile != "paper"
 
 
 class Failure(Versioned):

@@ -1,18 +1,26 @@
 """Reads a study's results from the store, for `analysis`."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from analysis.metrics import Metric
+from analysis.metrics import Metric, with_first
 from analysis.metrics.counts import Predicted
 from analysis.results import Results
 from search_spaces.errors import InputError
 from tuner.store.outcome import Outcome, RunState
-from tuner.store.records import StudyRecord
+from tuner.store.records import RunRecord, StudyRecord
 from tuner.store.store import Store
+
+ENVIRONMENT = {
+    "device": "devices",
+    "compute_type": "precisions",
+    "torch": "versions of torch",
+    "transformers": "versions of Transformers",
+}
 
 
 class Predictions:
@@ -53,7 +61,7 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
     gaps = f"Incomplete: of {counts.total()} runs, {counts['failed']} failed, {counts['missing']} missing."
     results = Results(
         study,
-        metrics or study.metrics,
+        with_first(study.metric, metrics or study.metrics),
         pd.DataFrame(_described(run, study) for run in outcome.runs),
         pd.DataFrame({"key": [], "evaluation": []}),
         pd.DataFrame(
@@ -63,6 +71,7 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
         lambda key, evaluation: predictions.of(key, done[key].slot.fold, evaluation),
         [gaps] if counts["done"] < counts.total() else [],
         dict(study.own_figures),
+        _unlike_machines([run.record for run in done.values() if run.record]),
     )
     figures = [
         {"key": key, "evaluation": name, **completed(stored, results, key, name)}
@@ -88,6 +97,21 @@ def completed(
     return {**fresh, **{name: stored[name] for name in without_code if name in stored and name not in fresh}}
 
 
+def _unlike_machines(records: Sequence[RunRecord]) -> list[str]:
+    found = []
+    for name, plural in ENVIRONMENT.items():
+        counts = Counter(getattr(record.environment, name).removeprefix("torch.") for record in records)
+        if len(counts) > 1:
+            found.append(
+                f"{plural} ({', '.join(f'{value}: {runs}' for value, runs in counts.most_common())})"
+            )
+    return (
+        [f"These runs come from different {'; '.join(found)}. That may be part of a difference."]
+        if found
+        else []
+    )
+
+
 def _described(run: RunState, study: StudyRecord) -> dict[str, object]:
     point, config = run.point, run.point.config
     diagnostics = run.record.diagnostics if run.record else {}
@@ -95,9 +119,20 @@ def _described(run: RunState, study: StudyRecord) -> dict[str, object]:
         **run.slot.model_dump(),
         **point.model_dump(include={"variant", "origin", "base", "objective", "tuned"}),
         **run.figures,
+        **_with_first_stage(run),
         "status": run.status,
         "model": config["model"],
         "report_epoch": config["report_epoch"],
         "value": config[study.field] if study.field else None,
         **{f"diagnostic_{name}": value for name, value in diagnostics.items()},
+    }
+
+
+def _with_first_stage(run: RunState) -> dict[str, float]:
+    """A table gives all that a method cost."""
+    if not (run.record and (first := run.record.first_stage)):
+        return {}
+    return {
+        "steps": run.record.steps + first.steps,
+        "train_seconds": run.record.train_seconds + first.train_seconds,
     }

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ERRORS_OF_DAMAGE = (OSError, ValueError, KeyError, TypeError)
-# In a model's folder: the study that may delete it. A model without it is never deleted.
+# In a model's folder: those who hold it for now, one a line. A model without it is kept for good.
 CLAIM = "kept-as-best-of"
 
 Typed = TypeVar("Typed", bound=Document)
@@ -103,25 +103,45 @@ class Store:
         folder = self.run_folder(key) / MODEL
         return folder if (folder / MODEL_CARD).exists() else None
 
-    def claim_model(self, key: str, study: str) -> None:
-        (self.run_folder(key) / MODEL / CLAIM).write_text(study)
+    def holders(self, key: str) -> set[str] | None:
+        """None for a model that is kept for good, or is not there."""
+        claim = self.run_folder(key) / MODEL / CLAIM
+        return set(claim.read_text().splitlines()) if self.model(key) and claim.exists() else None
 
-    def drop_model(self, key: str, study: str) -> None:
-        """Only if that study claimed it."""
-        folder = self.model(key)
-        if folder and (folder / CLAIM).exists() and (folder / CLAIM).read_text() == study:
-            (folder / MODEL_CARD).unlink()
-            remove(folder)
+    def held_models(self) -> list[str]:
+        return [claim.parents[1].name for claim in self.root.glob(f"runs/[!.]*/{MODEL}/{CLAIM}")]
 
-    def add_run(self, key: str, fetch: Callable[[Path], None], provenance: Provenance) -> None:
-        """`fetch` writes a trial's result to a folder. It replaces any earlier run with this key."""
+    def set_holders(self, key: str, holders: Collection[str] | None) -> None:
+        """None keeps the model for good. With no holder, it is deleted."""
+        folder = self.run_folder(key) / MODEL
+        if holders is None:
+            (folder / CLAIM).unlink(missing_ok=True)
+        elif holders:
+            with atomically(folder / CLAIM) as draft:
+                draft.write_text("\n".join(sorted(holders)))
+        else:
+            self.remove_model(key)
+
+    def remove_model(self, key: str) -> None:
+        # The card goes first, so that what a kill leaves is no model.
+        (self.run_folder(key) / MODEL / MODEL_CARD).unlink()
+        remove(self.run_folder(key) / MODEL)
+
+    def add_run(
+        self, key: str, fetch: Callable[[Path], None], provenance: Provenance, holders: Collection[str] = ()
+    ) -> Path | None:
+        """`fetch` writes a trial's result to a folder. Returns where an earlier run was set aside."""
+        earlier = None
         with atomically(self.run_folder(key)) as draft:
             fetch(draft)
             record = {"format": FORMAT, "key": key, "finished": time.time(), **provenance.as_json()}
             write_json(draft / RECORD, record | read_json(draft / RECORD))
+            if holders and (draft / MODEL).is_dir():
+                (draft / MODEL / CLAIM).write_text("\n".join(sorted(holders)))
             if self.run_folder(key).exists():
-                self.set_aside(key, "replaced")
+                earlier = self.set_aside(key, "replaced")
         self._failure_file(key).unlink(missing_ok=True)
+        return earlier
 
     def add_evaluations(self, key: str, fetch: Callable[[Path], None]) -> None:
         fetched = self.derived.cache / "scored" / key

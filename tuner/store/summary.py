@@ -26,6 +26,8 @@ class RunSummary(Document):
     steps: int | None = None
     train_seconds: float | None = None
     best_epoch: int | None = None
+    first_stage_steps: int | None = None
+    first_stage_seconds: float | None = None
     metrics: dict[str, dict[str, float]] = {}
     diagnostics: dict[str, float] = {}
     predictions: dict[str, str] = {}
@@ -70,7 +72,7 @@ def summarise(outcome: Outcome, results: Results | None) -> Summary:
     return Summary(
         study=outcome.study.name,
         trained=len(outcome.trained),
-        reused=counts["done"] - len(outcome.trained),
+        reused=outcome.reused,
         failed=counts["failed"],
         runs=[summarise_run(run, outcome, results) for run in outcome.runs],
         verdicts=verdicts,

@@ -22,7 +22,7 @@ from tuner.store.store import Store
 NO_TELEMETRY = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
 # A user's own settings win over these.
 SHORT_WAITS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
-SECONDS_TO_STOP = 4
+SECONDS_TO_STOP, SECONDS_TO_WRITE = 4, 20
 DATABASES = ("", "file", "sqlite", "postgresql", "mysql", "mssql")
 
 
@@ -93,10 +93,19 @@ class Mirror:
         self.start()
         assert self._writer and self._writer.stdin
         self.listener.say("Updating MLflow…")
-        for study in studies:
-            self._send({"study": study.name}, wait=True)
-        self._writer.stdin.close()
-        if self._writer.wait():
+        server = (
+            f"the tracking server {urlsplit(remote_uri() or '').netloc.rpartition('@')[2] or remote_uri()}"
+        )
+        with (
+            self.listener.awaiting(server)
+            if on_a_server()
+            else self.listener.awaiting("MLflow", SECONDS_TO_WRITE)
+        ):
+            for study in studies:
+                self._send({"study": study.name}, wait=True)
+            self._writer.stdin.close()
+            self._writer.wait()
+        if self._writer.returncode:
             lines = self.derived.log_file("mlflow").read_text(errors="replace").splitlines() or [
                 "no reason given"
             ]

@@ -5,17 +5,18 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 
 from trainables.files import atomically, digest, sqlite_uri
 from tuner.store.store import Store
 from tuner.tracking.mirror import on_a_server, remote_uri
 
-KEY_TAG, STATE_TAG = "debias_tune.key", "debias_tune.state"
+KEY_TAG, STATE_TAG, PARENT_TAG = "debias_tune.key", "debias_tune.state", "mlflow.parentRunId"
 LONGEST_NAME = 200
 # Without it, the UI opens on its pages for generative applications.
 FOR_TRAINING = {"mlflow.experimentKind": "custom_model_development"}
@@ -38,6 +39,16 @@ def safe_name(name: str) -> str:
     return name if safe == name else f"{safe}_{digest(name)[:4]}"
 
 
+@dataclass
+class _Known:
+    id: str
+    # That in which it was last written.
+    state: str | None = None
+    has_params: bool = False
+    parent: str | None = None
+    is_deleted: bool = False
+
+
 class Experiment:
     def __init__(self, client: MlflowClient, store: Store, name: str) -> None:
         self.client = client
@@ -47,44 +58,55 @@ class Experiment:
             client.restore_experiment(found.experiment_id)
         artifacts = None if on_a_server() else store.derived.mlflow_artifacts.as_uri()
         self.id = found.experiment_id if found else client.create_experiment(name, artifacts, FOR_TRAINING)
-        # By key: the run's id, the state that it was last written in, and whether it has parameters.
-        self._runs: dict[str, tuple[str, str | None, bool]] = {}
-        token = None
-        while True:
-            page = client.search_runs([self.id], max_results=1000, page_token=token)
-            for run in page:
-                if key := run.data.tags.get(KEY_TAG):
-                    self._runs[key] = (run.info.run_id, run.data.tags.get(STATE_TAG), bool(run.data.params))
-                    if run.info.status == "RUNNING":
-                        client.set_terminated(run.info.run_id)
-            if not (token := page.token):
-                break
+        self._runs: dict[str, _Known] = {}
+        # Those that are not deleted come first, so that a deleted twin of one stays deleted.
+        for run in sorted(self._every_run(), key=lambda run: run.info.lifecycle_stage == "deleted"):
+            key, is_deleted = run.data.tags.get(KEY_TAG), run.info.lifecycle_stage == "deleted"
+            if key in self._runs and not is_deleted:
+                # Restoring an experiment brings back every run that it ever had.
+                client.delete_run(run.info.run_id)
+            elif key and key not in self._runs:
+                tags = run.data.tags
+                self._runs[key] = _Known(
+                    run.info.run_id,
+                    tags.get(STATE_TAG),
+                    bool(run.data.params),
+                    tags.get(PARENT_TAG),
+                    is_deleted,
+                )
+                if run.info.status == "RUNNING" and not is_deleted:
+                    client.set_terminated(run.info.run_id)
 
     def run_id(self, key: str, name: str, tags: Mapping[str, str], params: Mapping[str, Any]) -> str:
+        """Makes the run, or brings it back and under its parent."""
         if key not in self._runs:
-            run_id = self.client.create_run(
-                self.id, tags={KEY_TAG: key, **tags}, run_name=name[:LONGEST_NAME]
-            ).info.run_id
-            self.client.set_terminated(run_id)
-            self._runs[key] = (run_id, None, False)
-        run_id, state, has_params = self._runs[key]
+            run = self.client.create_run(self.id, tags={KEY_TAG: key, **tags}, run_name=name[:LONGEST_NAME])
+            self.client.set_terminated(run.info.run_id)
+            self._runs[key] = _Known(run.info.run_id, parent=tags.get(PARENT_TAG))
+        known = self._runs[key]
+        if known.is_deleted:
+            self.client.restore_run(known.id)
+            known.is_deleted = False
+        if known.parent != tags.get(PARENT_TAG, known.parent):
+            known.parent = tags[PARENT_TAG]
+            self.client.set_tag(known.id, PARENT_TAG, known.parent)
         # Parameters cannot change, so those of the first study to reach a run stay.
-        if not has_params:
+        if not known.has_params:
             self.client.log_batch(
-                run_id, params=[Param(safe_name(name), str(value)) for name, value in params.items()]
+                known.id, params=[Param(safe_name(name), str(value)) for name, value in params.items()]
             )
-            self._runs[key] = (run_id, state, True)
-        return run_id
+            known.has_params = True
+        return known.id
 
     def is_current(self, key: str, state: Any) -> bool:
-        return key in self._runs and self._runs[key][1] == digest(state)
+        return key in self._runs and self._runs[key].state == digest(state)
 
     @contextmanager
     def updating(
         self, key: str, state: Any, metrics: Sequence[tuple[str, float, int]], seconds: float
     ) -> Iterator[Path]:
         """Gives a folder for artifacts. The state is written last, so a write that was cut off is redone."""
-        run_id = self._runs[key][0]
+        run_id = self._runs[key].id
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder)
             if any(Path(folder).iterdir()):
@@ -93,4 +115,14 @@ class Experiment:
         logged = [Metric(safe_name(name), value, int(seconds * 1000), step) for name, value, step in metrics]
         self.client.log_batch(run_id, metrics=logged)
         self.client.log_batch(run_id, tags=[RunTag(STATE_TAG, digest(state))])
-        self._runs[key] = (run_id, digest(state), True)
+        self._runs[key].state = digest(state)
+
+    def _every_run(self) -> Iterator[Run]:
+        token = None
+        while True:
+            page = self.client.search_runs(
+                [self.id], run_view_type=ViewType.ALL, max_results=1000, page_token=token
+            )
+            yield from page
+            if not (token := page.token):
+                return

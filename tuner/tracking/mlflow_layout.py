@@ -10,12 +10,12 @@ from mlflow import MlflowClient
 from analysis.report import write_report
 from analysis.results import Results
 from analysis.study import HELD_OUT, Point
-from tuner.store.outcome import FIGURES, STATUSES, Outcome, point_label
+from tuner.store.outcome import STATUSES, Outcome, figures_of, point_label
 from tuner.store.records import RunRecord
 from tuner.store.results import completed, results_of
 from tuner.store.store import Store
 from tuner.tracking.mirror import named_experiment
-from tuner.tracking.mlflow_client import Experiment
+from tuner.tracking.mlflow_client import PARENT_TAG, Experiment
 
 
 class StudyMirror:
@@ -34,15 +34,15 @@ class StudyMirror:
             return
         metrics = self._metrics(record)
         state = [record.finished, metrics]
-        if self.experiment.is_current(key, state):
-            return
-        tags = self._tags(point, "seed") | {"mlflow.parentRunId": self._parent(point)}
+        tags = self._tags(point, "seed") | {PARENT_TAG: self._parent(point)}
         tags |= {f"environment.{name}": str(value) for name, value in record.environment.as_json().items()}
         place = {"seed": record.seed} if record.fold is None else {"seed": record.seed, "fold": record.fold}
         name = " ".join(
             [point_label(point.variant, point.tuned), *(f"{axis} {number}" for axis, number in place.items())]
         )
         self.experiment.run_id(key, name, tags, record.config | place)
+        if self.experiment.is_current(key, state):
+            return
         logged = [(name, value, 0) for name, value in metrics.items()]
         for entry in record.history:
             logged += [
@@ -80,9 +80,9 @@ class StudyMirror:
             study.own_figures,
             [(run.slot.key, run.metrics) for run in outcome.runs],
         ]
+        params = study.model_dump(include={"kind", "profile", "data", "seeds", "command"})
+        self.experiment.run_id(self.name, self.name, {"level": "study"}, params)
         if not self.experiment.is_current(self.name, state):
-            params = study.model_dump(include={"kind", "profile", "data", "seeds", "command"})
-            self.experiment.run_id(self.name, self.name, {"level": "study"}, params)
             figures = [(f"runs_{status}", counts[status], 0) for status in STATUSES]
             with self.experiment.updating(self.name, state, figures, study.updated) as artifacts:
                 write_report(results, artifacts)
@@ -110,7 +110,7 @@ class StudyMirror:
         }
 
     def _metrics(self, record: RunRecord) -> dict[str, float]:
-        metrics = {name: getattr(record, name) for name in FIGURES} | record.diagnostics
+        metrics = {name: float(value or 0) for name, value in figures_of(record).items()} | record.diagnostics
         for evaluation, rows_hash in self._evaluations(record).items():
             scored = (
                 self._completed.get((record.key, rows_hash))

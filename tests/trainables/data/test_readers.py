@@ -12,7 +12,8 @@ from search_spaces import InputError
 from tests.support import ACDA, MLACI
 from trainables.data import sources, tables
 from trainables.data.corpus import DataRequest, content_fingerprint
-from trainables.data.rows import RowReader
+from trainables.data.delimited import SEPARATORS
+from trainables.data.reader import RowReader
 
 HEADER = ["id", "syllogism", "validity", "plausibility"]
 ROWS = [
@@ -82,7 +83,7 @@ def test_files_as_people_save_them_read_like_the_clean_one(tmp_path, name):
         min_size=4,
         max_size=4,
     ),
-    st.sampled_from(tables.SEPARATORS),
+    st.sampled_from(SEPARATORS),
     st.sampled_from(["\n", "\r\n"]),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
@@ -116,11 +117,15 @@ def test_a_damaged_file_gives_rows_or_a_message_that_names_it(tmp_path, name, pl
         ("a.csv", delimited([HEADER, *ROWS[:3]]), "no rows for the condition ii"),
         ("a.csv", delimited([HEADER]) + b"1,so, then,1,1", "line 2: 5 fields under a header of 4"),
         ("a.csv", delimited([HEADER]) + b'1,"open,1,1\n2,t,1,1', "line 2.*must end with one"),
-        ("a.csv", delimited([["argument", "validity"], ["t", 1]]), "--column syllogism=NAME"),
+        (
+            "a.csv",
+            delimited([["argument", "validity"], ["t", 1]]),
+            "--column syllogism=HEADER --column plausibility=HEADER",
+        ),
         ("a.json", b'[{"id": 1},\n oops]', "line 2: not valid JSON"),
         ("a.json", b"[1]", "item 1: expected an object"),
         ("a.json", b"", "is empty"),
-        ("a.tsv", b'syllogism\tvalidity\n"So.\t1\nNo."\t0', "line 2: a quoted field runs on"),
+        ("a.tsv", b'syllogism\tvalidity\n"So.\t1\nNo."\t0\t', "line 2: a quoted field runs on"),
         ("a.xlsx", workbook([HEADER, *ROWS], [HEADER, *ROWS]), "Save one alone"),
         ("a.docx", b"", "must end in"),
     ],
@@ -207,7 +212,7 @@ def test_hub_data_sets_load_from_parquet_with_the_hubs_schema(tmp_path, monkeypa
         [2, "entailment"],
         [3, "neutral"],
     ]
-    assert any("dropped 1 rows" in note for note in corpus.notes)
+    assert any("dropped 1 rows" in line for line in corpus.readings)
     assert "3 of the 3 rows of validation are also training rows." in corpus.notes
 
 

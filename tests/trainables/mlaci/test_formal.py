@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.support import MLACI, finish, make_loop
-from trainables.inference import predict
+from trainables.inference import infer, lines_of
 from trainables.mlaci.formal.kinship import stem
 from trainables.mlaci.formal.terms import abstract
 from trainables.mlaci.formal.wordings import statement
@@ -115,7 +115,8 @@ def test_formal_learns_form_and_shows_its_readings(syllogisms):
     loop = finish(make_loop(MLACI, syllogisms.train[:200], **FORMAL | {"learning_rate": 1e-3, "epochs": 1}))
 
     def predicted(rows):
-        return predict(loop.model, MLACI.layout, rows, loop.preparer.in_memory(rows))
+        tokens = loop.preparer.in_memory(rows)
+        return lines_of(infer(loop.model, tokens), loop.model, MLACI.layout, rows, tokens)
 
     assert (
         np.mean(

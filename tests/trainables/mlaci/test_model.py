@@ -5,10 +5,11 @@ from torch.nn import functional
 
 from tests.support import MLACI, finish, make_loop, save_small_encoder
 from trainables.classifier import Batch
+from trainables.losses import focal_loss
 from trainables.mlaci.classifier import feature_layers
 from trainables.mlaci.heads import authors_head
-from trainables.mlaci.losses import focal_loss, lambda_share
 from trainables.mlaci.probe import probe_accuracy
+from trainables.mlaci.schedules import lambda_share
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
-"""Focal loss, gradient reversal and the schedules of λ."""
+"""Focal loss and gradient reversal, which MLA-CI and the baselines share."""
 
-import math
 from typing import Any
 
 import torch
@@ -23,10 +22,3 @@ class ReverseGradient(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
         return -ctx.strength * gradient, None
-
-
-def lambda_share(schedule: str, progress: float) -> float:
-    """The share of λ in force. The ramp is Ganin and Lempitsky's; the delay is half of training."""
-    if schedule == "ramp":
-        return 2 / (1 + math.exp(-10 * progress)) - 1
-    return float(schedule == "constant" or progress >= 0.5)

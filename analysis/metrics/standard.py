@@ -1,0 +1,61 @@
+"""The metrics that papers on debiasing report, for any classes and groups."""
+
+import numpy as np
+
+from analysis.metrics.counts import GROUP, Counts
+from analysis.metrics.metric import Metric
+
+
+def macro_f1(counts: Counts) -> np.ndarray:
+    """Over the classes that are some row's label or prediction."""
+    right, gold, predicted = _by_class(counts)
+    occurring = gold + predicted > 0
+    return 100 * np.where(occurring, 2 * right / (gold + predicted), 0).sum(-1) / occurring.sum(-1)
+
+
+def balanced_accuracy(counts: Counts) -> np.ndarray:
+    recalls = counts.accuracies("label")
+    return np.nansum(recalls, axis=-1) / np.isfinite(recalls).sum(-1)
+
+
+def mcc(counts: Counts) -> np.ndarray:
+    """Gorodkin's, for any number of classes. It is 0 where the labels or the predictions are all alike."""
+    _, gold, predicted = _by_class(counts)
+    rows = counts.total
+    covariance = counts.right * rows - (gold * predicted).sum(-1)
+    spread = (rows**2 - (gold**2).sum(-1)) * (rows**2 - (predicted**2).sum(-1))
+    return np.where(spread > 0, 100 * covariance / np.sqrt(spread), 0.0)
+
+
+def worst_group_accuracy(counts: Counts) -> np.ndarray:
+    """A group that a fold or a redraw lacks is passed over."""
+    return np.fmin.reduce(counts.accuracies(*GROUP), axis=-1)
+
+
+def _by_class(counts: Counts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """[..., classes]: the rows that are right, that have the label, and that have the prediction."""
+    as_predicted = Counts({"label": counts.cells["prediction"]}, counts.values)
+    classes = Counts(
+        {"label": np.concatenate([counts.cells["label"], counts.cells["prediction"]])}, np.empty(0)
+    )
+    right, gold, predicted = (
+        part.totals("label", like=classes) for part in (counts.correct, counts, as_predicted)
+    )
+    return right, gold, predicted
+
+
+def _rows_if_all_classes_were_the_rarest(counts: Counts) -> float:
+    sizes = counts.totals("label")
+    return float(sizes.min()) * sizes.shape[-1]
+
+
+MACRO_F1 = Metric("macro_f1", macro_f1, in_brief=False, rows_behind=_rows_if_all_classes_were_the_rarest)
+BALANCED_ACCURACY = Metric(
+    "balanced_accuracy", balanced_accuracy, in_brief=False, rows_behind=_rows_if_all_classes_were_the_rarest
+)
+MCC = Metric("mcc", mcc, limits=(-100.0, 100.0), in_brief=False)
+WORST_GROUP_ACCURACY = Metric(
+    "worst_group_accuracy",
+    worst_group_accuracy,
+    rows_behind=lambda counts: float(counts.totals(*GROUP).min()),
+)

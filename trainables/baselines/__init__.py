@@ -1,0 +1,1 @@
+"""The standard baselines, each in one file, for every system."""

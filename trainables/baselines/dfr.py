@@ -1,0 +1,80 @@
+"""Deep feature reweighting (Kirichenko et al. 2023): refits the last layer on balanced validation rows.
+
+A logistic regression on standardised features, in which every group weighs the same. The paper averages
+L1 fits on balanced samples; one weighted L2 fit uses every row, and a tiny group does not shrink the rest.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from search_spaces import InputError
+from trainables.baselines.balanced import equal_shares
+from trainables.baselines.method import Method
+from trainables.classifier import Classifier, Output
+from trainables.data.tokens import Columns, TokenisedRows
+from trainables.inference import infer, output_order
+
+MOST_ITERATIONS = 1_000
+
+
+class Dfr(Method):
+    @classmethod
+    def draw(cls, config: Any, columns: Columns, seed: int, rng: np.random.Generator) -> np.ndarray:
+        """It takes no step of its own."""
+        return np.arange(0)
+
+
+def refit(model: Classifier, rows: TokenisedRows, groups: np.ndarray) -> Output:
+    """Changes the model. Returns the rows' output, each half's from a fit on the other half."""
+    layer, features, before = _last_layer(model, rows)
+    labels, strength = rows.columns["label"], model.config.dfr_c
+    logits = np.empty((len(labels), layer.out_features))
+    second = halves(labels, groups, model.seed)
+    for half in (second, ~second):
+        weight, bias = balanced_fit(features[~half], labels[~half], groups[~half], strength)
+        logits[half] = features[half] @ weight.T + bias
+    weight, bias = balanced_fit(features, labels, groups, strength)
+    layer.load_state_dict({"weight": torch.from_numpy(weight), "bias": torch.from_numpy(bias)})
+    return Output(torch.from_numpy(logits), before.extras)
+
+
+def halves(labels: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
+    """True for every second row, taken by class and group, so that both halves have each where they can."""
+    order = np.lexsort([np.random.default_rng(seed).random(len(labels)), groups, labels])
+    return np.argsort(order) % 2 == 1
+
+
+def balanced_fit(
+    features: np.ndarray, labels: np.ndarray, groups: np.ndarray, strength: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weight and bias of a linear layer over the features as they are."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.preprocessing import StandardScaler
+
+    scaler = StandardScaler().fit(features)
+    fit = LogisticRegression(C=strength, max_iter=MOST_ITERATIONS).fit(
+        scaler.transform(features), labels, sample_weight=equal_shares(groups) * len(labels)
+    )
+    weight = fit.coef_ / scaler.scale_
+    bias = fit.intercept_ - weight @ scaler.mean_
+    if len(weight) == 1:
+        # For two classes, scikit-learn gives the second's logit against the first's.
+        return np.concatenate([-weight, weight]) / 2, np.concatenate([-bias, bias]) / 2
+    return weight, bias
+
+
+def _last_layer(model: Classifier, rows: TokenisedRows) -> tuple[nn.Linear, np.ndarray, Output]:
+    """The layer that gives the logits, its input for each row, and the model's output."""
+    layers = [part for part in model.head.modules() if isinstance(part, nn.Linear) and part.bias is not None]
+    seen: list[tuple[torch.Tensor, torch.Tensor]] = []
+    if layers:
+        with layers[-1].register_forward_hook(lambda _, given, out: seen.append((given[0].cpu(), out.cpu()))):
+            output = infer(model, rows)
+        features, outputs = (torch.cat(parts).float() for parts in zip(*seen, strict=True))
+        back = output_order(rows.lengths())
+        if outputs.shape == output.logits.shape and torch.equal(outputs[back], output.logits):
+            return layers[-1], features[back].double().numpy(), output
+    raise InputError("dfr refits the head's last linear layer, and this classifier's logits come from none.")

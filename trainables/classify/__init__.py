@@ -1,0 +1,1 @@
+"""The heavy half of `classify`. Its methods are the baselines."""

@@ -1,0 +1,111 @@
+"""A kept model, ready to label rows. It starts neither Ray nor MLflow."""
+
+import os
+from collections.abc import Container, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from search_spaces import InputError
+from trainables.data.raw import numbered_from
+from trainables.data.reader import RowReader
+from trainables.data.streaming import CHUNK_ROWS
+from trainables.encoder.kinds import token_read
+from trainables.training.card import MODEL_CARD, MODEL_FORMAT, ModelCard
+from trainables.training.preparation import Preparer
+from trainables.worker.results import MODEL
+from tuner.planning.systems import load_system
+from tuner.store.store import read_document
+
+if TYPE_CHECKING:
+    from trainables.classifier import Classifier
+    from trainables.inference import Line
+
+BLIND_DECODER = (
+    "This decoder was trained on its first token, which sees none of the text, so its answers mean nothing. "
+    "Run its study again."
+)
+
+
+class LoadedModel:
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        given = Path(folder).expanduser()
+        self.folder = given / MODEL if (given / MODEL).is_dir() else given
+        card = read_document(self.folder / MODEL_CARD, ModelCard, MODEL_FORMAT)
+        if card is None:
+            raise InputError(
+                f'{self.folder} is not a kept model. Each run\'s "model" in --json names its folder.'
+            )
+        self.card, self.system = card, load_system(card.system).system.shaped(card.shape)
+        self.config = self.system.restore(card.config)
+
+    def predict(self, rows: pd.DataFrame | Sequence[str] | Sequence[Sequence[str]]) -> pd.DataFrame:
+        """For a data frame, texts or pairs: `prediction`, and `probabilities_CLASS` for each class."""
+        layout = self.system.layout
+        frame = rows if isinstance(rows, pd.DataFrame) else self._as_frame(rows)
+        columns = ["prediction", *(f"probabilities_{layout.name_of(label)}" for label in layout.classes)]
+        if not len(frame):
+            return pd.DataFrame(columns=columns, index=frame.index)
+        table = numbered_from(0, "The rows", frame.reset_index(drop=True))
+        reader = RowReader(layout).start("", table, "prediction")
+        # Ids and gold labels decide nothing here, so no fault of theirs is a reason to refuse.
+        reader.headers = {
+            name: h for name, h in reader.headers.items() if name not in ("id", layout.label.name)
+        }
+        checked = reader.whole()
+        if len(checked) < len(frame):
+            raise table.error(table.cells.index.difference(reader.kept)[0], "the row is empty.")
+        lines = [
+            line
+            for start in range(0, len(checked), CHUNK_ROWS)
+            for line in self.lines(checked[start : start + CHUNK_ROWS])
+        ]
+        values = [[line["prediction"], *line["probabilities"].values()] for line in lines]
+        return pd.DataFrame(values, columns=columns, index=frame.index)
+
+    def lines(self, rows: pd.DataFrame, gold_labels: Container[object] = ()) -> list["Line"]:
+        """For checked rows. Where `gold_labels` are coarse, so are the predictions."""
+        from trainables.inference import infer, lines_of
+
+        tokens = self.preparer.in_memory(rows)
+        return lines_of(
+            infer(self.classifier, tokens), self.classifier, self.system.layout, rows, tokens, gold_labels
+        )
+
+    @property
+    def is_blind(self) -> bool:
+        return self.card.token != token_read(self.folder)
+
+    @cached_property
+    def preparer(self) -> Preparer:
+        from trainables.encoder.loading import load_tokenizer
+
+        recipe = self.system.make_recipe(self.config, self.card.seed)
+        return Preparer(recipe, *load_tokenizer(self.folder), self.card.fitted)
+
+    @cached_property
+    def classifier(self) -> "Classifier":
+        import torch
+        from safetensors import SafetensorError
+
+        from trainables.machine.device import use_device
+        from trainables.training.kept_model import load_classifier
+
+        try:
+            classifier = load_classifier(self.system, self.config, self.card.seed, self.folder)
+        except (OSError, RuntimeError, SafetensorError) as error:
+            raise InputError(
+                f"The model {self.folder} is damaged, or its system has changed: {error}"
+            ) from None
+        return classifier.to(use_device(torch.cuda.is_available()))
+
+    def _as_frame(self, rows: Sequence[str] | Sequence[Sequence[str]]) -> pd.DataFrame:
+        names = self.system.layout.text_names
+        texts = [
+            [row] if isinstance(row, str) else list(row) for row in ([] if isinstance(rows, str) else rows)
+        ]
+        if isinstance(rows, str) or any(len(row) != len(names) for row in texts):
+            raise InputError(f"Give a data frame, or a list with ({', '.join(names)}) for each row.")
+        return pd.DataFrame(texts, columns=names)

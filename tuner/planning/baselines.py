@@ -1,0 +1,80 @@
+"""What the baselines need of a study's data, what they fall back on, and their first stages."""
+
+from collections.abc import Iterator, Sequence
+
+from analysis.study import VALIDATION
+from search_spaces import InputError, Layout, TrainingConfig
+from search_spaces.baselines import FirstStage, baseline_of
+from tuner.planning.inputs import Fingerprints
+from tuner.planning.runs import Point, Run
+
+SETS = {"training": "train", "validation": VALIDATION}
+HOW_TO_GROUP = "Name the column with --column group=HEADER"
+
+
+def first_stage(run: Run, layout: Layout) -> tuple[Run, FirstStage] | None:
+    """It has the same seed and fold, so it trains on the same rows."""
+    baseline = baseline_of(run.config)
+    if stage := baseline and baseline.first_stage(layout):
+        return Run(Point(f"{stage.name} for {run.point.variant}", stage.config), run.seed, run.fold), stage
+    return None
+
+
+def check_baselines(points: Sequence[Point], layout: Layout, data: Fingerprints) -> None:
+    for point in points:
+        if not (config := baseline_of(point.config)):
+            continue
+        bias_model = config.bias_model_for(layout)
+        if "second_text" in (bias_model, config.method) and len(layout.texts) < 2:
+            raise InputError(f"{point.variant} reads the second text alone, and these rows have one text.")
+        if (bias_model == "category" or config.method == "group_adversary") and not _grouped(
+            "train", layout, data
+        ):
+            raise InputError(f"{point.variant} needs training rows of several groups. {HOW_TO_GROUP}.")
+        name, rows = min(
+            (part.rarest_in_validation for part in data.folds or [data]), key=lambda rarest: rarest[1]
+        )
+        if config.method == "dfr" and rows < 2:
+            raise InputError(
+                f"{point.variant} fits on each half of validation, so it needs two rows of each class there, "
+                f"and {name!r} has {rows}."
+            )
+
+
+def groups_used(config: TrainingConfig, epoch_metric: str | None, layout: Layout, data: Fingerprints) -> str:
+    """The rows whose group labels a baseline reads, as the table says it."""
+    baseline = baseline_of(config)
+    read = [baseline.groups_read] if baseline and baseline.groups_read else []
+    if epoch_metric == "worst_group_accuracy":
+        read.append("validation")
+    return ", ".join(
+        dict.fromkeys(rows if _grouped(SETS[rows], layout, data) else "classes only" for rows in read)
+    )
+
+
+def fallbacks(points: Sequence[Point], layout: Layout, data: Fingerprints) -> Iterator[str]:
+    """For under the table."""
+    said: dict[str, dict[str, None]] = {}
+    for point in points:
+        for remark in _fallbacks_of(point.config, layout, data):
+            said.setdefault(remark, {})[point.variant] = None
+    return (f"{', '.join(variants)}: {remark}" for remark, variants in said.items())
+
+
+def _fallbacks_of(config: TrainingConfig, layout: Layout, data: Fingerprints) -> Iterator[str]:
+    if not (baseline := baseline_of(config)):
+        return
+    if (read := baseline.groups_read) and not _grouped(SETS[read], layout, data):
+        yield f"the {read} rows have no group column, so the groups are the classes. {HOW_TO_GROUP}."
+    if baseline.method == "dfr":
+        yield "it also fits on validation rows; there, each half is predicted by a fit on the other."
+    bias_model, rows = baseline.bias_model_for(layout), data.of(0 if data.folds else None).sizes["train"]
+    half = min(rows, config.max_train_examples or rows) // 2
+    if bias_model == "shallow" and half < baseline.shallow_rows:
+        yield f"the bias model is a shallow run on {half:,} rows, half of all, not {baseline.shallow_rows:,}."
+    elif bias_model:
+        yield f"the bias model is {bias_model}."
+
+
+def _grouped(name: str, layout: Layout, data: Fingerprints) -> bool:
+    return bool(layout.attributes and layout.condition_of) or name in data.categorised

@@ -1,0 +1,22 @@
+"""Who holds a run's model. It is deleted once nobody does, unless some study keeps every model."""
+
+from tuner.planning.plan import Plan
+from tuner.planning.work import Work
+
+
+def as_best(plan: Plan) -> str:
+    return plan.name
+
+
+def as_first_stage(plan: Plan) -> str:
+    return f"{plan.name} first stage"
+
+
+def holders_of(plan: Plan, work: Work) -> set[str] | None:
+    """Of a model that is about to be trained. None keeps it for good; with no holder, it is not saved."""
+    if plan.keep_models == "all":
+        return None
+    holders = {as_first_stage(plan)} if work.gives_model else set()
+    if plan.keep_models == "best" and work.is_asked:
+        holders.add(as_best(plan))
+    return holders

@@ -1,0 +1,93 @@
+"""Says why runs that the store seems to have are trained again."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from analysis.study import short
+from tuner.planning.keys import RULES
+from tuner.planning.plan import Plan
+from tuner.planning.work import Work
+from tuner.store.records import RunRecord
+
+MOST_REASONS = 5
+CHANGES = {
+    "own_code": "the system's source has changed",
+    "train": "the training rows differ",
+    "validation": "the validation rows differ",
+    "folds": "the folds differ",
+    "epoch_metric": "another metric chooses the epoch",
+}
+OLD_RULES = (
+    "an earlier debias-tune cut a recipe's float columns to integers, shared one fit among all seeds and "
+    "left the category column out of the key, so their results may be wrong"
+)
+
+
+def retraining_notes(plan: Plan, work: Sequence[Work]) -> list[str]:
+    training = [each for each in work if each.train]
+    earlier = _earlier_keys(plan) if training else {}
+    reasons: Counter[str] = Counter()
+    for each in training:
+        run = each.run
+        if plan.store.record(each.key):
+            reasons[_why_again(plan, each)] += 1
+            continue
+        keys = earlier.get((run.point.variant, repr(dict(run.point.tuned)), run.seed, run.fold), [])
+        # Of several, the one that is most like it.
+        if found := [list(_changes(plan, each, record)) for record in map(plan.store.record, keys) if record]:
+            fewest = min(found, key=len)
+            reasons["; ".join(fewest) or "what its system reads has changed"] += 1
+    return [
+        f"{count} {'run trains' if count == 1 else 'runs train'} once more: {reason}."
+        for reason, count in reasons.most_common(MOST_REASONS)
+    ]
+
+
+def _earlier_keys(plan: Plan) -> dict[tuple[object, ...], list[str]]:
+    """The runs of this system's studies by their place there, the latest first."""
+    keys: dict[tuple[object, ...], list[str]] = {}
+    for study in reversed(plan.store.studies()):
+        for point in study.points if study.system == plan.system.name else ():
+            for slot in study.slots(point):
+                keys.setdefault((point.variant, repr(point.tuned), slot.seed, slot.fold), []).append(slot.key)
+    return keys
+
+
+def _why_again(plan: Plan, work: Work) -> str:
+    store = plan.store
+    sets = plan.inputs.data.of(work.run.fold).evaluations
+    lacking = [
+        name for name, rows in sets.items() if rows in work.evaluations and not store.metrics(work.key, rows)
+    ]
+    if store.model(work.key):
+        return "the validation predictions are damaged"
+    if lacking:
+        cause = f"scoring {', '.join(lacking)}"
+    else:
+        cause = (
+            "--keep-models all" if work.is_asked and plan.options.keep_models == "all" else "a second stage"
+        )
+    return f"no model was kept, and {cause} needs one. If any figure changes, you are told"
+
+
+def _changes(plan: Plan, work: Work, record: RunRecord) -> Iterator[str]:
+    before, now, settings = record.decided_by, plan.keys.deciders(work.run.config), work.run.config.stored()
+    if plan.loaded.own_code and before.rules != RULES:
+        yield OLD_RULES
+        return
+    for name in sorted(before.config.keys() | now.config.keys()):
+        if before.config.get(name) != now.config.get(name) and record.config.get(name) != settings.get(name):
+            yield f"{name} was {short(record.config.get(name))} and is {short(settings.get(name))}"
+    if before.model != now.model:
+        model, earlier = settings["model"], record.config["model"]
+        yield (
+            f"the files of the model {model} have changed" if model == earlier else f"the model was {earlier}"
+        )
+    if before.version != now.version:
+        yield f"the system's version was {before.version} and is {now.version}"
+    for name in sorted(before.resources.keys() & now.resources.keys()):
+        if before.resources[name] != now.resources[name]:
+            yield f"the version of {name} has changed"
+    for name, change in CHANGES.items():
+        if getattr(before, name) != getattr(now, name):
+            yield f"{change} ({plan.inputs.request.source})" if name in ("train", "validation") else change
