@@ -1,13 +1,14 @@
 """How names and figures are written in tables."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from analysis.metrics import CATEGORY_PREFIX, in_order
 from analysis.results import Results
-from analysis.table import Table
+from analysis.table import NOTHING, Cell, Table
 
 OPTUNA_MARK = " †"
-NOTHING = "–"
 LONGEST_INITIALS = 2
 TITLES = {"macro_f1": "Macro-F1", "mcc": "MCC", "worst_group_accuracy": "Worst group"}
 
@@ -32,18 +33,37 @@ def condition_metrics(results: Results, evaluation: str) -> list[str]:
 
 def sized(results: Results, evaluation: str) -> str:
     folds = f" in {len(results.study.folds)} folds" if results.is_pooled(evaluation) else ""
-    return f"{evaluation}, {len(results.rows[evaluation]):,} rows{folds}"
+    return f"{results.printed(evaluation)}, {len(results.rows[evaluation]):,} rows{folds}"
 
 
 def spread(values: pd.Series) -> str:
     values = values.dropna()
-    if len(values) < 2:
-        return f"{values.iloc[0]:.1f}" if len(values) else NOTHING
-    return f"{values.mean():.1f} ± {values.std(ddof=1):.1f}"
+    if values.empty:
+        return NOTHING
+    mean, deviation = float(values.mean()), float(values.std(ddof=1)) if len(values) > 1 else None
+    text = f"{mean:.1f}" if deviation is None else f"{mean:.1f} ± {deviation:.1f}"
+    return Cell(text, {"mean": mean, "deviation": deviation})
 
 
 def signed(value: float | None) -> str:
-    return NOTHING if value is None else f"{round(value, 1) + 0.0:+.1f}".replace("-", "−")
+    if value is None:
+        return NOTHING
+    return Cell(f"{round(value, 1) + 0.0:+.1f}".replace("-", "−"), {"": value})
+
+
+def interval(low: float | None, high: float | None) -> str:
+    return Cell(f"{signed(low)} to {signed(high)}", {"low": low, "high": high})
+
+
+def in_words(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def metric_name(metric: str) -> str:
+    """Within a sentence."""
+    return {"worst_group_accuracy": "worst-group accuracy", "macro_f1": "macro-F1", "mcc": "MCC"}.get(
+        metric, metric.replace("_", " ")
+    )
 
 
 def by_variant(results: Results, evaluation: str | None = None) -> list[tuple[str, pd.DataFrame]]:
@@ -58,7 +78,7 @@ def shown(results: Results, variant: str) -> str:
     proposed = results.once(
         "proposed", lambda: {p.variant for p in results.study.points if p.origin == "optuna"}
     )
-    return variant + OPTUNA_MARK if variant in proposed else variant
+    return results.printed(variant) + (OPTUNA_MARK if variant in proposed else "")
 
 
 def shown_variants(results: Results, evaluation: str | None = None) -> list[tuple[str, pd.DataFrame]]:
@@ -89,4 +109,6 @@ def table_of(
 
 def reference_shown(results: Results) -> str:
     study = results.study
-    return f"{study.reference_base} at each {study.field}" if study.reference_base else str(study.reference)
+    if study.reference_base:
+        return f"{results.printed(study.reference_base)} at each {study.field}"
+    return results.printed(str(study.reference))

@@ -87,7 +87,8 @@ def _effects(results: Results) -> Iterator[Chart]:
         axes.set(ylim=(len(found) - 0.5, -0.5), xlabel=f"{metric_title(str(metric))}: difference (points)")
         figure.legend(loc="outside upper center", ncols=2, handletextpad=0.3, columnspacing=1)
         caption = (
-            f"Each variant minus {reference_shown(results)} on {results.headline}, with its 95% interval."
+            f"Each variant minus {reference_shown(results)} on {results.printed(results.headline)}, with "
+            "its 95% interval."
         )
         caption += " A verdict allows for the number of variants, so it is stricter than the interval."
         yield Chart(f"effects-{metric}", caption, figure)
@@ -124,7 +125,11 @@ def _sweep(results: Results) -> Iterator[Chart]:
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, handletextpad=0.3
     )
-    yield Chart("sweep", f"Results on {results.headline} against {field}, with each seed shown.", figure)
+    yield Chart(
+        "sweep",
+        f"Results on {results.printed(results.headline)} against {field}, with each seed shown.",
+        figure,
+    )
 
 
 def _conditions(results: Results) -> Iterator[Chart]:
@@ -153,7 +158,9 @@ def _conditions(results: Results) -> Iterator[Chart]:
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     yield Chart(
-        "conditions", f"Accuracy (%) on {results.headline} by condition, as the mean over seeds.", figure
+        "conditions",
+        f"Accuracy (%) on {results.printed(results.headline)} by condition, as the mean over seeds.",
+        figure,
     )
 
 

@@ -40,7 +40,7 @@ def groups_table(results: Results, evaluation: str) -> Table:
         for group in hardest
     ]
     note = f"The hardest {len(hardest)} of {len(sizes):,}." if len(hardest) < len(sizes) else ""
-    title = f"Accuracy by group on {evaluation}"
+    title = f"Accuracy by group on {results.printed(evaluation)}"
     return table_of(results, f"groups-{evaluation}", title, ["Group", "Rows", *accuracies], rows, note)
 
 

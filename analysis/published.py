@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from analysis.cells import metric_title, shown_variants, spread, table_of
+from analysis.cells import by_variant, metric_title, spread, table_of
 from analysis.results import Results
 from analysis.study import VALIDATION
 from analysis.table import Table
@@ -10,12 +10,12 @@ from analysis.table import Table
 
 def published_tables(results: Results) -> Iterator[Table]:
     """For the results of one model. Where the paper used that model too, only those figures are shown."""
-    ours, published = dict(shown_variants(results, VALIDATION)), results.study.published
+    ours, published = dict(by_variant(results, VALIDATION)), results.study.published
     relevant = [table for table in published if table.model == results.model] or published
     for number, table in enumerate(relevant, start=1):
         metrics = table.columns
         rows = [
-            [variant]
+            [results.printed(variant)]
             + [
                 cell
                 for metric, figure in zip(metrics, figures, strict=True)
@@ -27,9 +27,14 @@ def published_tables(results: Results) -> Iterator[Table]:
         header = [
             f"{metric_title(metric)}, {source}" for metric in metrics for source in ("published", "ours")
         ]
-        model = "the same model" if table.model == results.model else f"another model, {results.model}"
+        model = (
+            "the same model"
+            if table.model == results.model
+            else f"another model, {results.plain_name(results.model)}"
+        )
         note = (
-            f"Published: {table.model} on {table.data}. Ours: {model}, on {results.study.data} "
+            f"Published: {table.model} on {table.data}. Ours: {model}, on "
+            f"{results.plain_name(results.study.data)} "
             f"({results.study.sizes['train']:,} training rows, before any sampling)."
         )
         if rows:

@@ -4,8 +4,8 @@ import base64
 import io
 import shutil
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,13 @@ import jinja2
 import matplotlib
 
 from analysis.cells import table_of
+from analysis.conclusion import Command, conclusion
 from analysis.examples import changed_rows_table, small_set_tables
-from analysis.figures import STYLE, Chart, charts
+from analysis.figures import COLUMN_INCHES, STYLE, Chart, charts
 from analysis.front import search_table
 from analysis.groups import groups_table
+from analysis.main_table import main_table
+from analysis.paper import Paper
 from analysis.published import published_tables
 from analysis.results import Results
 from analysis.table import Table
@@ -34,53 +37,66 @@ class Section:
     pictures: list[dict[str, Any]]
 
 
-def write_report(results: Results, folder: Path) -> Path:
-    """Returns the page's path."""
+def write_report(results: Results, folder: Path, metrics: Sequence[str] = ()) -> Path:
+    """`metrics` are those of the main table. Returns the page's path."""
     for earlier in ("tables", "figures"):
         shutil.rmtree(folder / earlier, ignore_errors=True)
     (folder / "tables").mkdir(parents=True)
-    models = [part for part in results.by_model if len(part.scored())]
+    study, models = results.study, [part for part in results.by_model if len(part.scored())]
     sections: list[Section] = []
+    paper = Paper(study.name if study.is_named else f"{study.system}-{study.kind}")
 
     def add(
-        title: str, prefix: str, tables: Iterable[Table], pictures: Iterable[dict[str, Any]] = ()
+        title: str,
+        part: Results,
+        prefix: str,
+        tables: Iterable[Table],
+        pictures: Iterable[dict[str, Any]] = (),
     ) -> None:
         section = Section(title, [table for table in tables if table.rows], list(pictures))
         for table in section.tables:
-            for suffix, text in (
-                ("csv", table.to_csv()),
-                ("md", table.to_markdown()),
-                ("tex", table.to_latex()),
-            ):
+            name = f"{prefix}{table.name}"
+            latex = paper.table(replace(table, context=part.plain_context), name)
+            for suffix, text in (("csv", table.to_csv()), ("md", table.to_markdown()), ("tex", latex)):
                 # Excel takes a CSV for UTF-8 only if it has a byte-order mark.
                 encoding = "utf-8-sig" if suffix == "csv" else "utf-8"
-                (folder / "tables" / f"{prefix}{table.name}.{suffix}").write_text(text, encoding, newline="")
+                (folder / "tables" / f"{name}.{suffix}").write_text(text, encoding, newline="")
+        for picture in section.pictures:
+            paper.figure(picture["name"], picture["caption"], picture["is_wide"])
         if section.tables or section.pictures:
             sections.append(section)
 
     for number, part in enumerate(models, start=1):
         prefix, of = (f"model{number}-", f": {part.model}") if len(models) > 1 else ("", "")
-        add(f"Verdicts{of}", prefix, verdict_tables(part))
+        add(f"Main table{of}", part, prefix, [main_table(part, metrics)])
         # A missing glyph is only a warning, and shows as a box.
         with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
-            add(f"Figures{of}", prefix, [], (_save(chart, folder, prefix) for chart in charts(part)))
+            add(f"Figures{of}", part, prefix, [], (_save(chart, folder, prefix) for chart in charts(part)))
+        add(f"Verdicts{of}", part, prefix, verdict_tables(part))
         searched = [search_table(part)] if (part.runs["origin"] == "optuna").any() else []
         categories = [categories_table(part, name) for name, rows in part.rows.items() if "category" in rows]
-        of_sets = [table(part, name) for table in (metrics_table, groups_table) for name in part.study.sets]
+        of_sets = [table(part, name) for table in (metrics_table, groups_table) for name in study.sets]
         add(
-            f"Results{of}", prefix, [*main_tables(part), epochs_table(part), *searched, *of_sets, *categories]
+            f"Results{of}",
+            part,
+            prefix,
+            [*main_tables(part), epochs_table(part), *searched, *of_sets, *categories],
         )
-        add(f"Beside the paper{of}", prefix, published_tables(part))
-        add(f"Single rows{of}", prefix, [changed_rows_table(part), *small_set_tables(part)])
-    if models and (len(models) > 1 or "models" in results.study.tables):
-        add("Encoders", "", [models_table(results)])
-    add("Settings", "", [_settings_table(results)])
+        add(f"Beside the paper{of}", part, prefix, published_tables(part))
+        add(f"Single rows{of}", part, prefix, [changed_rows_table(part), *small_set_tables(part)])
+    if models and (len(models) > 1 or "models" in study.tables):
+        add("Encoders", results, "", [models_table(results)])
+    add("Settings", results, "", [_settings_table(results)])
+    methods = paper.write(results, folder) if models else ""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("analysis", ""), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    page = folder / "index.html"
-    page.write_text(templates.get_template("report.html").render(results=results, sections=sections), "utf-8")
-    return page
+    lines = [(line, isinstance(line, Command)) for line in conclusion(results)]
+    page = templates.get_template("report.html").render(
+        results=results, conclusion=lines, sections=sections, methods=methods
+    )
+    (folder / "index.html").write_text(page, "utf-8")
+    return folder / "index.html"
 
 
 def _save(chart: Chart, folder: Path, prefix: str) -> dict[str, Any]:
@@ -91,7 +107,14 @@ def _save(chart: Chart, folder: Path, prefix: str) -> dict[str, Any]:
     (folder / "figures" / f"{prefix}{chart.name}.png").write_bytes(png.getvalue())
     chart.figure.savefig(folder / "figures" / f"{prefix}{chart.name}.pdf")
     width = round(chart.figure.get_figwidth() * PIXELS_PER_INCH_ON_PAGE)
-    return {"caption": chart.caption, "png": base64.b64encode(png.getvalue()).decode(), "width": width}
+    is_wide = chart.figure.get_figwidth() > COLUMN_INCHES
+    return {
+        "name": f"{prefix}{chart.name}",
+        "is_wide": is_wide,
+        "caption": chart.caption,
+        "png": base64.b64encode(png.getvalue()).decode(),
+        "width": width,
+    }
 
 
 def _settings_table(results: Results) -> Table:
@@ -99,9 +122,9 @@ def _settings_table(results: Results) -> Table:
     usual = next((point for point in points if point.variant == results.study.reference), points[0])
     rows = [
         [
-            point.variant,
+            results.printed(point.variant),
             ", ".join(
-                f"{name}={value}"
+                f"{name}={results.plain_name(str(value)) if name in ('model', 'wordnet') else value}"
                 for name, value in point.config.items()
                 if point is usual or value != usual.config[name]
             ),

@@ -12,9 +12,16 @@ import pandas as pd
 
 from analysis.metrics import Metric, evaluate
 from analysis.metrics.counts import Predicted
-from analysis.study import HELD_OUT, Study
+from analysis.study import HELD_OUT, Study, plain_name
 
 Value = TypeVar("Value")
+MACHINE_TRAITS = {
+    "device": "devices",
+    "processor": "processors",
+    "compute_type": "precisions",
+    "torch": "versions of torch",
+    "transformers": "versions of Transformers",
+}
 
 
 @dataclass(frozen=True)
@@ -34,8 +41,10 @@ class Results:
     warnings: Sequence[str] = ()
     # Filled as the system's own metrics are computed, and read where their code is absent.
     own_figures: dict[str, dict[str, float]] = field(default_factory=dict)
-    # How its runs' machines differ, also for under every table.
-    caveats: Sequence[str] = ()
+    # One row for each run that was trained for it, first stages too: its machine and its seconds.
+    machines: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # The text to print for a variant, a set, a model or the data.
+    print_as: Mapping[str, str] = field(default_factory=dict)
     _computed: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -45,6 +54,31 @@ class Results:
     @property
     def context(self) -> str:
         return f"model {self.model} · profile {self.study.profile} · data {self.study.data}"
+
+    @property
+    def plain_context(self) -> str:
+        """With no path, for a paper."""
+        models = ", ".join(map(self.plain_name, self.runs["model"].unique()))
+        return f"{models}, trained on {self.plain_name(self.study.data)}"
+
+    def printed(self, name: str) -> str:
+        return self.print_as.get(name, name)
+
+    def plain_name(self, source: str) -> str:
+        return self.print_as.get(source, self.printed(plain_name(source)))
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """How its runs' machines differ, to be said under every table."""
+        found = []
+        for name, plural in MACHINE_TRAITS.items():
+            if name in self.machines and len(counts := self.machines[name].value_counts()) > 1:
+                found.append(f"{plural} ({', '.join(f'{value}: {runs}' for value, runs in counts.items())})")
+        return (
+            [f"These runs come from different {'; '.join(found)}. That may be part of a difference."]
+            if found
+            else []
+        )
 
     @property
     def headline(self) -> str:

@@ -1,5 +1,6 @@
 """All that a report needs to know of a study, so that it needs none of the system's code."""
 
+import re
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
@@ -10,12 +11,21 @@ VALIDATION, HELD_OUT = "validation", "held_out"
 # Columns that stand beside the metrics in a study's data frames.
 RESERVED_NAMES = """accuracy key keys variant model seed fold chosen tuned origin base status objective
 value evaluation steps epoch best_epoch report_epoch train_examples train_seconds
-train_loss train_accuracy first_stage_steps first_stage_seconds""".split()
+train_loss train_accuracy first_stage_steps first_stage_seconds kept_model""".split()
 
 
 def short(value: object) -> str:
     """A setting's value, as in a variant's name."""
     return f"{value:.10g}" if isinstance(value, float) else str(value).lower()
+
+
+def plain_name(source: str) -> str:
+    """Of a model or of data, for a paper: the last part of its path that says something."""
+    parts = [
+        re.sub(r"(\.(jsonl?|ndjson|[ct]sv|txt|parquet|xlsx|gz))+$", "", part) for part in source.split("/")
+    ]
+    telling = [part for part in parts if not re.fullmatch(r"\.*|~|train|model|snapshots|[0-9a-f]{20,}", part)]
+    return telling[-1] if telling else "the given files"
 
 
 class Part(BaseModel):
@@ -32,6 +42,8 @@ class Slot(Part):
     fold: int | None = None
     # False where its tuned values lost.
     chosen: bool = True
+    # By the study's objective, on validation. Higher is better.
+    validation_merit: float | None = None
 
 
 class Point(Part):
@@ -48,7 +60,10 @@ class Point(Part):
     # Without it, the keys are those of the study's seeds.
     runs: list[Slot] | None = None
     tuned: dict[str, JsonValue] = {}
+    # The fields that have an effect. Of a baseline, those of its method alone.
+    in_effect: list[str] = []
     is_baseline: bool = False
+    bias_model: str | None = None
     # The rows whose group labels it read.
     groups_used: str = ""
 
@@ -100,6 +115,12 @@ class Study(Part):
     # The numbers of seeds at which a growing study is judged.
     looks: list[int] = []
     margin: float | None = None
+    # Whether its name is the user's.
+    is_named: bool = False
+    # Each switchable part, with the value that turns it off.
+    toggles: dict[str, JsonValue] = {}
+    # Among the system's own metrics, the one that chooses epochs.
+    epoch_metric: str | None = None
     # The primary one.
     metric: str = "accuracy"
     # Whether the conditions are classes as the user spelt them.

@@ -1,35 +1,37 @@
-"""A table of finished text, and its CSV, Markdown and LaTeX forms. Users' text stays text in each."""
+"""A table of finished text, and its CSV and Markdown forms. Users' text stays text in each."""
 
 import csv
 import io
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
 
+NOTHING = "–"
 _FIGURE = re.compile(r"[-+−]?[\d.,]+( ± [\d.]+| to [-+−]?[\d.]+| of \d+)?|[<>] [\d.]+|–")
-_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    # After \\, LaTeX would read a bracket or a star as an option.
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "±": r"$\pm$",
-    "−": "$-$",
-    "·": r"$\cdot$",
-    "×": r"$\times$",
-    "†": r"$\dagger$",
-    "λ": r"$\lambda$",
-    "α": r"$\alpha$",
-    "γ": r"$\gamma$",
-    "σ": r"$\sigma$",
-}
-# What pdfLaTeX's default font encoding lacks. Such a character is written as its code point.
-_BEYOND_LATEX = re.compile(r"[^ -~À-ÏÑ-Ýß-ïñ-ýÿ–—‘’“”]")
-LONG_CELL = 45
+
+
+class Cell(str):
+    """A figure's text, with the values behind it. Each part is a column of the CSV."""
+
+    parts: Mapping[str, object]
+    # A verdict's sign, and whether it is the best of its column.
+    mark: str
+    is_best: bool
+
+    def __new__(cls, text: str, parts: Mapping[str, object], mark: str = "", is_best: bool = False) -> Self:
+        cell = super().__new__(cls, text)
+        cell.parts, cell.mark, cell.is_best = parts, mark, is_best
+        return cell
+
+
+def marked(cell: str) -> str:
+    return f"{cell} {cell.mark}" if isinstance(cell, Cell) and cell.mark else cell
+
+
+def is_best(cell: str) -> bool:
+    return isinstance(cell, Cell) and cell.is_best
 
 
 @dataclass(frozen=True)
@@ -41,62 +43,69 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     notes: list[str]
+    # For each column, a title above its own that its neighbours may share.
+    spans: list[str] = field(default_factory=list)
 
-    @property
+    @cached_property
     def numeric(self) -> list[bool]:
         return [all(_FIGURE.fullmatch(row[i] or "–") for row in self.rows) for i in range(len(self.header))]
 
-    def to_csv(self) -> str:
-        def inert(cell: str) -> str:
-            # A spreadsheet would run such a cell as a formula.
-            is_number = re.fullmatch(r"[-+]?[\d.]+", cell)
-            return "'" + cell if cell.startswith(("=", "+", "-", "@", "\t", "\r")) and not is_number else cell
+    @property
+    def full_header(self) -> list[str]:
+        spans = self.spans or [""] * len(self.header)
+        return [f"{span}: {title}" if span else title for span, title in zip(spans, self.header, strict=True)]
 
-        about = " ".join([f"{self.context}.", *self.notes])
-        rows = [[*row, "" if number else about] for number, row in enumerate(self.rows)]
+    def side_by_side(self, fits: Callable[["Table"], bool]) -> Iterator["Table"]:
+        """In as few parts as fit, each with the first column."""
+        start = 1
+        for end in range(3, len(self.header) + 1):
+            if not fits(self._columns([0, *range(start, end)])) and end - 1 > start:
+                yield self._columns([0, *range(start, end - 1)])
+                start = end - 1
+        yield self._columns([0, *range(start, len(self.header))])
+
+    def to_csv(self) -> str:
+        def inert(cell: object) -> str:
+            text = "" if cell is None else f"{cell:.6g}" if isinstance(cell, float) else str(cell)
+            # A spreadsheet would run such a cell as a formula.
+            is_number = re.fullmatch(r"[-+]?[\d.]+(e[-+]\d+)?", text)
+            return "'" + text if text.startswith(("=", "+", "-", "@", "\t", "\r")) and not is_number else text
+
+        notes = [note.replace("±", "") for note in self.notes if not note.startswith("±")]
+        about = [" ".join([f"{self.context}.", *notes]), *[""] * (len(self.rows) - 1)][: len(self.rows)]
         text = io.StringIO()
         csv.writer(text).writerows(
-            [inert(cell.replace("−", "-")) for cell in row] for row in [[*self.header, "Notes"], *rows]
+            map(inert, row) for row in zip(*self._values(), ["Notes", *about], strict=True)
         )
         return text.getvalue()
 
     def to_markdown(self) -> str:
         def inert(text: str) -> str:
-            return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(text.split()))
+            escaped = re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(marked(text).split()))
+            return f"**{escaped}**" if is_best(text) else escaped
 
         rule = ["--:" if numeric else "---" for numeric in self.numeric]
-        grid = [list(map(inert, self.header)), rule, *(list(map(inert, row)) for row in self.rows)]
+        grid = [list(map(inert, self.full_header)), rule, *(list(map(inert, row)) for row in self.rows)]
         table = "\n".join(f"| {' | '.join(row)} |" for row in grid)
         return (
             "\n\n".join([f"**{inert(self.title)}**", inert(self.context), table, *map(inert, self.notes)])
             + "\n"
         )
 
-    def to_latex(self) -> str:
-        def inert(text: str) -> str:
-            escaped = "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
-            return _BEYOND_LATEX.sub(lambda match: f"{{[}}U+{ord(match[0]):04X}{{]}}", escaped)
+    def _values(self) -> Iterator[list[object]]:
+        """Columns, each with its title first."""
+        for number, (title, numeric) in enumerate(zip(self.full_header, self.numeric, strict=True)):
+            cells = [row[number] for row in self.rows]
+            parts = [cell.parts if isinstance(cell, Cell) else {} for cell in cells]
+            for name in dict.fromkeys(name for of_cell in parts for name in of_cell):
+                yield [f"{title} {name}".strip(), *(of_cell.get(name) for of_cell in parts)]
+            if not any(parts):
+                # The first column holds names, even if they look like figures.
+                plain = str.maketrans({"−": "-", ",": "", NOTHING: ""} if numeric and number else {})
+                yield [title, *(cell.translate(plain) for cell in cells)]
 
-        def line(row: list[str]) -> str:
-            return " & ".join(map(inert, row)) + r" \\"
-
-        widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
-        kinds = zip(self.numeric, widths, strict=True)
-        spec = "".join("r" if numeric else "p{5cm}" if width > LONG_CELL else "l" for numeric, width in kinds)
-        caption = inert(" ".join([f"{self.title}; {self.context}.", *self.notes]))
-        return "\n".join(
-            [
-                "% Needs \\usepackage{booktabs}",
-                r"\begin{table*}",
-                r"\centering\small",
-                rf"\begin{{tabular}}{{{spec}}}",
-                r"\toprule",
-                line(self.header),
-                r"\midrule",
-                *map(line, self.rows),
-                r"\bottomrule",
-                r"\end{tabular}",
-                rf"\caption{{{caption}}}",
-                "\\end{table*}\n",
-            ]
+    def _columns(self, chosen: list[int]) -> "Table":
+        header, spans, *rows = (
+            [row[i] for i in chosen] if row else [] for row in (self.header, self.spans, *self.rows)
         )
+        return replace(self, header=header, spans=spans, rows=rows)

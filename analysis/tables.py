@@ -82,7 +82,7 @@ def seeds_table(results: Results) -> Table:
         for seed in seeds.to_dict("records")
     ]
     header = ["Variant", "Seed", *map(metric_title, metrics)]
-    return table_of(results, "seeds", f"Each seed on {results.headline}", header, rows)
+    return table_of(results, "seeds", f"Each seed on {results.printed(results.headline)}", header, rows)
 
 
 def conditions_table(results: Results, evaluation: str) -> Table:
@@ -131,7 +131,11 @@ def categories_table(results: Results, evaluation: str) -> Table:
     ]
     header = ["Category", "Rows", *(variant for variant, _ in variants)]
     return table_of(
-        results, f"categories-{evaluation}", f"Accuracy by category on {evaluation}", header, rows
+        results,
+        f"categories-{evaluation}",
+        f"Accuracy by category on {results.printed(evaluation)}",
+        header,
+        rows,
     )
 
 
@@ -151,7 +155,7 @@ def epochs_table(results: Results) -> Table:
         rows.append([variant, _epochs(runs), *map(spread, figures)])
     header = ["Variant", "Chosen epochs", "Training accuracy", "Accuracy", "Accuracy, last epoch"]
     header += [metric_title(str(name).removeprefix("diagnostic_")) for name in diagnostics]
-    note = "In this table ± is over every fold's run." if results.study.folds else ""
+    note = "In this table the deviation is over every fold's run." if results.study.folds else ""
     return table_of(results, "epochs", "The chosen epoch, on validation", header, rows, note)
 
 
@@ -160,14 +164,17 @@ def models_table(results: Results) -> Table:
     scored, primary = results.scored(), results.metrics[0].name
     variants = list(scored["variant"].unique())
     rows = [
-        [str(model), *(spread(seeds.loc[seeds["variant"] == variant, primary]) for variant in variants)]
+        [
+            results.plain_name(str(model)),
+            *(spread(seeds.loc[seeds["variant"] == variant, primary]) for variant in variants),
+        ]
         for model, seeds in scored.groupby("model", sort=False)
     ]
     return table_of(
         results,
         "models",
         f"{metric_title(primary)} on {results.headline} by encoder",
-        ["Model", *variants],
+        ["Model", *map(results.printed, variants)],
         rows,
     )
 

@@ -1,64 +1,95 @@
 """The tables of verdicts and of a factorial's effects, for the results of one model."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from analysis.cells import NOTHING, metric_title, reference_shown, shown, signed, sized, table_of
+from analysis.cells import (
+    interval,
+    metric_name,
+    metric_title,
+    reference_shown,
+    shown,
+    signed,
+    sized,
+    table_of,
+)
 from analysis.effects import effects
 from analysis.findings import SAME_RUN, Finding
 from analysis.results import Results
-from analysis.table import Table
+from analysis.table import NOTHING, Cell, Table
 from analysis.verdicts import verdicts
+
+EFFECTS_NOTE = "A part's effect is on minus off. a:b is a's effect with b on, minus its effect with b off."
 
 
 def verdict_tables(results: Results, in_brief: bool = False) -> Iterator[Table]:
+    """In brief: one for each of the headline's main metrics, and the primary metric's on other sets."""
     study = results.study
     for evaluation in study.sets:
-        metrics = results.brief_metrics(evaluation) if in_brief else results.metrics_on(evaluation)
-        names = {metric.name for metric in [results.metrics[0], *metrics]}
-        found = [verdict for verdict in verdicts(results, evaluation) if verdict.metric in names]
+        found, on = verdicts(results, evaluation), sized(results, evaluation)
         if not found:
             continue
-        title = f"Verdicts against {reference_shown(results)} on {sized(results, evaluation)}"
-        named = [(shown(results, verdict.variant), verdict) for verdict in found]
-        table = _table(results, f"verdicts-{evaluation}", title, "Variant", named)
-        if len(study.seeds) > 1 or study.looks:
-            yield table
-            yield from _effects_tables(results, evaluation, names)
-        elif evaluation == results.headline:
-            rows = [["None: one seed cannot tell a difference from noise."]]
-            yield replace(table, header=["Verdict"], rows=rows, notes=list(results.warnings))
+        title = f"Verdicts against {reference_shown(results)} on {on}"
+        named: list[tuple[str, Finding]] = [(shown(results, verdict.variant), verdict) for verdict in found]
+        tables = [(f"verdicts-{evaluation}", title, "Variant", named, list(_notes(results)))]
+        if len(study.seeds) == 1 and not study.looks:
+            if evaluation == results.headline:
+                rows = [["None: one seed cannot tell a difference from noise."]]
+                yield Table(tables[0][0], title, results.context, ["Verdict"], rows, list(results.warnings))
+            continue
+        terms: list[tuple[str, Finding]] = [(effect.term, effect) for effect in effects(results, evaluation)]
+        if terms:
+            notes = [EFFECTS_NOTE, *study.remarks, *_notes(results)]
+            tables.append((f"effects-{evaluation}", f"Effects of the parts on {on}", "Term", terms, notes))
+        for name, title, subject, findings, notes in tables:
+            if not in_brief:
+                yield findings_table(results, name, title, subject, findings, notes)
+                continue
+            metrics = results.brief_metrics(evaluation)[: None if evaluation == results.headline else 1]
+            for metric in metrics:
+                if some := [pair for pair in findings if pair[1].metric == metric.name]:
+                    of_metric = f"{title}, in {metric_name(metric.name)}"
+                    yield findings_table(
+                        results, name, of_metric, subject, some, notes if metric is metrics[0] else []
+                    )
 
 
-def _effects_tables(results: Results, evaluation: str, metrics: set[str]) -> Iterator[Table]:
-    if found := [effect for effect in effects(results, evaluation) if effect.metric in metrics]:
-        title = f"Effects of the parts on {sized(results, evaluation)}"
-        notes = ["A part's effect is on minus off. a:b is a's effect with b on, minus its effect with b off."]
-        named = [(effect.term, effect) for effect in found]
-        yield _table(results, f"effects-{evaluation}", title, "Term", named, *notes, *results.study.remarks)
-
-
-def _table(
-    results: Results, name: str, title: str, subject: str, found: Sequence[tuple[str, Finding]], *notes: str
+def findings_table(
+    results: Results,
+    name: str,
+    title: str,
+    subject: str,
+    found: Sequence[tuple[str, Finding]],
+    notes: Sequence[str],
 ) -> Table:
-    rows = [_row(label, finding, with_seeds=bool(results.study.looks)) for label, finding in found]
-    header, cells = [subject, *list(rows[0])[1:]], [list(row.values()) for row in rows]
-    return table_of(results, name, title, header, cells, *notes, *_notes(results))
+    """Advice goes under the table, once for all the rows that share it."""
+    advised = {finding.advice: None for _, finding in found if finding.advice and finding.verdict != SAME_RUN}
+    numbers = {advice: number for number, advice in enumerate(advised, start=1)}
+    rows = [{subject: label} | _row(finding, numbers.get(finding.advice)) for label, finding in found]
+    left_out = {"Metric"} if title.endswith(metric_name(found[0][1].metric)) else set()
+    if not results.study.looks and len({finding.seeds for _, finding in found}) == 1:
+        left_out.add("Seeds")
+    header = [column for column in rows[0] if column not in left_out]
+    advice = [f"[{number}] {advice}." for advice, number in numbers.items()]
+    return table_of(
+        results, name, title, header, [[row[column] for column in header] for row in rows], *advice, *notes
+    )
 
 
-def _row(label: str, finding: Finding, with_seeds: bool) -> dict[str, str]:
-    cells = {
-        "Variant": label,
-        "Metric": NOTHING if finding.verdict == SAME_RUN else metric_title(finding.metric),
-    }
-    if with_seeds:
-        cells["Seeds"] = str(finding.seeds)
-    cells |= {"Difference": signed(finding.difference), "95% interval": NOTHING, "Holm p": NOTHING}
+def _row(finding: Finding, advice: int | None) -> dict[str, str]:
+    cells = {"Metric": NOTHING if finding.verdict == SAME_RUN else metric_title(finding.metric)}
+    cells |= {"Seeds": str(finding.seeds), "Difference": signed(finding.difference)}
+    cells |= {"95% interval": NOTHING, "Holm p": NOTHING}
     if finding.p_holm is not None:
-        cells["95% interval"] = f"{signed(finding.low)} to {signed(finding.high)}"
-        cells["Holm p"] = "< 0.001" if finding.p_holm < 0.001 else f"{finding.p_holm:.3f}"
-    joint = " " if finding.verdict == SAME_RUN else ": "
-    return cells | {"Verdict": joint.join(filter(None, [finding.verdict, finding.advice]))}
+        cells["95% interval"] = interval(finding.low, finding.high)
+        cells["Holm p"] = Cell(
+            "< 0.001" if finding.p_holm < 0.001 else f"{finding.p_holm:.3f}", {"": finding.p_holm}
+        )
+    verdict = f"{finding.verdict} {finding.advice}" if finding.verdict == SAME_RUN else finding.verdict
+    return cells | {
+        "Verdict": Cell(
+            f"{verdict} [{advice}]" if advice else verdict, {"": verdict, "advice": finding.advice}
+        )
+    }
 
 
 def _notes(results: Results) -> Iterator[str]:

@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from search_spaces.config import BERT_TINY
 from tests.support import ACDA, MLACI, SHARED_DATA, generated
+from tests.tuner.without_ray import small_study
 from trainables.acda.lexicon import open_lexicon
 from trainables.acda.wordnet_files import HOW_TO_GET, installed_wordnet
 from trainables.encoder.sources import locate_model
@@ -48,3 +49,13 @@ def lexicon():
     if installed_wordnet() is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"WordNet is not installed. {HOW_TO_GET}")
     return open_lexicon(None)
+
+
+@pytest.fixture(scope="session")
+def small_data(tmp_path_factory):
+    return small_study(tmp_path_factory.mktemp("small"))
+
+
+@pytest.fixture
+def small(small_data, tmp_path):
+    return small_data | {"out": tmp_path / "runs"}

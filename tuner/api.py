@@ -1,6 +1,7 @@
 """Studies and stores from Python, for a notebook."""
 
 import os
+import warnings
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ from search_spaces.errors import unknown
 from tuner.console.plan import show_dry_run
 from tuner.console.terminal import Terminal
 from tuner.frames import Frames, StudyResult
+from tuner.loaded_model import BLIND_DECODER, LoadedModel
+from tuner.planning.naming import plan_for
 from tuner.planning.options import DEFAULT_ROOT, KINDS, Kind
-from tuner.planning.plan import Plan
 from tuner.planning.study_file import build_options, folder_to_run_in
 from tuner.running.dry_run import dry_run
 from tuner.running.loop import run_plan
@@ -23,7 +25,7 @@ from tuner.store.outcome import Outcome
 from tuner.store.store import Store
 from tuner.store.summary import summarise
 
-__all__ = ["Frames", "Kind", "StudyResult", "load_store", "run_study"]
+__all__ = ["Frames", "Kind", "LoadedModel", "StudyResult", "load_model", "load_store", "run_study"]
 
 
 def run_study(
@@ -37,7 +39,7 @@ def run_study(
         raise unknown("kind of study", kind, KINDS)
     terminal = Terminal(results_to_stderr=True)
     with chdir(folder_to_run_in(options)):
-        plan = Plan(kind, build_options(kind, {"study": study or None, **options}))
+        plan = plan_for(kind, build_options(kind, {"study": study or None, **options}))
         if plan.options.dry_run:
             dry = dry_run(plan, terminal)
             show_dry_run(plan, dry, terminal)
@@ -50,3 +52,11 @@ def load_store(out: str | os.PathLike[str] = DEFAULT_ROOT) -> Frames:
     """Every study of a store. A run that two studies share appears under each."""
     store = Store.existing(Path(out))
     return Frames([Finished(Outcome(store, study)) for study in store.studies()])
+
+
+def load_model(folder: str | os.PathLike[str]) -> LoadedModel:
+    """A kept model, whose `predict` takes a data frame, texts or pairs."""
+    model = LoadedModel(folder)
+    if model.is_blind:
+        warnings.warn(BLIND_DECODER, stacklevel=2)
+    return model

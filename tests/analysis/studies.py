@@ -1,5 +1,8 @@
 """Simulated results, to test tables and reports without training."""
 
+import re
+import subprocess
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +11,8 @@ from analysis.metrics.counts import Predicted
 from analysis.metrics.mlaci import CELLS
 from analysis.results import Results
 from analysis.study import Study
+from search_spaces import TrainingConfig
+from tests.tuner.commands import needs
 
 HOSTILE = "=<script>document.title='x'</script> 100% a_b & $x^2$ \\input{x} [1] | 語"
 CONDITIONS = np.repeat(CELLS, (36, 35, 36, 37))
@@ -27,7 +32,14 @@ def simulated_results(accuracies, seeds=(1, 2, 3), models=("m",), failed=(), siz
             )
             point = {"variant": variant, "base": "", "origin": origin, "objective": accuracies[source]}
             keys = [f"{model} {source} {seed}" for seed in seeds]
-            points.append(point | {"point": source, "keys": keys, "config": {"note": variant}})
+            points.append(
+                point
+                | {
+                    "point": source,
+                    "keys": keys,
+                    "config": TrainingConfig().stored() | {"note": variant, "λ": place},
+                }
+            )
             for seed, key in zip(seeds, keys, strict=True):
                 done = (variant, seed) not in failed
                 run = {"key": key, "model": model, "seed": seed, "fold": None, "chosen": True, "value": place}
@@ -50,7 +62,7 @@ def simulated_results(accuracies, seeds=(1, 2, 3), models=("m",), failed=(), siz
     }
     usual |= {
         "own_variants": {},
-        "sizes": {},
+        "sizes": {"train": 9, "validation": size},
         "evaluations": {"validation": "v"},
         "seeds": seeds,
         "field": None,
@@ -70,3 +82,20 @@ def simulated_results(accuracies, seeds=(1, 2, 3), models=("m",), failed=(), siz
         lambda key, _: Predicted.of_all(predictions[key]),
         ["Incomplete: a run failed."] if failed else [],
     )
+
+
+def assert_compiles(folder):
+    """The report's paper with every table, as two columns, with no overfull box and every citation found."""
+    paper = (folder / "paper.tex").read_text("utf-8")
+    tables = [
+        file.stem for file in sorted(folder.glob("tables/*.tex")) if f"tables/{file.stem}}}" not in paper
+    ]
+    inputs = "".join(rf"\input{{tables/{name}}}\clearpage" for name in tables)
+    (folder / "all.tex").write_text(
+        paper.replace(r"\bibliographystyle", inputs + r"\bibliographystyle"), "utf-8"
+    )
+    latex = [needs("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "all"]
+    for command in (latex, [needs("bibtex"), "all"], latex, latex):
+        done = subprocess.run(command, cwd=folder, capture_output=True, errors="replace")
+        assert done.returncode == 0, done.stdout[-2000:]
+    assert re.findall(r"Overfull.*|.*too large.*|.*undefined.*|.*multiply.*", done.stdout) == []

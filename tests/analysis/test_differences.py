@@ -65,7 +65,9 @@ def test_identical_runs_do_not_differ_and_few_rows_do_not_prove_them_alike():
     for metric in BUILT_IN:
         found = compare(runs, runs, metric=metric)
         assert found.level_at(abs(found.value)) == 1
-        assert found.half_width() == pytest.approx(100 * 3.69 / 144, rel=0.01)
+        # The smallest group has 35 rows, and mcc twice the range.
+        rows = {"worst_group_accuracy": 35, "mcc": 72}.get(metric.name, 144)
+        assert found.half_width() == pytest.approx(100 * 3.69 / rows, rel=0.01)
 
 
 def test_rows_that_every_fold_scores_count_once():

@@ -48,6 +48,9 @@ def test_other_conditions_have_accuracies_only():
         "accuracy_b": 100,
         "accuracy_category_x": 200 / 3,
         "accuracy_category_y": 100,
+        "accuracy_group_x__a": 50,
+        "accuracy_group_x__b": 100,
+        "accuracy_group_y__b": 100,
     }
     assert evaluate(rows, [ACCURACY, CONTENT_EFFECT, SCORE]) == pytest.approx(expected)
 

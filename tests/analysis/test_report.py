@@ -1,5 +1,4 @@
 import csv
-import subprocess
 
 import pytest
 
@@ -7,7 +6,7 @@ from analysis.front import pareto_front
 from analysis.metrics import BUILT_IN
 from analysis.report import write_report
 from analysis.tables import summary_table
-from tests.analysis.studies import HOSTILE, simulated_results
+from tests.analysis.studies import HOSTILE, assert_compiles, simulated_results
 from tests.tuner.commands import needs
 
 
@@ -59,21 +58,12 @@ def test_users_text_stays_text_in_html_csv_and_markdown(report):
 
 
 @pytest.mark.slow
-def test_every_latex_table_compiles(report, tmp_path):
-    inputs = "".join(
-        table.read_text("utf-8") + r"\clearpage" for table in (report.parent / "tables").glob("*.tex")
-    )
-    (tmp_path / "all.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{inputs}\end{{document}}",
-        "utf-8",
-    )
-    command = [needs("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
-    assert done.returncode == 0, done.stdout[-2000:]
+def test_every_latex_table_compiles_with_any_text(report):
+    assert_compiles(report.parent)
 
 
 @pytest.mark.slow
-def test_the_page_opens_offline_with_the_verdicts_first(report):
+def test_the_page_opens_offline_with_the_conclusion_first(report):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
@@ -83,9 +73,9 @@ def test_the_page_opens_offline_with_the_verdicts_first(report):
         page, requests = browser.new_page(offline=True), []
         page.on("request", lambda request: requests.append(request.url))
         page.goto(report.as_uri())
-        assert page.locator("h2").first.inner_text() == "Verdicts"
+        assert page.locator("h2").first.inner_text() == "Conclusion"
         assert page.locator("td.better").first.is_visible()
-        assert page.title() == "s" and page.locator("pre").inner_text() == HOSTILE
+        assert page.title() == "s" and page.locator("#command").inner_text() == HOSTILE
         assert page.evaluate(
             "[...document.images].filter(image => image.naturalWidth > 0).length"
         ) == 5 + sum(metric.in_brief for metric in BUILT_IN)

@@ -105,7 +105,7 @@ def mlflow_runs(uri, experiment="mlaci"):
     assert len({run.data.tags["debias_tune.key"] for run in runs}) == len(runs)
     return client, {
         level: [run for run in runs if run.data.tags["level"] == level]
-        for level in ("seed", "config", "study")
+        for level in ("seed", "config", "study", "first_stage")
     }
 
 

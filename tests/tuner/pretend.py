@@ -7,7 +7,7 @@ import numpy as np
 from analysis.metrics import evaluate
 from trainables.files import file_digest, json_lines, write_json
 from tuner.console.terminal import Terminal
-from tuner.planning.plan import Plan
+from tuner.planning.naming import check_continuation, plan_for
 from tuner.planning.study_file import build_options
 from tuner.running.loop import _Loop, _store_inputs
 from tuner.store.records import Provenance
@@ -19,7 +19,7 @@ TRAINING |= {"resumed_at_steps": [], "environment": ENVIRONMENT | {"threads": 1}
 
 
 def plan_of(kind="ablate", **options):
-    return Plan(kind, build_options(kind, options))
+    return plan_for(kind, build_options(kind, options))
 
 
 class Killed(Exception):
@@ -88,6 +88,7 @@ class NoMirror:
 def pretend(plan, skill=lambda run, rows: 0.75, most=None, capacity=4):
     """The product's own loop. Returns the study's JSON, with `rounds` and `results` added."""
     with plan.store.locked(print):
+        check_continuation(plan)
         _store_inputs(plan)
         loop = _Loop(plan, None, NoMirror(), Terminal(results_to_stderr=True))
         loop.executor, loop.progress.capacity = PretendExecutor(plan, skill, most), lambda: capacity

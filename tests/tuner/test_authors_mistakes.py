@@ -154,8 +154,10 @@ def test_a_system_whose_runs_are_from_the_first_rules_is_told_why_they_train_aga
         del record["decided_by"]["rules"]
         (folder / "record.json").write_text(json.dumps(record))
         folder.rename(folder.with_name(f"old{number}"))
+        for study in tmp_path.glob("runs/studies/*"):
+            study.write_text(study.read_text().replace(folder.name, f"old{number}"))
     run_study(system=name, seeds="1", dry_run=True)
-    assert "3 runs of sentiment train once more" in capsys.readouterr().err
+    assert "3 runs train once more: an earlier debias-tune cut" in capsys.readouterr().err
 
 
 def test_an_own_metric_replaces_a_built_in_one_of_its_name_and_outlives_a_stopped_study(system):

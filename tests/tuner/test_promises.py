@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from analysis.metrics import BUILT_IN, Metric
-from tests.support import ACDA, MLACI, ROOT
+from tests.support import ACDA, CLASSIFY, MLACI, ROOT
 from tests.tuner.commands import in_process
 from trainables.files import digest
 from trainables.training.card import ModelCard
@@ -19,30 +19,34 @@ from tuner.store.records import Proposals, RunRecord, StoreCard, StudyRecord
 
 ROWS = "system profile data model variants seeds set study column"
 STUDY = f"{ROWS} eval test keep-models out address storage cpus-per-trial gpus-per-trial max-concurrent"
-STUDY += " objective dry-run json folds fold-by directory own-variants"
+STUDY += " objective dry-run json folds fold-by directory own-variants label metric name"
 OPTIONS = {
     "ablate": f"{STUDY} extra-trials factorial reference max-seeds margin tune",
     "sweep": f"{STUDY} extra-trials field values reference max-seeds margin tune",
     "search": f"{STUDY} trials fields",
     "status": "out json",
-    "report": "out reference json",
+    "report": "out reference json output metrics print-as",
+    "compare": "out margin json",
+    "prune": "out dry-run json",
+    "merge": "out json",
+    "export": "",
     "ui": "out port",
     "sync": "out",
-    "predict": "output details column",
-    "score": "system column json",
+    "predict": "output details column label",
+    "score": "system column label json",
     "augment": ROWS,
     "check": "device system model json",
 }
 IMPORTS = {
     "analysis": "Counts Metric",
-    "search_spaces": "Column InputError Layout Profile Range System TrainingConfig",
+    "search_spaces": "Column InputError Layout Profile Range System TrainingConfig with_baselines",
     "search_spaces.system": "Published Settings",
     "trainables.classifier": "Batch Classifier Output",
     "trainables.data.sources": "Splits",
     "trainables.data.tokens": "Columns Sequences TokenisedRows",
     "trainables.encoder.encoder": "Encoder",
     "trainables.recipe": "Batches Recipe",
-    "tuner.api": "Frames StudyResult load_store run_study",
+    "tuner.api": "Frames LoadedModel StudyResult load_model load_store run_study",
     "tuner.contract": "SystemContract",
     "tuner.options": "Kind",
 }
@@ -116,7 +120,7 @@ def test_an_old_run_gains_a_new_metric_without_training(store, monkeypatch):
     assert "error_rate" in set(frames.verdicts["metric"])
 
 
-@pytest.mark.parametrize("system", [MLACI, ACDA], ids=lambda system: system.name)
+@pytest.mark.parametrize("system", [MLACI, ACDA, CLASSIFY], ids=lambda system: system.name)
 def test_no_default_has_changed(system):
     assert system.resolve().model_dump().items() >= DEFAULTS[system.name].items()
 

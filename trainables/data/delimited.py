@@ -76,7 +76,8 @@ class _Delimited:
             return True
         if whole != lines and len(self.header) == 1 and not has_doubled:
             raise InputError(
-                f'{self.source} has one column, and a " that opens on one line and closes on a later one. That '
+                f'{self.source} has one column, and a " that opens on one line and closes on a later one. '
+                "That "
                 "may be one text or several. Save it as .csv or JSON Lines."
             )
         return whole != lines and len(self.header) > 1

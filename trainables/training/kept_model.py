@@ -19,6 +19,20 @@ from trainables.files import follow_umask, read_json, write_json
 from trainables.training.card import MODEL_CARD, MODEL_FORMAT, ModelCard
 
 HEADS = "heads.safetensors"
+README = """# A model kept by debias-tune
+
+```python
+from tuner.api import load_model
+
+print(load_model("PATH_OF_THIS_FOLDER").predict(rows))  # a data frame, or a list of texts or of pairs
+```
+
+From a shell: `debias-tune predict PATH_OF_THIS_FOLDER FILE --output labels.json`.
+
+**Do not give this folder to Transformers' `pipeline`.** It holds the fine-tuned encoder, with the head
+in a file of its own, so `pipeline` would draw a random head and give random answers. For a model that
+`pipeline` loads, run `debias-tune export PATH_OF_THIS_FOLDER NEW_FOLDER`.
+"""
 
 
 def build_classifier(system: System, config: TrainingConfig, seed: int, checkpoint: Path) -> Classifier:
@@ -42,6 +56,7 @@ def save_classifier(
     model.encoder.save(folder)
     weights = model.state_dict().items()
     save_file({name: tensor for name, tensor in weights if not name.startswith("encoder.")}, folder / HEADS)
+    (folder / "README.md").write_text(README, "utf-8")
     card = ModelCard(
         format=MODEL_FORMAT,
         system=system,

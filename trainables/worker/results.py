@@ -28,6 +28,8 @@ class Environment(Document):
     threads: int
     compute_type: str
     encoder_path: str
+    # The CPU's model, for a run on the CPU.
+    processor: str | None = None
 
 
 class Training(Document):

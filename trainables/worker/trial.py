@@ -26,7 +26,7 @@ from trainables.data.tokens import TokenisedRows
 from trainables.files import file_digest, json_lines, read_json_lines, write_json
 from trainables.inference import Line, infer, lines_of
 from trainables.machine.allocator import keep_freed_memory
-from trainables.machine.device import device_name, use_device
+from trainables.machine.device import device_name, processor_name, use_device
 from trainables.machine.precision import compute_type
 from trainables.training.kept_model import build_classifier, load_classifier, save_classifier
 from trainables.training.loop import Loop
@@ -189,6 +189,7 @@ class Trial:
             torch=str(torch.__version__),
             transformers=transformers.__version__,
             device=device_name(self.device),
+            processor=processor_name() if self.device.type == "cpu" else None,
             threads=self.job.threads,
             compute_type=str(compute_type(self.config.precision, self.device)),
             encoder_path="packed" if model.encoder.packed else "plain",

@@ -4,10 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
+from pydantic import Field
+
 from tuner.planning.flags import Flag, Options
-from tuner.planning.options import DEFAULT_ROOT, JSON, Columns, Labels, Out, StudyOptions
+from tuner.planning.options import DEFAULT_ROOT, JSON, Columns, Labels, Names, Out, StudyOptions
 
 AsJson = Annotated[bool, JSON]
+Studies = Annotated[
+    tuple[str, ...], Flag("default: every study", "[STUDY]...", positional=True, repeated=True)
+]
 
 
 class StoreOptions(Options):
@@ -15,20 +20,64 @@ class StoreOptions(Options):
 
 
 class StatusOptions(StoreOptions):
+    names: Studies = ()
     as_json: AsJson = False
 
 
 class ReportOptions(StatusOptions):
-    names: Annotated[
-        tuple[str, ...], Flag("default: every study", "[STUDY]...", positional=True, repeated=True)
-    ] = ()
     reference: Annotated[
         str | None, Flag("what verdicts compare against (default: the study's)", "VARIANT")
     ] = None
     output: Annotated[Path | None, Flag("a folder for the reports (default: OUT/reports)", "DIR")] = None
+    metrics: Annotated[Names, Flag("those of the main table (default: the primary one)", "A,B")] = ()
+    print_as: Annotated[
+        dict[str, str],
+        Flag("the text for a variant, a set, the model or the data", "NAME=TEXT", repeated=True),
+    ] = {}
+
+
+class CompareOptions(StoreOptions):
+    sides: Annotated[
+        tuple[str, ...],
+        Flag(
+            "against the first; a study alone stands for its reference",
+            "STUDY[:VARIANT]...",
+            positional=True,
+            repeated=True,
+        ),
+    ]
+    margin: Annotated[
+        float | None, Field(gt=0), Flag("a difference within this many points is equivalent", "M")
+    ] = None
+    as_json: AsJson = False
+
+
+class PruneOptions(StoreOptions):
+    models: Annotated[
+        tuple[str, ...],
+        Flag(
+            "models to delete too: a STUDY[:VARIANT], a run's key or a model's folder",
+            "[MODEL]...",
+            positional=True,
+            repeated=True,
+        ),
+    ] = ()
+    dry_run: Annotated[bool, Flag("list them, and delete nothing")] = False
+    as_json: AsJson = False
+
+
+class MergeOptions(StoreOptions):
+    store: Annotated[Path, Flag("another store, which is only read", "STORE", positional=True)]
+    as_json: AsJson = False
+
+
+class ExportOptions(Options):
+    model: Annotated[Path, Flag("a kept model's folder", "MODEL", positional=True)]
+    folder: Annotated[Path, Flag("a new folder", "FOLDER", positional=True)]
 
 
 class UiOptions(StoreOptions):
+    names: Studies = ()
     port: Annotated[int, Flag("default: 5000", "N")] = 5000
 
 
@@ -77,10 +126,18 @@ COMMANDS = {
     "report": Command(
         "stored:report", ReportOptions, "write tables, figures and an HTML page under OUT/reports"
     ),
+    "compare": Command(
+        "compare:run", CompareOptions, "give verdicts across studies, on the rows that they share"
+    ),
     "ui": Command("tracking:ui", UiOptions, "open the MLflow UI on this store, on loopback"),
     "sync": Command("tracking:sync", StoreOptions, "rebuild the MLflow mirror from the store"),
     "predict": Command("predict:run", PredictOptions, "label a file with a kept model"),
     "score": Command("score:run", ScoreOptions, "score predictions as the task's scorer does"),
+    "export": Command("export:run", ExportOptions, "write a kept model as a stock Transformers classifier"),
+    "prune": Command(
+        "upkeep:prune", PruneOptions, "free disk: caches, set-aside runs, and the models that you name"
+    ),
+    "merge": Command("upkeep:merge", MergeOptions, "bring another store's runs and studies into this one"),
     "check": Command("check:run", CheckOptions, "try this machine's GPU, with no Ray and no network"),
     "augment": Command(
         "augment:run", StudyOptions, "print the rows that one variant trains on, as JSON Lines"

@@ -6,6 +6,7 @@ from functools import partial
 import click
 from pydantic.fields import FieldInfo
 
+from tuner import __version__
 from tuner.commands.catalogue import COMMANDS
 from tuner.planning.flags import Flag, spelt, takes_pairs
 
@@ -32,6 +33,8 @@ def build_parser(dispatch: Dispatch) -> click.Group:
                 short_help=command.purpose,
             )
         )
+    for each in (group, *group.commands.values()):
+        click.version_option(__version__, message="debias-tune %(version)s")(each)
     return group
 
 
@@ -80,8 +83,8 @@ def _parameter(name: str, field: FieldInfo, flag: Flag) -> click.Parameter:
 def _pairs(_: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for text in texts:
-        # A label, such as <=50K, may hold the sign.
-        parts = text.rpartition("=") if option.name == "label" else text.partition("=")
+        # A label such as <=50K, or a sweep's variant, holds the sign itself.
+        parts = text.rpartition("=") if option.name in ("label", "print_as") else text.partition("=")
         name, equals, value = (part.strip() for part in parts)
         if not (name and equals):
             raise click.BadParameter(f"expected {option.metavar}, found {text!r}")

@@ -2,21 +2,26 @@
 
 import json
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rich.filesize import decimal
+
+from analysis.study import plain_name
 from analysis.table import Table
 from search_spaces.errors import InputError, unknown
 from tuner.commands.catalogue import ReportOptions, StatusOptions
 from tuner.console.terminal import Terminal
 from tuner.store.outcome import STATUSES, Outcome
+from tuner.store.pruning import keys_of, size_of
 from tuner.store.records import StudyRecord
 from tuner.store.store import Store
 
 
 def status(options: StatusOptions) -> int:
     store = Store(options.out)
-    outcomes = [Outcome(store, study) for study in store.studies()]
+    outcomes = [Outcome(store, study) for study in store.chosen_studies(options.names)]
     studies = list(map(_listed, outcomes))
     if options.as_json:
         print(json.dumps({"studies": studies}))
@@ -34,10 +39,11 @@ def status(options: StatusOptions) -> int:
         for s in studies
         if s["failed"] or s["missing"] or not s["ended"]
     ]
-    rows = [[str(study[name]) for name in columns] for study in studies]
+    notes.append("A run that two studies share counts in the disk of both. `debias-tune prune` frees some.")
+    rows = [[*(str(study[name]) for name in columns), decimal(study["disk_bytes"])] for study in studies]
     terminal.table(
         Table(
-            "status", "Studies", f"store {options.out}", [name.capitalize() for name in columns], rows, notes
+            "status", "Studies", f"store {options.out}", [*map(str.capitalize, columns), "Disk"], rows, notes
         )
     )
     return 0
@@ -48,11 +54,8 @@ def report(options: ReportOptions) -> int:
     from tuner.store.results import results_of
 
     store, reference = Store.existing(options.out), options.reference
-    studies = {study.name: study for study in store.studies()}
-    for name in options.names:
-        if name not in studies:
-            raise unknown("study", name, studies)
-    chosen = [studies[name] for name in options.names or studies]
+    chosen = store.chosen_studies(options.names)
+    _check_names(options, chosen)
     known = dict.fromkeys(name for study in chosen for name in _references(study))
     if reference and reference not in known:
         raise unknown("reference", reference, known)
@@ -61,9 +64,12 @@ def report(options: ReportOptions) -> int:
         results = results_of(
             Outcome(store, study.model_copy(update=_references(study).get(reference or "", {})))
         )
+        had = {metric.name for name in study.sets for metric in results.metrics_on(name)}
+        if had and (lacking := [name for name in options.metrics if name not in had]):
+            Terminal().warn(f"No set of {study.name} has {', '.join(lacking)}.")
         folder = options.output / study.name if options.output else store.derived.report(study.name)
         try:
-            page = write_report(results, folder)
+            page = write_report(replace(results, print_as=options.print_as), folder, options.metrics)
         except OSError as error:
             raise InputError(
                 f"{folder} cannot be written: {error.strerror}. Name another with --output DIR."
@@ -71,6 +77,23 @@ def report(options: ReportOptions) -> int:
         pages[study.name] = str(page if options.output else options.out / page.relative_to(store.root))
     print(json.dumps({"reports": pages}) if options.as_json else "\n".join(pages.values()))
     return 0
+
+
+def _check_names(options: ReportOptions, studies: list[StudyRecord]) -> None:
+    metrics = dict.fromkeys(metric.name for study in studies for metric in study.metrics)
+    sources = [
+        name for s in studies for name in (s.data, *(str(point.config["model"]) for point in s.points))
+    ]
+    names = dict.fromkeys(
+        [*(name for s in studies for name in (*s.variants, *s.sets)), *sources, *map(plain_name, sources)]
+    )
+    for kind, given, known in (
+        ("metric", options.metrics, metrics),
+        ("name in --print-as", options.print_as, names),
+    ):
+        for name in given:
+            if name not in known:
+                raise unknown(kind, name, known)
 
 
 def _references(study: StudyRecord) -> dict[str, dict[str, str | None]]:
@@ -95,6 +118,7 @@ def _listed(outcome: Outcome) -> dict[str, Any]:
         **{name: counts[name] for name in STATUSES},
         "failures": failures,
         "ended": study.ended,
+        "disk_bytes": sum(size_of(outcome.store.run_folder(key)) for key in keys_of(outcome.store, study)),
     }
 
 

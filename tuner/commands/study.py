@@ -4,17 +4,17 @@ import json
 from functools import partial
 
 from tuner.console.plan import show_dry_run
-from tuner.console.results import show_next_steps, show_results
+from tuner.console.results import show_conclusion, show_next_steps, show_results
 from tuner.console.terminal import Terminal
+from tuner.planning.naming import plan_for
 from tuner.planning.options import Kind, StudyOptions
-from tuner.planning.plan import Plan
 from tuner.running.dry_run import dry_run
 from tuner.running.loop import run_plan
 from tuner.store.summary import summarise
 
 
 def run(kind: Kind, options: StudyOptions) -> int:
-    terminal, plan = Terminal(results_to_stderr=options.as_json), Plan(kind, options)
+    terminal, plan = Terminal(results_to_stderr=options.as_json), plan_for(kind, options)
     if options.dry_run:
         dry = dry_run(plan, terminal)
         show_dry_run(plan, dry, terminal)
@@ -22,7 +22,8 @@ def run(kind: Kind, options: StudyOptions) -> int:
     else:
         finished = run_plan(plan, terminal)
         show_results(finished.results, terminal)
-        show_next_steps(plan, finished.outcome, finished.results, terminal)
+        show_next_steps(plan, finished.outcome, terminal)
+        show_conclusion(finished.results, terminal)
         summary = summarise(finished.outcome, finished.results)
         status = int(any(run.status != "done" for run in summary.runs))
     if options.as_json:

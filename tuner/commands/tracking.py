@@ -13,9 +13,10 @@ from trainables.files import sqlite_uri
 from tuner.commands.catalogue import StoreOptions, UiOptions
 from tuner.console.terminal import Terminal
 from tuner.store.store import Store
+from tuner.tracking.links import HOST, link_to
 from tuner.tracking.mirror import Mirror, mlflow_environment, on_a_server, remote_uri
 
-HOST = "127.0.0.1"
+MOST_LINKS = 10
 
 
 def sync(options: StoreOptions) -> int:
@@ -30,15 +31,26 @@ def sync(options: StoreOptions) -> int:
 
 def ui(options: UiOptions) -> int:
     store, terminal, port = Store.existing(options.out), Terminal(), options.port
+    studies = store.chosen_studies(options.names)[-MOST_LINKS:]
+
+    def show_links() -> None:
+        for study in studies:
+            if link := link_to(store, study.name, port):
+                terminal.result(f"{study.name}: {link}")
+
     if on_a_server():
         terminal.result(f"MLFLOW_TRACKING_URI names a server, and its own UI has the runs: {remote_uri()}")
+        show_links()
         return 0
     try:
         socket.create_server((HOST, port)).close()
     except (OSError, OverflowError) as error:
         raise InputError(f"Port {port} cannot be used ({error}). Choose another with --port.") from None
-    if not remote_uri() and not store.derived.mlflow_database.exists() and sync(options):
-        return 1
+    is_there = remote_uri() or store.derived.mlflow_database.exists()
+    with Mirror(store, terminal) as mirror:
+        behind = [study for study in studies if not mirror.has(study)] if is_there else store.studies()
+        if behind and not mirror.write(behind) and not is_there:
+            return 1
     uri = remote_uri() or sqlite_uri(store.derived.mlflow_database)
     command = [
         sys.executable,
@@ -62,6 +74,7 @@ def ui(options: UiOptions) -> int:
             time.sleep(0.3)
         if server.poll() is None:
             terminal.result(f"MLflow UI: http://{HOST}:{port}/#/experiments (Ctrl-C stops it)")
+            show_links()
         server.wait()
     finally:
         with suppress(ProcessLookupError):

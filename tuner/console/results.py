@@ -2,17 +2,16 @@
 
 import shlex
 
+from analysis.conclusion import Command, conclusion
 from analysis.front import search_table
 from analysis.results import Results
-from analysis.statistics.judging import OPEN
-from analysis.study import VALIDATION
 from analysis.tables import main_tables, models_table
 from analysis.verdict_tables import verdict_tables
-from analysis.verdicts import verdicts
 from tuner.console.terminal import Terminal
 from tuner.planning.plan import Plan
 from tuner.store.outcome import Outcome
-from tuner.store.results import completed
+from tuner.tracking.links import link_to
+from tuner.tracking.mirror import on_a_server
 
 
 def show_results(results: Results, terminal: Terminal) -> None:
@@ -26,57 +25,30 @@ def show_results(results: Results, terminal: Terminal) -> None:
         terminal.table(models_table(results))
 
 
-def show_next_steps(plan: Plan, outcome: Outcome, results: Results, terminal: Terminal) -> None:
+def show_next_steps(plan: Plan, outcome: Outcome, terminal: Terminal) -> None:
     options, counts, trained = plan.options, outcome.counts(), len(outcome.trained)
     terminal.result(f"\nTrained {trained}, reused {outcome.reused}, failed {counts['failed']}.")
     for run in outcome.runs:
         if run.error:
             terminal.result(f"Failed: {run.label}: {run.error}")
     out = f" --out {shlex.quote(str(options.out))}" if "out" in options.model_fields_set else ""
-    steps = {
-        f"debias-tune report{out}": "figures, LaTeX tables and an HTML page",
-        f"debias-tune ui{out}": "compare runs in MLflow",
-    }
+    name = shlex.quote(plan.name)
+    steps = {f"debias-tune report {name}{out}": "tables, figures, methods"}
+    if not on_a_server():
+        steps[f"debias-tune ui {name}{out}"] = "serves the link below"
     if options.profile != "paper" and "paper" in plan.system.profiles:
         system = f" --system {shlex.quote(options.system)}" if "system" in options.model_fields_set else ""
-        steps[f"debias-tune {plan.kind}{system} --profile paper"] = "the paper's model and data; wants a GPU"
-    width = max(map(len, steps))
-    terminal.result(
-        "\nNext:\n" + "\n".join(f"  {command:{width}}  # {why}" for command, why in steps.items())
-    )
-    for line in (_settling(plan, results), _predicting(plan, outcome, results)):
-        if line:
+        steps[f"debias-tune {plan.kind}{system} --profile paper"] = "wants a GPU"
+    terminal.result("\nNext:\n" + "\n".join(f"  {command}  # {why}" for command, why in steps.items()))
+    if link := link_to(plan.store, plan.name):
+        terminal.result(f"The variants in MLflow:\n  {link}")
+
+
+def show_conclusion(results: Results, terminal: Terminal) -> None:
+    terminal.result("")
+    terminal.paragraph("Conclusion", "bold")
+    for line in conclusion(results):
+        if isinstance(line, Command):
             terminal.result(f"  {line}")
-
-
-def _settling(plan: Plan, results: Results) -> str | None:
-    """The command that may settle the open headline verdicts. Few rows are the commoner cause."""
-    found = [v for part in results.by_model for v in verdicts(part) if v.metric == plan.primary.name]
-    if plan.kind == "search" or not any(verdict.verdict == OPEN for verdict in found):
-        return None
-    changes = {}
-    if results.headline == VALIDATION:
-        changes["folds"] = 5
-    if budgets := [verdict.max_seeds for verdict in found if verdict.max_seeds]:
-        changes["max_seeds"] = min(budgets)
-    if not changes:
-        return None
-    command = plan.options.model_copy(update=changes).command(plan.kind)
-    return f"{command}  # for the open verdicts; --dry-run gives its cost"
-
-
-def _predicting(plan: Plan, outcome: Outcome, results: Results) -> str | None:
-    kept = [
-        (
-            plan.objective.merit(completed(run.metrics[VALIDATION], results, run.slot.key, VALIDATION)),
-            model,
-            run,
-        )
-        for run in outcome.runs
-        if run.record and (model := plan.store.model(run.slot.key))
-    ]
-    if not kept:
-        return None
-    _, model, best = max(kept, key=lambda entry: entry[0])
-    folder = shlex.quote(str(plan.options.out / model.relative_to(plan.store.root)))
-    return f"debias-tune predict {folder} FILE --output labels.json  # {best.point.variant}"
+        else:
+            terminal.paragraph(line)

@@ -1,20 +1,19 @@
 """What the user sees: messages and progress on standard error, results on standard output."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
-from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-from rich.table import Table as RichTable
 from rich.text import Text
 
 from analysis.table import Table
 from tuner.console.board import Board
+from tuner.console.drawing import drawn, wrapped
 
-WIDTH_OF_A_LOG = 160
 SECONDS_OF_SILENCE, LONGEST_PAUSE = 4, 120
 # In a log, which has no bar.
 SECONDS_BETWEEN_COUNTS = 15
@@ -22,7 +21,9 @@ SECONDS_BETWEEN_COUNTS = 15
 
 class Terminal:
     def __init__(self, results_to_stderr: bool = False) -> None:
-        self.messages, self.results = (_console(stderr) for stderr in (True, results_to_stderr))
+        self.messages, self.results = (
+            Console(stderr=stderr, highlight=False) for stderr in (True, results_to_stderr)
+        )
 
     def say(self, message: str, style: str = "") -> None:
         self.messages.print(Text(message, style), soft_wrap=True)
@@ -33,21 +34,19 @@ class Terminal:
     def result(self, message: str) -> None:
         self.results.print(Text(message), soft_wrap=True)
 
+    def paragraph(self, text: str, style: str = "") -> None:
+        """In a log it stays one line, so that it can be searched for."""
+        is_wrapped = self.results.is_terminal or "COLUMNS" in os.environ
+        lines = wrapped(text, self.results.width) if is_wrapped else [text]
+        self.results.print(Text("\n".join(lines), style), soft_wrap=True)
+
     def table(self, table: Table) -> None:
-        drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for title, numeric in zip(table.header, table.numeric, strict=True):
-            # A figure is never broken across lines; names fold instead.
-            drawn.add_column(
-                Text(title), justify="right" if numeric else "left", overflow="fold", no_wrap=numeric
-            )
-        for row in table.rows:
-            drawn.add_row(*map(Text, row))
-        self.results.print(
-            Text.assemble("\n", (table.title, "bold"), "\n", (table.context, "dim")), soft_wrap=True
-        )
-        self.results.print(drawn)
+        self.result("")
+        self.paragraph(table.title, "bold")
+        self.paragraph(table.context, "dim")
+        self.result("\n".join(drawn(table, self.results.width)))
         for note in table.notes:
-            self.results.print(Text(note, "dim"), soft_wrap=True)
+            self.paragraph(note, "dim")
 
     @contextmanager
     def awaiting(self, what: str, patience: float = SECONDS_OF_SILENCE) -> Iterator[Callable[[], None]]:
@@ -102,10 +101,3 @@ class Terminal:
             redirect_stdout=False,
             refresh_per_second=2,
         )
-
-
-def _console(stderr: bool) -> Console:
-    console = Console(stderr=stderr, highlight=False)
-    if not console.is_terminal:
-        console.width = WIDTH_OF_A_LOG
-    return console

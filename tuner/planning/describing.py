@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 
 from analysis import study as parts
-from search_spaces.baselines import baseline_of
+from search_spaces import Layout, TrainingConfig
+from search_spaces.baselines import BIAS_FIELDS, baseline_of
 from tuner.planning.baselines import fallbacks, groups_used
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Point, Run
@@ -36,6 +37,13 @@ def describe(plan: Plan, runs: Sequence[Run], validation: Validation) -> StudyRe
         looks=list(plan.looks.seeds),
         margin=options.margin,
         metric=plan.primary.name,
+        epoch_metric=next((metric.name for metric in system.metrics[::-1] if metric.chooses_epoch), None),
+        is_named=bool(options.name),
+        toggles={
+            name: off for name, off in system.toggles.items() if isinstance(off, bool | int | float | str)
+        },
+        asked=options.model_dump(mode="json", exclude_unset=True),
+        training_rows=data.whole[0],
         keep_models=plan.keep_models,
         spelt_classes=system.layout.is_open,
         field=plan.grid.field,
@@ -54,7 +62,10 @@ def describe(plan: Plan, runs: Sequence[Run], validation: Validation) -> StudyRe
             parts.OwnMetric(name=m.name, lower_is_better=m.lower_is_better, limits=m.limits)
             for m in system.metrics
         ],
-        points=[_point(plan, point, its_runs, values.get(point.row)) for point, its_runs in by_point.items()],
+        points=[
+            _point(plan, point, its_runs, values.get(point.row), validation)
+            for point, its_runs in by_point.items()
+        ],
     )
 
 
@@ -70,10 +81,20 @@ def objective_values(
     return {row: plan.objective.value(metrics) for row, metrics in scored.items()}
 
 
-def _point(plan: Plan, point: Point, runs: list[Run], objective: float | None) -> parts.Point:
+def _point(
+    plan: Plan, point: Point, runs: list[Run], objective: float | None, validation: Validation
+) -> parts.Point:
     slots = [
-        parts.Slot(key=plan.keys.of_run(run), seed=run.seed, fold=run.fold, chosen=run.chosen) for run in runs
+        parts.Slot(
+            key=plan.keys.of_run(run),
+            seed=run.seed,
+            fold=run.fold,
+            chosen=run.chosen,
+            validation_merit=plan.objective.merit(metrics) if (metrics := validation(run)) else None,
+        )
+        for run in runs
     ]
+    baseline = baseline_of(point.config)
     return parts.Point(
         variant=point.variant,
         base=point.base,
@@ -86,6 +107,19 @@ def _point(plan: Plan, point: Point, runs: list[Run], objective: float | None) -
         groups_used=groups_used(
             point.config, plan.keys.epoch_metric(point.config), plan.system.layout, plan.inputs.data
         ),
-        is_baseline=baseline_of(point.config) is not None,
+        in_effect=_in_effect(point.config, plan.system.layout),
+        is_baseline=baseline is not None,
+        bias_model=baseline.bias_model_for(plan.system.layout) if baseline else None,
         tuned=point.config.model_dump(mode="json", include=set(point.tuned)),
     )
+
+
+def _in_effect(config: TrainingConfig, layout: Layout) -> list[str]:
+    if not (baseline := baseline_of(config)):
+        return [name for name in type(config).model_fields if name not in config.inert_fields()]
+    unused = (
+        BIAS_FIELDS[: 1 if baseline.bias_model_for(layout) == "shallow" else None]
+        if baseline.has_bias_model
+        else ()
+    )
+    return [name for name in baseline.card.fields if name not in unused]

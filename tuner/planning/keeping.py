@@ -5,7 +5,8 @@ from tuner.planning.work import Work
 
 
 def as_best(plan: Plan) -> str:
-    return plan.name
+    """Extra trials grow a study, so one that beats its best takes that model's place."""
+    return plan.name_without_extra_trials
 
 
 def as_first_stage(plan: Plan) -> str:

@@ -16,6 +16,7 @@ KINDS = get_args(Kind)
 # `augment` takes only the options that decide the training rows.
 JUDGED, TRAINING = ("ablate", "sweep"), KINDS
 DEFAULT_ROOT = Path("runs")
+LONGEST_NAME = 100
 MAX_RUNS, MOST_FOLDS, MOST_SEEDS = 100_000, 100, 1_000
 
 
@@ -46,6 +47,9 @@ JSON = Flag("print one JSON document on standard output", name="json", of_the_st
 
 class StudyOptions(Options):
     study: Annotated[Path | None, Flag("options kept in a file; those given here win", "FILE.toml")] = None
+    name: Annotated[
+        str | None, Flag("the study's name; giving it again continues that study", "NAME", TRAINING)
+    ] = None
     system: Annotated[str, Flag("mlaci (default), acda, classify, or module:attribute", "NAME")] = "mlaci"
     profile: Annotated[
         str, Flag("laptop (default): BERT-Tiny on generated data; paper, or classify's gpu", "NAME")
@@ -169,6 +173,22 @@ class StudyOptions(Options):
             else:
                 seeds.append(part)
         return seeds
+
+    @field_validator("name")
+    @classmethod
+    def _safe_as_a_folder(cls, value: str | None) -> str | None:
+        is_safe = value is None or (
+            value.isprintable()
+            and re.fullmatch(r'\w([^/\\:*?"<>|]*[^/\\:*?"<>|. ])?', value)
+            and len(value.encode()) <= LONGEST_NAME
+        )
+        if not is_safe:
+            raise ValueError(
+                "a name is a folder's too, so it starts with a letter or a digit, has at most "
+                f"{LONGEST_NAME} "
+                'bytes and none of / \\ : * ? " < > |, and does not end in a full stop or a space'
+            )
+        return value
 
     @field_validator("own_variants", mode="before")
     @classmethod

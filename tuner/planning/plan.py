@@ -79,9 +79,18 @@ class Plan:
     @cached_property
     def name(self) -> str:
         """The same for the same question and protocol, however many extra trials it grows to."""
+        return self._name(list(self.searches.values()))
+
+    @cached_property
+    def name_without_extra_trials(self) -> str:
+        return self.name if self.kind == "search" else self._name([])
+
+    def _name(self, searches: list[str]) -> str:
         options = self.options
+        if options.name:
+            return options.name
         points = [(point.variant, self.keys.of_point(point)) for point in self.points]
-        identity = [points, list(self.searches.values()), sorted(options.seeds), self.inputs.data.evaluations]
+        identity = [points, searches, sorted(options.seeds), self.inputs.data.evaluations]
         if options.tune or options.max_seeds:
             # The margin, the reference and the headline set decide when a growing study stops.
             identity.append(
@@ -111,6 +120,10 @@ class Plan:
                 identity.append(self._tuning())
                 identity += [] if self.primary is ACCURACY else [self.primary.name]
             names[model] = f"{self.system.name}-{self.kind}-{digest(identity)[:8]}"
+            if self.options.name:
+                # Its points stay when it gains seeds or variants.
+                start = [self.keys.of_config(configs[0]), self.objective.name]
+                names[model] = f"{self.options.name}-{digest(start)[:8]}"
         return names
 
     @property

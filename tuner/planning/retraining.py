@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from analysis.study import short
+from search_spaces.config import StoredSettings, TrainingConfig
 from tuner.planning.keys import RULES
 from tuner.planning.plan import Plan
 from tuner.planning.work import Work
-from tuner.store.records import RunRecord
+from tuner.store.records import Deciders, RunRecord
 
 MOST_REASONS = 5
 CHANGES = {
@@ -34,7 +35,11 @@ def retraining_notes(plan: Plan, work: Sequence[Work]) -> list[str]:
             continue
         keys = earlier.get((run.point.variant, repr(dict(run.point.tuned)), run.seed, run.fold), [])
         # Of several, the one that is most like it.
-        if found := [list(_changes(plan, each, record)) for record in map(plan.store.record, keys) if record]:
+        if found := [
+            list(changes(plan, run.config, record.config, record))
+            for record in map(plan.store.record, keys)
+            if record
+        ]:
             fewest = min(found, key=len)
             reasons["; ".join(fewest) or "what its system reads has changed"] += 1
     return [
@@ -70,14 +75,26 @@ def _why_again(plan: Plan, work: Work) -> str:
     return f"no model was kept, and {cause} needs one. If any figure changes, you are told"
 
 
-def _changes(plan: Plan, work: Work, record: RunRecord) -> Iterator[str]:
-    before, now, settings = record.decided_by, plan.keys.deciders(work.run.config), work.run.config.stored()
-    if plan.loaded.own_code and before.rules != RULES:
+def changes(
+    plan: Plan, config: TrainingConfig, earlier: StoredSettings, record: RunRecord | None
+) -> Iterator[str]:
+    """From an earlier config. A run of it says what its key was made of."""
+    settings, now = config.stored(), plan.keys.deciders(config)
+    if record and plan.loaded.own_code and record.decided_by.rules != RULES:
         yield OLD_RULES
         return
-    for name in sorted(before.config.keys() | now.config.keys()):
-        if before.config.get(name) != now.config.get(name) and record.config.get(name) != settings.get(name):
-            yield f"{name} was {short(record.config.get(name))} and is {short(settings.get(name))}"
+    deciding = record.decided_by.config.keys() | now.config.keys() if record else settings.keys()
+    for name in sorted(deciding):
+        # A field that is newer than the run was at its default.
+        field = type(config).model_fields.get(name)
+        if (was := earlier.get(name, field and field.default)) != settings.get(name):
+            yield f"{name} was {short(was)} and is {short(settings.get(name))}"
+    if record:
+        yield from _beyond_settings(plan, record, now, settings)
+
+
+def _beyond_settings(plan: Plan, record: RunRecord, now: Deciders, settings: StoredSettings) -> Iterator[str]:
+    before = record.decided_by
     if before.model != now.model:
         model, earlier = settings["model"], record.config["model"]
         yield (

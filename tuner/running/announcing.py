@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from analysis.statistics.differences import LEVEL
 from tuner.listener import Listener
+from tuner.planning.naming import check_continuation
 from tuner.planning.plan import Plan
 from tuner.planning.retraining import retraining_notes
 from tuner.planning.runs import Run
@@ -22,6 +23,7 @@ def announce(plan: Plan, listener: Listener) -> None:
             plan.inputs.model(model)
     with listener.awaiting("what the system needs, such as WordNet"):
         name, notes = plan.name, plan.notes()
+    check_continuation(plan)
     sizes = ", ".join(f"{size:,} {part}" for part, size in data.of(0 if data.folds else None).sizes.items())
     if data.folds:
         sizes = f"{data.sizes['train']:,} rows in {len(data.folds)} folds; the first has {sizes}"
@@ -61,6 +63,7 @@ def second_chances(study: StudyRecord, store: Store) -> list[str]:
         and 1 < _budget(other) < _budget(study)
         and other.created < created
     }
+    earlier |= set(earlier_budgets(study, store))
     if not earlier:
         return []
     budgets = " and ".join(map(str, sorted(earlier)))
@@ -69,6 +72,13 @@ def second_chances(study: StudyRecord, store: Store) -> list[str]:
         f"what you saw, the error rate of the verdicts is up to {LEVEL * (len(earlier) + 1):.0%}, not "
         f"{LEVEL:.0%}. To keep {LEVEL:.0%}, fix --max-seeds beforehand."
     ]
+
+
+def earlier_budgets(study: StudyRecord, store: Store) -> list[int]:
+    """A named study's record is replaced as it grows, so it carries the budgets at which it was judged."""
+    before = store.study(study.name) if study.is_named else None
+    budgets = {*before.earlier_budgets, *([_budget(before)] if before.ended else [])} if before else set()
+    return sorted(budget for budget in budgets if 1 < budget < _budget(study))
 
 
 def _budget(study: StudyRecord) -> int:

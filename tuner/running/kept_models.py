@@ -24,7 +24,9 @@ class KeptModels:
         beaten, self._best[encoder] = sorted([entry, self._best.get(encoder, entry)])
         self._hold(self._best[encoder][1], as_best(plan))
         if beaten[1] != self._best[encoder][1]:
-            self._let_go(beaten[1], as_best(plan))
+            # A released study held its model under its whole name.
+            for holder in (as_best(plan), plan.name):
+                self._let_go(beaten[1], holder)
 
     def hold_first_stages(self, keys: Iterable[str]) -> None:
         for key in keys:

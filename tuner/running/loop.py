@@ -10,12 +10,13 @@ from tuner.execution.executor import Executor
 from tuner.listener import Listener
 from tuner.planning.describing import describe
 from tuner.planning.inputs import DataChanged
+from tuner.planning.naming import check_continuation
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Run
 from tuner.planning.work import Work, missing_work
 from tuner.protocols import export_searches, protocol_of
 from tuner.protocols.progress import Progress
-from tuner.running.announcing import announce, announce_work, second_chances
+from tuner.running.announcing import announce, announce_work, earlier_budgets, second_chances
 from tuner.running.damage import set_aside_damaged
 from tuner.running.kept_models import KeptModels
 from tuner.store.finished import Finished
@@ -31,6 +32,7 @@ def run_plan(plan: Plan, listener: Listener) -> Finished:
     waiting = f"Another command is training in {store.shown}; waiting for it to finish…"
     with store.locked(lambda: listener.say(waiting)), Mirror(store, listener) as mirror:
         try:
+            check_continuation(plan)
             _store_inputs(plan)
             with Cluster(plan, listener) as cluster:
                 loop = _Loop(plan, cluster, mirror, listener)
@@ -150,7 +152,12 @@ class _Loop:
 
     def _record(self, runs: list[Run]) -> StudyRecord:
         study = describe(self.plan, runs, self.progress.validation)
-        return study.model_copy(update={"cautions": second_chances(study, self.store)})
+        return study.model_copy(
+            update={
+                "cautions": second_chances(study, self.store),
+                "earlier_budgets": earlier_budgets(study, self.store),
+            }
+        )
 
 
 def _store_inputs(plan: Plan) -> None:

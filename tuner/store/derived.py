@@ -46,6 +46,13 @@ class Derived:
     def note_mirrored(self, state: str, study: str) -> None:
         write_json(self.cache / "mirrored" / state, study)
 
+    def experiment_of(self, study: str) -> str | None:
+        """Its id in MLflow."""
+        return self.fingerprint(digest(["experiment", study]))
+
+    def note_experiment(self, study: str, experiment: str) -> None:
+        self.add_fingerprint(digest(["experiment", study]), experiment)
+
     def forget_mirrored(self) -> None:
         remove(self.cache / "mirrored")
 

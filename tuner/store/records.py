@@ -71,6 +71,10 @@ class StudyRecord(Study, Versioned):
     # Where its command was typed.
     folder: str | None = None
     keep_models: KeepModels | None = None
+    # The options that were given, and the fingerprint of the training rows, for a named study to go on from.
+    asked: StoredSettings = {}
+    training_rows: str | None = None
+    earlier_budgets: list[int] = []
 
     @property
     def wants_every_model(self) -> bool:

@@ -1,6 +1,5 @@
 """Reads a study's results from the store, for `analysis`."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -14,13 +13,6 @@ from search_spaces.errors import InputError
 from tuner.store.outcome import Outcome, RunState
 from tuner.store.records import RunRecord, StudyRecord
 from tuner.store.store import Store
-
-ENVIRONMENT = {
-    "device": "devices",
-    "compute_type": "precisions",
-    "torch": "versions of torch",
-    "transformers": "versions of Transformers",
-}
 
 
 class Predictions:
@@ -62,7 +54,7 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
     results = Results(
         study,
         with_first(study.metric, metrics or study.metrics),
-        pd.DataFrame(_described(run, study) for run in outcome.runs),
+        pd.DataFrame(_described(run, study) | _kept(run, outcome.store) for run in outcome.runs),
         pd.DataFrame({"key": [], "evaluation": []}),
         pd.DataFrame(
             {"key": key, **epoch} for key, run in done.items() if run.record for epoch in run.record.history
@@ -71,7 +63,7 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
         lambda key, evaluation: predictions.of(key, done[key].slot.fold, evaluation),
         [gaps] if counts["done"] < counts.total() else [],
         dict(study.own_figures),
-        _unlike_machines([run.record for run in done.values() if run.record]),
+        _machines([run.record for run in done.values() if run.record], outcome.store),
     )
     figures = [
         {"key": key, "evaluation": name, **completed(stored, results, key, name)}
@@ -97,18 +89,15 @@ def completed(
     return {**fresh, **{name: stored[name] for name in without_code if name in stored and name not in fresh}}
 
 
-def _unlike_machines(records: Sequence[RunRecord]) -> list[str]:
-    found = []
-    for name, plural in ENVIRONMENT.items():
-        counts = Counter(getattr(record.environment, name).removeprefix("torch.") for record in records)
-        if len(counts) > 1:
-            found.append(
-                f"{plural} ({', '.join(f'{value}: {runs}' for value, runs in counts.most_common())})"
-            )
-    return (
-        [f"These runs come from different {'; '.join(found)}. That may be part of a difference."]
-        if found
-        else []
+def _machines(records: Sequence[RunRecord], store: Store) -> pd.DataFrame:
+    stages = {record.first_stage.key for record in records if record.first_stage} - {r.key for r in records}
+    return pd.DataFrame(
+        record.environment.model_dump(exclude_none=True)
+        | {
+            "compute_type": record.environment.compute_type.removeprefix("torch."),
+            "seconds": record.train_seconds,
+        }
+        for record in [*records, *filter(None, map(store.record, stages))]
     )
 
 
@@ -136,3 +125,8 @@ def _with_first_stage(run: RunState) -> dict[str, float]:
         "steps": run.record.steps + first.steps,
         "train_seconds": run.record.train_seconds + first.train_seconds,
     }
+
+
+def _kept(run: RunState, store: Store) -> dict[str, object]:
+    folder = store.model(run.slot.key) if run.record else None
+    return {"kept_model": str(store.shown / folder.relative_to(store.root)) if folder else ""}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from filelock import FileLock, Timeout
 
 from search_spaces.config import StoredSettings
-from search_spaces.errors import InputError
+from search_spaces.errors import InputError, unknown
 from trainables.documents import Document
 from trainables.files import atomically, file_digest, read_json, read_json_lines, remove, write_json
 from trainables.training.card import MODEL_CARD
@@ -33,16 +33,19 @@ class Store:
         self.shown, self.root = root, root.expanduser().resolve()
         self.derived = Derived(self.root)
         self.staging = self.root / "staging"
+        self.set_aside_folder = self.root / "set-aside"
         self._card = self.root / "store.json"
         if self.root.exists() and not self.root.is_dir():
             raise InputError(f"The store {root} is a file; --out takes a folder.")
         read_document(self._card, StoreCard)
 
     @classmethod
-    def existing(cls, root: Path) -> "Store":
+    def existing(
+        cls, root: Path, hint: str = " Run a study first, or name its folder with --out."
+    ) -> "Store":
         store = cls(root)
         if not store._card.exists():
-            raise InputError(f"{root} holds no run store. Run a study first, or name its folder with --out.")
+            raise InputError(f"{root} holds no run store.{hint}")
         return store
 
     @property
@@ -64,7 +67,13 @@ class Store:
         try:
             if read_document(self._card, StoreCard) is None:
                 write_json(self._card, StoreCard(format=FORMAT, id=uuid.uuid4().hex[:12]).as_json())
-            for pattern in ("runs/.draft-*", "cache/*/.draft-*", "staging/*/.draft-*"):
+            for pattern in (
+                "*/.draft-*",
+                "runs/*/.draft-*",
+                "runs/*/*/.draft-*",
+                "cache/*/.draft-*",
+                "staging/*/.draft-*",
+            ):
                 for draft in self.root.glob(pattern):
                     remove(draft)
             yield
@@ -79,7 +88,16 @@ class Store:
         return read_document(self.run_folder(key) / RECORD, RunRecord)
 
     def records(self) -> Iterator[RunRecord]:
-        return filter(None, (self.record(folder.name) for folder in self.root.glob("runs/[!.]*")))
+        return filter(None, map(self.record, self.run_keys()))
+
+    def run_keys(self) -> list[str]:
+        return sorted(folder.name for folder in self.root.glob("runs/[!.]*"))
+
+    def row_hashes(self) -> list[str]:
+        return [file.stem for file in self.root.glob("rows/*.json")]
+
+    def searches(self) -> list[str]:
+        return [file.stem for file in self.root.glob("searches/*.json")]
 
     def predictions_file(self, key: str, rows_hash: str) -> Path:
         return self.run_folder(key) / EVALUATIONS / f"{rows_hash}.jsonl"
@@ -154,7 +172,7 @@ class Store:
         self._failure_file(key).unlink(missing_ok=True)
 
     def set_aside(self, key: str, reason: str, only_model: bool = False) -> Path:
-        target = self.root / "set-aside" / f"{key}-{reason}-{time.time_ns()}"
+        target = self.set_aside_folder / f"{key}-{reason}-{time.time_ns()}"
         target.parent.mkdir(exist_ok=True)
         return (self.run_folder(key) / MODEL if only_model else self.run_folder(key)).rename(target)
 
@@ -180,16 +198,29 @@ class Store:
         )
 
     def study(self, name: str) -> StudyRecord | None:
-        return read_document(self.root / "studies" / f"{name}.json", StudyRecord)
+        study = read_document(self.study_file(name), StudyRecord)
+        # Its name makes paths, so it is that of its file, even in a copy or in a store from elsewhere.
+        return study.model_copy(update={"name": name}) if study else None
+
+    def study_file(self, name: str) -> Path:
+        return self.root / "studies" / f"{name}.json"
 
     def studies(self) -> list[StudyRecord]:
         found = filter(None, (self.study(file.stem) for file in self.root.glob("studies/*.json")))
         return sorted(found, key=lambda study: study.updated)
 
+    def chosen_studies(self, names: Collection[str]) -> list[StudyRecord]:
+        """With no names, all of them."""
+        studies = {study.name: study for study in self.studies()}
+        for name in names:
+            if name not in studies:
+                raise unknown("study", name, studies)
+        return [studies[name] for name in names or studies]
+
     def save_study(self, study: StudyRecord) -> None:
         now, earlier = time.time(), self.study(study.name)
         times = {"created": earlier.created if earlier else now, "updated": now}
-        write_json(self.root / "studies" / f"{study.name}.json", study.as_json() | times)
+        write_json(self.study_file(study.name), study.as_json() | times)
 
     def proposals(self, search: str) -> list[StoredSettings]:
         saved = read_document(self.root / "searches" / f"{search}.json", Proposals)

@@ -83,7 +83,7 @@ def summarise(outcome: Outcome, results: Results | None) -> Summary:
 def summarise_run(run: RunState, outcome: Outcome, results: Results | None) -> RunSummary:
     store, key = outcome.store, run.slot.key
     fields = {
-        **run.slot.model_dump(),
+        **run.slot.model_dump(exclude={"validation_merit"}),
         **run.point.model_dump(include={"variant", "origin", "config"}),
         **run.figures,
         "status": run.status,

@@ -18,6 +18,7 @@ from tuner.shadowing import ROOT
 from tuner.store.outcome import Outcome
 from tuner.store.records import StudyRecord
 from tuner.store.store import Store
+from tuner.tracking.moving import follow_the_store
 
 NO_TELEMETRY = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
 # A user's own settings win over these.
@@ -51,6 +52,7 @@ class Mirror:
         self._writer: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
+        follow_the_store(self.derived)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -84,10 +86,15 @@ class Mirror:
         self._send({"study": study, "key": key}, wait=False)
 
     def finish(self, study: StudyRecord) -> None:
-        """Brings the study's mirror up to date, unless a receipt says that it is."""
-        exists = remote_uri() or self.derived.mlflow_database.exists()
-        if self._writer or not exists or not self.derived.is_mirrored(self._state(study)):
+        if self._writer or not self.has(study):
             self.write([study])
+
+    def has(self, study: StudyRecord) -> bool:
+        """Whether a receipt says that the study's mirror is up to date."""
+        exists = remote_uri() or self.derived.mlflow_database.exists()
+        return bool(
+            exists and self.derived.experiment_of(study.name) and self.derived.is_mirrored(self._state(study))
+        )
 
     def write(self, studies: list[StudyRecord]) -> bool:
         self.start()

@@ -1,5 +1,6 @@
 """Opens MLflow, and finds or makes runs by a tag, so that writing twice makes no duplicate."""
 
+import json
 import re
 import shutil
 import tempfile
@@ -98,12 +99,27 @@ class Experiment:
             known.has_params = True
         return known.id
 
+    def save_view(self, key: str, search: str, columns: Sequence[str]) -> None:
+        """As the UI's Share button does. Columns cannot be chosen in the address itself."""
+        view = {
+            "searchFilter": search,
+            "selectedColumns": list(columns),
+            "orderByKey": "tags.`mlflow.runName`",
+            "orderByAsc": True,
+        }
+        self.client.set_experiment_tag(self.id, f"mlflow.sharedViewState.{key}", json.dumps(view))
+
     def is_current(self, key: str, state: Any) -> bool:
         return key in self._runs and self._runs[key].state == digest(state)
 
     @contextmanager
     def updating(
-        self, key: str, state: Any, metrics: Sequence[tuple[str, float, int]], seconds: float
+        self,
+        key: str,
+        state: Any,
+        metrics: Sequence[tuple[str, float, int]],
+        seconds: float,
+        tags: Mapping[str, str] | None = None,
     ) -> Iterator[Path]:
         """Gives a folder for artifacts. The state is written last, so a write that was cut off is redone."""
         run_id = self._runs[key].id
@@ -113,7 +129,7 @@ class Experiment:
                 self.client.log_artifacts(run_id, folder)
         # With a fixed time, MLflow knows a value that it has already.
         logged = [Metric(safe_name(name), value, int(seconds * 1000), step) for name, value, step in metrics]
-        self.client.log_batch(run_id, metrics=logged)
+        self.client.log_batch(run_id, metrics=logged, tags=[RunTag(*tag) for tag in (tags or {}).items()])
         self.client.log_batch(run_id, tags=[RunTag(STATE_TAG, digest(state))])
         self._runs[key].state = digest(state)
 

@@ -14,13 +14,17 @@ from tuner.store.outcome import STATUSES, Outcome, figures_of, point_label
 from tuner.store.records import RunRecord
 from tuner.store.results import completed, results_of
 from tuner.store.store import Store
+from tuner.tracking.links import view_key
 from tuner.tracking.mirror import named_experiment
 from tuner.tracking.mlflow_client import PARENT_TAG, Experiment
+from tuner.tracking.view import StudyView
+
+LONGEST_TAG = 5_000
 
 
 class StudyMirror:
     def __init__(self, client: MlflowClient, store: Store, name: str) -> None:
-        self.store, self.name = store, name
+        self.store, self.name, self._stages = store, name, set[str]()
         self._load()
         self.experiment = Experiment(client, store, named_experiment() or self.study.system)
         # By run and rows: the study's figures, which include metrics that are newer than the run.
@@ -36,11 +40,8 @@ class StudyMirror:
         state = [record.finished, metrics]
         tags = self._tags(point, "seed") | {PARENT_TAG: self._parent(point)}
         tags |= {f"environment.{name}": str(value) for name, value in record.environment.as_json().items()}
-        place = {"seed": record.seed} if record.fold is None else {"seed": record.seed, "fold": record.fold}
-        name = " ".join(
-            [point_label(point.variant, point.tuned), *(f"{axis} {number}" for axis, number in place.items())]
-        )
-        self.experiment.run_id(key, name, tags, record.config | place)
+        self.experiment.run_id(key, _run_name(point, record), tags, record.config | _place(record))
+        self._write_first_stage(record, point)
         if self.experiment.is_current(key, state):
             return
         logged = [(name, value, 0) for name, value in metrics.items()]
@@ -72,8 +73,12 @@ class StudyMirror:
         }
         for key in self.points:
             self.write_run(key)
-        for point in study.points:
-            self._write_parent(point, results)
+        view = StudyView(view_key(self.store, self.name), results)
+        # Variants that are one run share a parent.
+        for point in {point.point: point for point in reversed(study.points)}.values():
+            self._write_parent(point, results, view.tags(point))
+        self.experiment.save_view(view.key, view.search, view.columns())
+        self.store.derived.note_experiment(self.name, self.experiment.id)
         state = [
             study.reference,
             study.margin,
@@ -81,16 +86,42 @@ class StudyMirror:
             [(run.slot.key, run.metrics) for run in outcome.runs],
         ]
         params = study.model_dump(include={"kind", "profile", "data", "seeds", "command"})
-        self.experiment.run_id(self.name, self.name, {"level": "study"}, params)
-        if not self.experiment.is_current(self.name, state):
+        key = f"{view.key} {self.name}" if study.is_named else self.name
+        self.experiment.run_id(key, self.name, {"level": "study"}, params)
+        if not self.experiment.is_current(key, state):
             figures = [(f"runs_{status}", counts[status], 0) for status in STATUSES]
-            with self.experiment.updating(self.name, state, figures, study.updated) as artifacts:
+            # Parameters cannot change, and a named study grows.
+            tags = {"study": self.name, "command": study.command[:LONGEST_TAG]}
+            with self.experiment.updating(key, state, figures, study.updated, tags) as artifacts:
                 write_report(results, artifacts)
+
+    def _write_first_stage(self, record: RunRecord, point: Point) -> None:
+        """Under the first variant that needs it, unless it is a variant's run itself."""
+        first = self.store.record(record.first_stage.key) if record.first_stage else None
+        if first is None or first.key in self.points or first.key in self._stages:
+            return
+        self._stages.add(first.key)
+        key, tags = (
+            f"first stage {first.key}",
+            self._tags(point, "first_stage") | {PARENT_TAG: self._parent(point)},
+        )
+        self.experiment.run_id(
+            key, f"first stage of {_run_name(point, record)}", tags, first.config | _place(first)
+        )
+        if not self.experiment.is_current(key, first.finished):
+            last = {
+                f"validation_{name}": value
+                for name, value in first.history[first.best_epoch - 1].items()
+                if "train" not in name and name != "epoch"
+            }
+            logged = [(name, float(value or 0), 0) for name, value in (figures_of(first) | last).items()]
+            with self.experiment.updating(key, first.finished, logged, first.finished):
+                pass
 
     def _load(self) -> None:
         studies = self.store.studies()
         self.study = next(study for study in studies if study.name == self.name)
-        self.points = {key: point for point in self.study.points for key in point.keys}
+        self.points = {key: point for point in reversed(self.study.points) for key in point.keys}
         # Studies share runs, so a parent's seeds and a run's evaluation sets come from all of them.
         self.keys_of: dict[str, set[str]] = defaultdict(set)
         self.names_of: dict[tuple[str, int | None], dict[tuple[str, str], None]] = defaultdict(dict)
@@ -135,7 +166,7 @@ class StudyMirror:
             point.point, point_label(point.variant, point.tuned), self._tags(point, "config"), point.config
         )
 
-    def _write_parent(self, point: Point, results: Results) -> None:
+    def _write_parent(self, point: Point, results: Results, tags: dict[str, str]) -> None:
         # Under folds a seed's figures come from its runs together, which only this study's results can give.
         keys = (
             set(point.keys) & set(results.figures["key"]) if self.study.folds else self.keys_of[point.point]
@@ -148,7 +179,7 @@ class StudyMirror:
         for records in whole:
             for name, value in self._seed_metrics(records, results).items():
                 values[name].append(value)
-        if not whole or self.experiment.is_current(point.point, values):
+        if not whole or self.experiment.is_current(point.point, [values, tags]):
             return
         # The step is the number of seeds, so MLflow shows the figure with the most.
         logged = [("seeds", float(len(whole)), len(whole))]
@@ -157,7 +188,7 @@ class StudyMirror:
             (f"{name}_std", stdev(seeds), len(seeds)) for name, seeds in values.items() if len(seeds) > 1
         ]
         self._parent(point)
-        with self.experiment.updating(point.point, values, logged, self.study.updated):
+        with self.experiment.updating(point.point, [values, tags], logged, self.study.updated, tags):
             pass
 
     def _tags(self, point: Point, level: str) -> dict[str, str]:
@@ -165,3 +196,12 @@ class StudyMirror:
         if self.study.folds:
             tags["folds"] = str(len(self.study.folds))
         return tags
+
+
+def _place(record: RunRecord) -> dict[str, int]:
+    return {"seed": record.seed} if record.fold is None else {"seed": record.seed, "fold": record.fold}
+
+
+def _run_name(point: Point, record: RunRecord) -> str:
+    place = (f"{axis} {number}" for axis, number in _place(record).items())
+    return " ".join([point_label(point.variant, point.tuned), *place])

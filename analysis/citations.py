@@ -1,0 +1,55 @@
+"""The entries of `references.bib` that a text has cited."""
+
+import re
+from importlib.resources import files
+
+from analysis.latex import flowing
+
+# Around a citation's keys in a text. No name that a user can type holds them.
+OPEN, CLOSE = "\x02", "\x03"
+
+
+class Citations:
+    def __init__(self) -> None:
+        written = files("analysis").joinpath("references.bib").read_text("utf-8").strip().split("\n\n")
+        self._entries, self._topics = {}, {}
+        for entry in written:
+            topics, text = entry.removeprefix("% For: ").split("\n", 1)
+            key = re.findall(r"@\w+\{(\w+),", text)[0]
+            self._entries[key], self._topics[key] = text, topics.split()
+        self.cited: dict[str, None] = {}
+
+    def of(self, *topics: str) -> str:
+        """To follow a name in the text. It is "" where nothing is known."""
+        return self._cite([key for key, known in self._topics.items() if set(topics) & set(known)])
+
+    def of_model(self, name: str) -> str:
+        starts = {key: tuple(topic for topic in known if "/" in topic) for key, known in self._topics.items()}
+        return self._cite([key for key in starts if name.lower().startswith(starts[key])])
+
+    def bib(self) -> str:
+        return "".join(f"{self._entries[key]}\n\n" for key in self.cited)
+
+    def _cite(self, keys: list[str]) -> str:
+        self.cited |= dict.fromkeys(keys)
+        return f"{OPEN}{','.join(keys)}{CLOSE}" if keys else ""
+
+
+def as_latex(text: str) -> str:
+    parts = re.split(f"{OPEN}(.*?){CLOSE}", text)
+    return "".join(
+        rf"~\cite{{{part}}}" if number % 2 else (" " if part.startswith(" ") else "") + flowing(part)
+        for number, part in enumerate(parts)
+    )
+
+
+def as_plain_text(text: str) -> str:
+    def author_and_year(key: str) -> str:
+        author, year = re.findall(r"([a-z]+)(\d{4})", key)[0]
+        return f"{author.capitalize()} {year}"
+
+    return re.sub(
+        f"{OPEN}(.*?){CLOSE}",
+        lambda cited: f" ({'; '.join(map(author_and_year, cited[1].split(',')))})",
+        text,
+    )

@@ -1,0 +1,198 @@
+"""Verdicts across studies, on the sets whose rows they share."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.contrasts import Contrast
+from analysis.cross_fitting import cross_fitted_keys
+from analysis.findings import SAME_RUN, Finding, findings
+from analysis.metrics import BUILT_IN, Metric, with_first
+from analysis.metrics.counts import Predicted
+from analysis.results import Results
+from analysis.statistics.differences import Difference
+from analysis.statistics.redraws import Measured, Redraws, contrast
+from analysis.study import VALIDATION, short
+from analysis.verdicts import Verdict
+
+Keys = dict[int, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Side:
+    label: str
+    # Of one model.
+    results: Results
+    variant: str
+
+    def readings(self) -> list[Keys]:
+        """By seed. Seeds that a study added are left out, because what it saw decided how many there are."""
+        scored, study = self.results.scored(), self.results.study
+        ours = scored[(scored["variant"] == self.variant) & scored["seed"].isin(study.seeds)]
+        keys = dict(zip(ours["seed"], ours["keys"], strict=True))
+        fitted = cross_fitted_keys(self.results)[self.variant] if study.is_tuned else {}
+        return [keys, {seed: fitted.get(seed, runs) for seed, runs in keys.items()}]
+
+
+@dataclass(frozen=True)
+class Match:
+    """Another study's set that has the rows of one of the first's, in any order and any spelling."""
+
+    name: str
+    # For each of its rows, the place in the first's; for each of its labels, the first's.
+    places: np.ndarray
+    labels: dict[Any, Any]
+
+
+def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[Verdict]:
+    study = first.results.study.model_copy(update={"looks": [], "margin": margin, "ended": False})
+    judged_as, found = replace(first.results, study=study), []
+    metrics = with_first(study.metric, BUILT_IN)
+    for evaluation in study.sets:
+        matches = {
+            side.label: (side, match) for side in others if (match := matching_set(first, evaluation, side))
+        }
+        if not matches:
+            continue
+        possible = [metric for metric in metrics if metric.name in first.results.scored(evaluation)]
+        redraws = Redraws(first.results.rows[evaluation], first.results.units(evaluation))
+        twins = [label for label, (side, _) in matches.items() if side.readings()[0] == first.readings()[0]]
+        family = {
+            label: _contrast(first, evaluation, *matches[label], possible, redraws)
+            for label in matches
+            if label not in twins
+        }
+        same = Finding(
+            metric=possible[0].name,
+            seeds=len(first.readings()[0]),
+            verdict=SAME_RUN,
+            advice=f"as {first.label}",
+        )
+        for label, finding in [
+            *findings(family, possible, judged_as, evaluation),
+            *((name, same) for name in twins),
+        ]:
+            side, match = matches[label]
+            advice = [re.sub(r"--max-seeds (\d+)", r"\1 seeds in each study", finding.advice)]
+            if (match.name == VALIDATION) != (evaluation == VALIDATION):
+                advice.append("these rows are validation to one side only, which may favour it")
+            fields = asdict(replace(finding, advice="; ".join(filter(None, advice)), max_seeds=None))
+            found.append(
+                Verdict(
+                    **fields,
+                    model=side.results.model,
+                    evaluation=evaluation,
+                    variant=label,
+                    reference=first.label,
+                )
+            )
+    return found
+
+
+def matching_set(first: Side, evaluation: str, other: Side) -> Match | None:
+    ours = first.results.rows[evaluation]
+    order, texts = _by_text(first.results, evaluation)
+    for name in sorted(other.results.study.sets, key=lambda name: name != evaluation):
+        their_order, their_texts = (
+            _by_text(other.results, name) if len(other.results.rows[name]) == len(ours) else (order, None)
+        )
+        if their_texts != texts:
+            continue
+        places = order[np.argsort(their_order)]
+        pairs = set(zip(other.results.rows[name]["label"], ours["label"].iloc[places], strict=True))
+        spelt = {str(mine).lower() for _, mine in pairs}
+        # Each label has one counterpart, and one that both spell alike is itself.
+        is_faithful = all(str(a).lower() == str(b).lower() or str(a).lower() not in spelt for a, b in pairs)
+        if len(pairs) == len(dict(pairs)) == len(spelt) and is_faithful:
+            return Match(name, places, dict(pairs))
+    return None
+
+
+def differences(first: Side, other: Side) -> Iterator[str]:
+    traits = [_traits(side) for side in (first, other)]
+    for name in (name for name in traits[0] if name in traits[1] and traits[0][name] != traits[1][name]):
+        yield f"{name}: {traits[0][name]} against {traits[1][name]}"
+
+
+def _by_text(results: Results, evaluation: str) -> tuple[np.ndarray, list[tuple[str, ...]]]:
+    rows = results.rows[evaluation].assign(spelt=results.rows[evaluation]["label"].astype(str).str.lower())
+    ordered = rows.reset_index(drop=True).sort_values([*results.study.texts, "spelt"], kind="stable")
+    return ordered.index.to_numpy(), list(ordered[results.study.texts].itertuples(index=False, name=None))
+
+
+def _contrast(
+    first: Side, evaluation: str, side: Side, match: Match, metrics: Sequence[Metric], redraws: Redraws
+) -> Contrast:
+    ours, theirs = first.readings(), side.readings()
+    common = [seed for seed in ours[0] if seed in theirs[0]]
+    # Seeds that only one side has are independent of the other's, so any pairing of them is fair.
+    seeds = list(
+        zip(
+            *([*common, *(seed for seed in keys[0] if seed not in common)] for keys in (ours, theirs)),
+            strict=False,
+        )
+    )
+    if len(seeds) < 2:
+        return Contrast(len(seeds), {})
+
+    def translated(key: str) -> Predicted:
+        run = side.results.predictions(key, match.name)
+        return Predicted(
+            match.places[run.rows], np.array([match.labels.get(label, label) for label in run.labels], object)
+        )
+
+    def read(reading: int) -> dict[str, Difference]:
+        mine = [
+            [first.results.predictions(key, evaluation) for key in ours[reading][seed]] for seed, _ in seeds
+        ]
+        other = [list(map(translated, theirs[reading][seed])) for _, seed in seeds]
+        sides = [
+            Measured(redraws, other, side.results.is_pooled(match.name)),
+            Measured(redraws, mine, first.results.is_pooled(evaluation)),
+        ]
+        return {metric.name: found for metric in metrics if (found := _difference(sides, metric, redraws))}
+
+    found = read(0)
+    if first.results.study.is_tuned or side.results.study.is_tuned:
+        second = read(1)
+        found = {name: replace(found[name], cross_fitted=second.get(name)) for name in found}
+    return Contrast(len(seeds), found)
+
+
+def _difference(sides: Sequence[Measured], metric: Metric, redraws: Redraws) -> Difference | None:
+    scores = [found for side in sides if (found := side.scores(metric))]
+    if len(scores) < len(sides):
+        return None
+    if sides[0].folds != sides[1].folds:
+        # Their folds cannot be paired, so only whole seeds are.
+        scores = [replace(each, mixed=each.redrawn[0], folds=1) for each in scores]
+    return contrast(list(zip((1, -1), scores, strict=True)), metric, redraws)
+
+
+def _traits(side: Side) -> dict[str, str]:
+    results, study = side.results, side.results.study
+    keys = set(results.runs.query("chosen and variant == @side.variant")["key"])
+    points = [point for point in study.points if point.variant == side.variant and keys & set(point.keys)]
+    traits = {"system": study.system, "data": f"{study.data} ({study.sizes['train']:,} rows)"}
+    traits |= {
+        "folds": str(len(study.folds)),
+        "seeds": ",".join(map(str, side.readings()[0])),
+        "metric": study.metric,
+    }
+    for name in points[0].config:
+        values = (point.config[name] for point in points)
+        traits[name] = " or ".join(
+            dict.fromkeys(value if isinstance(value, str) else short(value) for value in values)
+        )
+    machines = results.machines.reindex(
+        columns=["device", "processor", "compute_type", "torch", "transformers"]
+    )
+    return traits | {
+        str(name): ", ".join(pd.unique(values.dropna()))
+        for name, values in machines.items()
+        if values.notna().any()
+    }

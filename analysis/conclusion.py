@@ -1,0 +1,184 @@
+"""A study's answer in a few sentences. Each is made from verdicts, and says no more than they do."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from analysis.cells import in_words, metric_name, reference_shown, shown, signed, sized
+from analysis.effects import effects
+from analysis.findings import NO_VERDICT, SAME_RUN, Finding
+from analysis.results import Results
+from analysis.statistics.judging import BETTER, EQUIVALENT, OPEN, WORSE
+from analysis.study import VALIDATION, Study
+from analysis.verdicts import Verdict, verdicts
+
+MOST_NAMED = 8
+FOLDS_ADVISED, SEEDS_ADVISED = 5, 3
+
+
+class Command(str):
+    """A line to paste, which is never wrapped."""
+
+
+def conclusion(results: Results) -> list[str]:
+    models = [part for part in results.by_model if len(part.scored())]
+    if not models:
+        return ["No variant has finished, so there is nothing to conclude.", *results.warnings]
+    lines = list(results.warnings)
+    for part in models:
+        of = f"With {part.plain_name(part.model)}, on" if len(results.by_model) > 1 else "On"
+        lines += [*_answer(part, of), *_other_sets(part)]
+    return [
+        *lines,
+        *results.caveats,
+        *results.study.cautions,
+        *_settling(results, models),
+        *_model_to_use(results),
+    ]
+
+
+def _answer(results: Results, opening: str) -> Iterator[str]:
+    study, found = results.study, _primary(results, results.headline)
+    if not found:
+        yield "There is no other variant to compare with, so there is no verdict."
+        return
+    if len(study.seeds) == 1 and not study.looks:
+        yield "One seed cannot tell a difference from noise, so there is no verdict."
+        return
+    yield (
+        f"{opening} {sized(results, results.headline)}, in {metric_name(study.metric)}, against "
+        f"{reference_shown(results)}:"
+    )
+    named = [(shown(results, verdict.variant), verdict) for verdict in found]
+    yield from _by_verdict(named, study, {BETTER: "Better", WORSE: "Worse", EQUIVALENT: "No difference"})
+    if twins := [
+        f"{name} is the {SAME_RUN} {verdict.advice}" for name, verdict in named if verdict.verdict == SAME_RUN
+    ]:
+        yield f"{_some(twins)}."
+    parts = [
+        (effect.term, effect)
+        for effect in effects(results)
+        if effect.metric == study.metric and ":" not in effect.term
+    ]
+    if parts:
+        yield "Over the factorial, with each part on against off:"
+        yield from _by_verdict(parts, study, {BETTER: "Helps", WORSE: "Hurts", EQUIVALENT: "No difference"})
+    else:
+        for verdict, verbs in ((WORSE, ("helps", "help")), (BETTER, ("hurts", "hurt"))):
+            if removed := [part for v in found if v.verdict == verdict and (part := _part_removed(study, v))]:
+                yield f"So, beside the other parts, {in_words(removed)} {verbs[len(removed) > 1]}."
+    if results.headline == VALIDATION and (study.is_tuned or (results.runs["origin"] == "optuna").any()):
+        yield "Settings were chosen on these very rows, so these verdicts are optimistic."
+
+
+def _by_verdict(found: Sequence[tuple[str, Finding]], study: Study, titles: dict[str, str]) -> Iterator[str]:
+    for verdict, title in (titles | {OPEN: "Still open", NO_VERDICT: "No verdict"}).items():
+        names = [
+            name if finding.difference is None else f"{name} ({signed(finding.difference)})"
+            for name, finding in found
+            if finding.verdict == verdict
+        ]
+        if names:
+            within = f", within {study.margin:g} points" if verdict == EQUIVALENT else ""
+            yield f"{title}{within}: {_some(names)}."
+
+
+def _other_sets(results: Results) -> Iterator[str]:
+    for evaluation in (name for name in results.study.sets[1:] if name != VALIDATION):
+        found = _primary(results, evaluation)
+        said = [
+            f"{verdict}: {_some(names)}"
+            for verdict in (BETTER, WORSE, EQUIVALENT)
+            if (names := [shown(results, v.variant) for v in found if v.verdict == verdict])
+        ]
+        if said:
+            yield f"On {results.printed(evaluation)}, {'; '.join(said)}."
+
+
+def _settling(results: Results, models: Sequence[Results]) -> Iterator[str]:
+    """Few rows are the commoner cause of an open verdict."""
+    study, found = results.study, [v for part in models for v in _primary(part, part.headline)]
+    changes: dict[str, object] = {}
+    if results.warnings or not study.ended:
+        yield from ("To finish the study:", Command(study.command))
+        return
+    if found and len(study.seeds) == 1 and not study.looks:
+        changes["--seeds"] = f"{study.seeds[0]}-{study.seeds[0] + SEEDS_ADVISED - 1}"
+    elif not (still_open := [verdict for verdict in found if verdict.verdict == OPEN]):
+        return
+    elif study.kind != "search":
+        if budgets := [verdict.max_seeds for verdict in still_open if verdict.max_seeds]:
+            changes["--max-seeds"] = min(budgets)
+        if results.headline == VALIDATION:
+            changes = {"--folds": FOLDS_ADVISED, **changes}
+            # Other rows make it another study.
+            changes |= {"--name": f"{study.name}-folds"} if study.is_named else {}
+    if changes:
+        yield from (
+            "This may settle what is open; --dry-run gives its cost:",
+            Command(_with(study.command, changes)),
+        )
+    else:
+        yield "What is open needs more evaluation rows; more seeds cannot settle it."
+
+
+def _model_to_use(results: Results) -> Iterator[str]:
+    runs = results.runs[results.runs["status"] == "done"]
+    if "kept_model" not in runs:
+        return
+    merits, study = runs["validation_merit"], results.study
+    if merits.isna().any():
+        # A released study has none stored.
+        figures = results.figures[results.figures["evaluation"] == VALIDATION].set_index("key")
+        merits = runs["key"].map(figures[study.metric])
+    ranked = runs.assign(merit=merits).sort_values(["merit", "kept_model"], ascending=False, kind="stable")
+    kept, best = ranked[ranked["kept_model"] != ""], ranked.iloc[0]
+
+    def named(run: dict[str, object]) -> str:
+        fold = f", fold {run['fold']}" if study.folds else ""
+        return f"{shown(results, str(run['variant']))} at seed {run['seed']}{fold}"
+
+    if kept.empty:
+        yield (
+            f"No model was kept. The best run on validation is {named(best.to_dict())}; --keep-models all "
+            "keeps it."
+        )
+        return
+    run = kept.iloc[0]
+    why = "the best run on validation"
+    if run["merit"] < best["merit"]:
+        why = f"the best on validation of those kept ({named(best.to_dict())} is better, and has no model)"
+    part = next(part for part in results.by_model if part.model == run["model"])
+    if any(v.variant == run["variant"] and v.verdict == WORSE for v in _primary(part, part.headline)):
+        why += f", though its variant is worse on {results.printed(results.headline)}"
+    yield f"The model to use is {named(run.to_dict())}, {why}:"
+    yield Command(f"debias-tune predict {shlex.quote(run['kept_model'])} FILE --output labels.json")
+
+
+def _primary(results: Results, evaluation: str) -> list[Verdict]:
+    return [verdict for verdict in verdicts(results, evaluation) if verdict.metric == results.study.metric]
+
+
+def _part_removed(study: Study, verdict: Verdict) -> str | None:
+    """The toggle whose turning off is all that sets the variant apart from its reference."""
+    configs = {point.variant: point.config for point in study.points}
+    ours, theirs = configs[verdict.variant], configs[verdict.reference]
+    changed = [name for name in ours if ours[name] != theirs[name] and name != "model"]
+    if len(changed) == 1 and changed[0] in study.toggles and ours[changed[0]] == study.toggles[changed[0]]:
+        return changed[0]
+    return None
+
+
+def _some(names: Sequence[str]) -> str:
+    return in_words(
+        [*names[:MOST_NAMED], *([f"{len(names) - MOST_NAMED} more"] if len(names) > MOST_NAMED else [])]
+    )
+
+
+def _with(command: str, changes: dict[str, object]) -> str:
+    words = shlex.split(command)
+    for option, value in changes.items():
+        if option in words:
+            words[words.index(option) + 1] = str(value)
+        else:
+            words += [option, str(value)]
+    return shlex.join(words)

@@ -1,0 +1,88 @@
+"""The paper's main table: every variant against every evaluation set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from analysis.cells import by_variant, metric_name, metric_title, reference_shown, shown, spread, table_of
+from analysis.findings import SAME_RUN
+from analysis.metrics import Metric
+from analysis.results import Results
+from analysis.statistics.judging import BETTER, EQUIVALENT, WORSE
+from analysis.study import VALIDATION
+from analysis.table import NOTHING, Cell, Table
+from analysis.verdicts import verdicts
+
+MARKS = {BETTER: "▲", WORSE: "▼", EQUIVALENT: "≈"}
+
+
+def main_table(results: Results, metrics: Sequence[str] = ()) -> Table:
+    """For the results of one model. Sets that chose nothing come first."""
+    study, variants = results.study, dict(by_variant(results))
+    names = list(metrics) or [study.metric]
+    columns = [
+        (evaluation, metric)
+        for evaluation in study.sets
+        for name in names
+        for metric in results.metrics_on(evaluation)
+        if metric.name == name
+    ]
+    cells = [_column(results, *column) for column in columns]
+    header = ["Variant", *(metric_title(metric.name) for _, metric in columns)]
+    spans = ["", *(results.printed(evaluation) for evaluation, _ in columns)]
+    rows = [
+        [shown(results, variant), *(column.get(variant, NOTHING) for column in cells)] for variant in variants
+    ]
+    if any(point.is_baseline for point in study.points):
+        used = {point.variant: point.groups_used for point in study.points}
+        header, spans = [*header, "Steps", "Group labels"], [*spans, "", ""]
+        for row, (variant, seeds) in zip(rows, variants.items(), strict=True):
+            row += [f"{seeds['steps'].mean():,.0f}", used[variant] or NOTHING]
+    title = f"{', '.join(map(metric_name, names))} (%)"
+    table = table_of(results, "main", title[0].upper() + title[1:], header, rows, *_notes(results, columns))
+    return replace(table, spans=spans)
+
+
+def _column(results: Results, evaluation: str, metric: Metric) -> dict[str, str]:
+    found = verdicts(results, evaluation)
+    judged = {v.variant: v for v in found if v.metric == metric.name and v.verdict != SAME_RUN}
+    twins = {v.variant: v.advice.removeprefix("as ") for v in found if v.verdict == SAME_RUN}
+    values = {variant: seeds[metric.name].dropna() for variant, seeds in by_variant(results, evaluation)}
+    merits = {
+        variant: round(metric.merit(seeds.mean()), 1) for variant, seeds in values.items() if len(seeds)
+    }
+    cells: dict[str, str] = {}
+    for variant, merit in merits.items():
+        figure, verdict = spread(values[variant]), judged.get(twins.get(variant, variant))
+        parts = dict(getattr(figure, "parts", {}))
+        if verdict:
+            parts |= {name: getattr(verdict, name) for name in ("difference", "low", "high", "verdict")}
+        mark = MARKS.get(verdict.verdict, "") if verdict else ""
+        cells[variant] = Cell(figure, parts, mark, len(merits) > 1 and merit == max(merits.values()))
+    return cells
+
+
+def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]:
+    study, counts = results.study, results.scored().groupby("variant").size()
+    seeds = str(counts.min()) if counts.nunique() == 1 else f"{counts.min()} to {counts.max()}"
+    notes = [f"Means over {seeds} {'seed' if seeds == '1' else 'seeds'}; the best of a column is in bold."]
+    if counts.max() > 1 and len(counts) > 1:
+        alike = f", ≈ equivalent to it within {study.margin:g} points" if study.margin else ""
+        notes.append(
+            f"▲ better than {reference_shown(results)}, ▼ worse{alike}, at 5% after Holm's correction; "
+            "a figure with no mark has no verdict."
+        )
+    if lower := dict.fromkeys(metric_name(metric.name) for _, metric in columns if metric.lower_is_better):
+        notes.append(f"Lower is better for {', '.join(lower)}.")
+    if (
+        study.is_tuned
+        or (results.runs["report_epoch"] == "best").any()
+        or (results.runs["origin"] == "optuna").any()
+    ):
+        notes.append(
+            f"Epochs or settings were chosen on {results.printed(VALIDATION)}, which flatters its figures."
+        )
+    if "first_stage_steps" in results.runs:
+        notes.append("Steps include first stages.")
+    if any(point.is_baseline for point in study.points):
+        notes.append("Group labels: the rows whose groups a baseline read.")
+    return [*notes, *study.cautions]

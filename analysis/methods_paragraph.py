@@ -1,0 +1,226 @@
+"""Describes what a study did, for a paper's methods section."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from analysis.cells import in_words, metric_name, reference_shown
+from analysis.citations import Citations
+from analysis.results import Results
+from analysis.study import HELD_OUT, VALIDATION, Point, short
+
+SYSTEMS = {"mlaci": "MLA-CI", "acda": "acda"}
+DATA = ("semeval", "snli", "mnli", "multi_nli", "hans")
+# Said in a sentence of their own, or of no use to a reader.
+GENERAL = set(
+    "model epochs learning_rate batch_size accumulation_steps weight_decay warmup_ratio max_grad_norm "
+    "max_length "
+    "dropout max_train_examples report_epoch precision plain_path method wordnet".split()
+)
+MOST_DESCRIBED = 16
+
+
+def methods_paragraph(results: Results, cite: Citations) -> str:
+    """With the marks of `analysis.citations` in it."""
+    study = results.study
+    usual = next((point for point in study.points if point.variant == study.reference), study.points[0])
+    parts = (_data(results, usual, cite), _variants(results, usual, cite), _training(results, usual, cite))
+    return " ".join(
+        [
+            s
+            for part in (*parts, _choices(results, cite), _test(results, cite), _compute(results))
+            for s in part
+        ]
+    )
+
+
+def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
+    study, sizes = results.study, results.study.sizes
+
+    def named(name: str) -> str:
+        # Only its name can say which public set a file is.
+        known = [
+            topic for topic in DATA if topic in name.lower().replace(".", "/").replace("-", "/").split("/")
+        ]
+        return results.plain_name(name) + cite.of(*known)
+
+    sample = usual.config.get("max_train_examples")
+    sampled = (
+        f", of which a fixed sample of {sample:,} was used"
+        if isinstance(sample, int) and sample < sizes["train"]
+        else ""
+    )
+    data = "synthetic data" if study.data.startswith("generated") else named(study.data)
+    yield f"We trained on {data} ({sizes['train']:,} rows{sampled})."
+    is_dealt = bool(study.folds) and study.folds[0][VALIDATION] != study.evaluations[VALIDATION]
+    if study.folds:
+        inner = ", and each run's validation rows were split off its other folds" if is_dealt else ""
+        yield (
+            f"The rows were dealt into {len(study.folds)} stratified folds, the same for every run. Each "
+            "fold was "
+            f"held out once for each seed{inner}."
+        )
+    sets = [
+        name
+        for name in study.sets
+        if not (study.folds and name == HELD_OUT) and not (is_dealt and name == VALIDATION)
+    ]
+    if sets:
+        yield f"We evaluated on {in_words([f'{named(name)} ({sizes[name]:,} rows)' for name in sets])}."
+
+
+def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
+    study, points = results.study, list({point.variant: point for point in results.study.points}.values())
+    own = [point for point in points if not point.is_baseline and point.variant != "erm"]
+    swaps = study.system == "acda" and any(point.config["augmentation"] for point in own)
+    described = []
+    for point in points[:MOST_DESCRIBED]:
+        method, config = str(point.config.get("method")), point.config
+        fields = (
+            point.in_effect
+            if point.is_baseline
+            else [
+                n for n in config if config[n] != usual.config[n] and n not in ("model", "method", "wordnet")
+            ]
+        )
+        settings = [
+            f"{name} {short(config[name])}"
+            for name in fields
+            if name not in point.tuned and name != study.field
+        ]
+        settings = [
+            *settings,
+            *(
+                [f"with the bias model {point.bias_model}{cite.of(point.bias_model)}"]
+                if point.bias_model
+                else []
+            ),
+        ]
+        source = cite.of(method) if point.is_baseline else ""
+        is_told = settings and point.variant != "erm" and point.origin == "grid"
+        described.append(
+            results.printed(point.variant) + source + (f" ({', '.join(settings)})" if is_told else "")
+        )
+    if len(points) > MOST_DESCRIBED:
+        described.append(f"{len(points) - MOST_DESCRIBED} more")
+    if own and study.system in SYSTEMS:
+        words = f", with word swaps from WordNet{cite.of('wordnet')}" if swaps else ""
+        yield f"The system is {SYSTEMS[study.system]}{cite.of(study.system)}{words}."
+    yield f"We compared {in_words(described)}." if len(points) > 1 else f"We trained {described[0]}."
+    if not usual.is_baseline and (
+        settings := [n for n in usual.in_effect if n not in GENERAL and n not in usual.tuned]
+    ):
+        listed = ", ".join(f"{name} {short(usual.config[name])}" for name in settings)
+        yield f"{results.printed(usual.variant)} has {listed}."
+
+
+def _training(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
+    study, config = results.study, dict[str, Any](usual.config)
+    varied = {study.field, *(name for point in study.points for name in point.tuned)}
+
+    def value(name: str) -> str:
+        return "as below" if name in varied else short(config[name])
+
+    models = [results.plain_name(model) + cite.of_model(model) for model in results.runs["model"].unique()]
+    rows = (
+        "as below"
+        if varied & {"batch_size", "accumulation_steps"}
+        else config["batch_size"] * config["accumulation_steps"]
+    )
+    yield (
+        f"Unless said otherwise, all weights of {in_words(models)} were fine-tuned with "
+        f"AdamW{cite.of('adamw')}: "
+        f"epochs {value('epochs')}, learning rate {value('learning_rate')} with linear decay, warm-up share "
+        f"{value('warmup_ratio')}, batch size {rows}, weight decay {value('weight_decay')}, gradient norm "
+        "clipped "
+        f"at {value('max_grad_norm')}, head dropout {value('dropout')}, and at most {value('max_length')} "
+        "tokens."
+    )
+    if study.field:
+        values = dict.fromkeys(short(p.config[study.field]) for p in study.points if p.origin == "grid")
+        yield f"{study.field} took the values {in_words(list(values))}."
+
+
+def _choices(results: Results, cite: Citations) -> Iterator[str]:
+    study, primary = results.study, metric_name(results.study.metric)
+    chooser = [m.name for m in study.metrics if m.chooses_epoch and m.name in results.scored(VALIDATION)][-1:]
+    by = (
+        primary
+        if study.metric != "accuracy"
+        else metric_name(study.epoch_metric or (chooser or ["accuracy"])[0])
+    )
+    choosing = results.runs["report_epoch"] == "best"
+    if choosing.any():
+        yield (
+            f"{'Each run' if choosing.all() else 'A run with report_epoch best'} reports its best epoch by "
+            f"validation {by}."
+        )
+    else:
+        yield "Each run reports its last epoch."
+    tried: dict[str, dict[str, None]] = {}
+    for name, value in (pair for point in study.points for pair in point.tuned.items()):
+        tried.setdefault(name, {})[short(value)] = None
+    if tried:
+        grids = in_words([f"{name} from {', '.join(values)}" for name, values in tried.items()])
+        within = ", within each fold" if study.folds else ""
+        yield f"Each variant took {grids}, by its mean validation {primary}{within}."
+    if proposed := len({point.variant for point in study.points if point.origin == "optuna"}):
+        yield (
+            f"Optuna{cite.of('optuna')} proposed {proposed} of the points, by validation "
+            f"{metric_name(study.objective.name)}."
+        )
+
+
+def _test(results: Results, cite: Citations) -> Iterator[str]:
+    study = results.study
+    if not study.looks:
+        count = len(study.seeds)
+        yield (
+            f"Each variant was trained with {count} {'seeds' if count > 1 else 'seed'} "
+            f"({', '.join(map(str, study.seeds))})."
+        )
+    else:
+        yield (
+            "Seeds were added while a verdict was open, with planned looks at "
+            f"{in_words(list(map(str, study.looks)))} "
+            f"seeds, over which the error rate was spent{cite.of('looks')}."
+        )
+    if len(study.variants) > 1 and (study.looks or len(study.seeds) > 1):
+        yield (
+            f"Each variant was compared with {reference_shown(results)}, paired by seed and row, with "
+            f"{metric_name(study.metric)} "
+            "as the primary metric. The 95% intervals treat seeds and evaluation rows as crossed random "
+            "effects, "
+            "with Student's t for the seeds and a stratified bootstrap for the rows. Verdicts are at the "
+            "5% level, "
+            f"after Holm's correction{cite.of('holm')} over the variants, for each metric and set."
+        )
+        if study.margin:
+            yield (
+                f"A difference within {study.margin:g} points, by two one-sided tests, counts as equivalent."
+            )
+    yield from [*study.cautions, *results.warnings]
+
+
+def _compute(results: Results) -> Iterator[str]:
+    machines = results.machines
+    if machines.empty:
+        return
+    names = machines.reindex(columns=["processor"])["processor"].astype(object).fillna(machines["device"])
+    places = [
+        f"{name} ({threads} {'thread' if threads == 1 else 'threads'} a run)"
+        if device.startswith("cpu")
+        else name
+        for name, device, threads in zip(names, machines["device"], machines["threads"], strict=True)
+    ]
+    hours = machines["seconds"].sum() / 3600
+    spent = f"{hours:,.1f} hours" if hours >= 1 else f"{60 * hours:.1f} minutes"
+
+    def each(name: str) -> str:
+        return in_words(list(machines[name].unique()))
+
+    yield (
+        f"The {len(machines):,} runs, with any first stages, spent {spent} in training steps in all, on "
+        f"{in_words(list(Counter(places)))}, in {each('compute_type')}, with PyTorch {each('torch')} and "
+        f"Transformers {each('transformers')}."
+    )

@@ -1,0 +1,162 @@
+"""The baselines in whole studies: keys, first stages, and what the tables say."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from analysis.tables import summary_table
+from search_spaces import InputError, with_baselines
+from tests.support import MLACI
+from tests.tuner.pretend import plan_of, pretend
+from tests.tuner.without_ray import study
+from tuner.api import run_study
+
+
+def keys_of(**options):
+    plan = plan_of(**options)
+    return {point.variant: plan.keys.of_point(point) for point in plan.points}
+
+
+def by_variant(summary):
+    return {run["variant"]: run for run in summary["runs"]}
+
+
+@pytest.mark.parametrize("keep", ["all", "best", "none"])
+def test_each_first_stage_trains_once_whatever_is_kept(small, keep):
+    dry = run_study(**small, keep_models=keep, dry_run=True).summary["estimate"]
+    done = study(**small, keep_models=keep)
+    runs = by_variant(done)
+    # dfr starts from the erm run, and poe and bias_reweight share a bias model.
+    assert (len(runs), done["trained"], done["reused"], len(done["jobs"]), dry["runs"]) == (7, 9, 0, 9, 9)
+    assert len(list(small["out"].glob("runs/*/model"))) == {"all": 9, "best": 1, "none": 0}[keep]
+    assert (runs["dfr"]["steps"], runs["dfr"]["first_stage_steps"]) == (0, runs["erm"]["steps"])
+    steps = sum(json.loads(file.read_text())["steps"] for file in small["out"].glob("runs/*/record.json"))
+    assert dry["least"]["steps"] <= steps <= dry["most"]["steps"]
+    table = summary_table(done["results"], "validation")
+    shown = {row[0]: (row[table.header.index("Steps")], row[-1]) for row in table.rows}
+    assert (shown["poe"], shown["dfr"], shown["balanced"]) == (
+        ("9", "–"),
+        ("4", "validation"),
+        ("4", "training"),
+    )
+    assert study(**small, keep_models=keep)["jobs"] == []
+
+
+def test_jtt_repeats_just_the_rows_that_its_stored_first_stage_got_wrong(small):
+    done = study(**small, variants="jtt")
+    lines = [json.loads(line) for line in Path(done["jobs"][1].first_stage).read_text().splitlines()]
+    wrong = sum(line["label"] != line["prediction"] for line in lines)
+    assert len(lines) == 48 and 0 < wrong < 48 and done["runs"][0]["train_examples"] == 48 + 2 * wrong
+
+
+def test_dfr_brings_back_an_erm_model_that_was_not_kept(small, capsys):
+    erm = study(**small, variants="erm", keep_models="none")["runs"][0]
+    later = study(**small, variants="dfr", keep_models="none")
+    assert "no model was kept, and a second stage needs one" in capsys.readouterr().err
+    assert (later["trained"], len(later["runs"]), list(small["out"].glob("runs/*/model"))) == (2, 1, [])
+    assert study(**small, variants="erm", keep_models="none")["runs"][0]["metrics"] == erm["metrics"]
+
+
+def test_a_first_stage_trains_inside_each_fold_and_tuned_values_share_it(small):
+    done = study(**small, variants="jtt", folds=2, tune={"jtt_repeats": [2, 3]})
+    stages = [job.first_stage for job in done["jobs"] if job.first_stage]
+    assert (done["trained"], len(stages), len(set(stages))) == (6, 4, 2)
+    assert {len(Path(file).read_text().splitlines()) for file in stages} == {24}
+
+
+def test_what_depends_on_a_failed_first_stage_fails_with_its_cause(small):
+    failed = study(
+        **small, variants="erm,poe,bias_reweight", failing=lambda job: job.config["method"] == "shallow"
+    )
+    assert [run["status"] for run in failed["runs"]] == ["done", "failed", "failed"] and len(
+        failed["jobs"]
+    ) == 2
+    assert "shallow bias model" in failed["runs"][2]["error"] and "it broke" in failed["runs"][2]["error"]
+    assert study(**small, variants="erm,poe,bias_reweight")["trained"] == 3
+
+
+def test_groups_are_in_the_key_of_just_the_runs_that_read_them(small, tmp_path):
+    other = shutil.copytree(small["data"], tmp_path / "other")
+    rows = pd.read_csv(other / "train.csv")
+    rows.assign(group=rows["group"][::-1].to_numpy()).to_csv(other / "train.csv", index=False)
+
+    def changed(**options):
+        before, after = keys_of(**small | options), keys_of(**small | options | {"data": other})
+        return [name for name in before if before[name] != after[name]]
+
+    assert changed() == ["balanced", "group_dro", "dfr"]
+    assert changed(variants="erm,poe", set={"bias_model": "category"}) == ["poe"]
+    assert changed(variants="erm", metric="worst_group_accuracy", set={"report_epoch": "best"}) == ["erm"]
+
+
+def test_erm_is_an_alias_and_a_study_file_may_have_its_own_of_that_name(tmp_path):
+    for system, name in (("mlaci", "vanilla"), ("acda", "baseline")):
+        assert len(set(keys_of(system=system, variants=f"erm,{name}", out=tmp_path).values())) == 1
+    own = plan_of(own_variants={"erm": {"epochs": 9}}, variants="erm", out=tmp_path)
+    assert own.points[0].config.epochs == 9
+    with pytest.raises(ValueError, match="has taken"):
+        with_baselines(MLACI)
+
+
+def test_the_metric_chooses_the_epoch_only_where_one_is_chosen(small):
+    best = {"variants": "erm", "set": {"report_epoch": "best", "epochs": 6, "learning_rate": 0.02}}
+    assert keys_of(**small) == keys_of(**small, metric="mcc")
+    assert (
+        len({keys_of(**small, **best, metric=name)["erm"] for name in ("accuracy", "mcc", "macro_f1")}) == 3
+    )
+    assert keys_of(metric="score", out=small["out"]) == keys_of(out=small["out"])
+    results = study(**small, **best, metric="worst_group_accuracy")["results"]
+    assert results.runs["best_epoch"][0] == results.epochs["worst_group_accuracy"].argmax() + 1
+    assert results.metrics[0].name == results.study.objective.name == "worst_group_accuracy"
+
+
+def test_the_metric_chooses_tuned_values(tmp_path):
+    def chosen(metric):
+        plan = plan_of(
+            variants="full",
+            tune={"epochs": [1, 2]},
+            metric=metric,
+            out=tmp_path,
+            set={"report_epoch": "last"},
+        )
+        runs = pretend(plan, lambda run, _: {1: 0.6, 2: 0.9}[run.config.epochs])["runs"]
+        means = {
+            chosen: sum(r["metrics"]["validation"][metric] for r in runs if r["chosen"] == chosen)
+            for chosen in (True, False)
+        }
+        return means[True] - means[False]
+
+    assert chosen("content_effect") < 0 < chosen("mcc")
+
+
+def test_a_fallback_is_named_and_what_cannot_be_is_refused(small, tmp_path):
+    pd.read_csv(small["data"] / "train.csv").drop(columns="group").to_csv(tmp_path / "plain.csv", index=False)
+    plain = small | {"data": tmp_path / "plain.csv"}
+    table = summary_table(study(**plain, variants="balanced,poe")["results"], "validation")
+    notes = " ".join(table.notes)
+    assert table.rows[0][-1] == "classes only" and "balanced: the training rows have no group column" in notes
+    assert "shallow run on 20 rows" in notes and "too few for the worst group" in notes
+    for options, message in (
+        ({"variants": "group_adversary"}, "several groups"),
+        ({"variants": "poe", "set": {"bias_model": "category"}}, "several groups"),
+        ({"variants": "poe", "set": {"bias_model": "second_text"}}, "one text"),
+        ({"metric": "content_effect"}, "Unknown metric"),
+    ):
+        with pytest.raises(InputError, match=message):
+            run_study(**plain, **options, dry_run=True)
+
+
+def test_search_varies_a_baselines_own_settings(small):
+    assert list(plan_of("search", **small, variants="group_dro").spaces.popitem()[1]) == [
+        "learning_rate",
+        "dro_step_size",
+    ]
+    assert list(plan_of("search", variants="jtt", out=small["out"]).spaces[None]) == [
+        "learning_rate",
+        "jtt_epochs",
+        "jtt_repeats",
+    ]
+    assert study("search", **small, variants="dfr", trials=2, keep_models="none")["trained"] == 4

@@ -1,0 +1,289 @@
+"""Named studies, conclusions, tables for a paper, comparisons, and a store's upkeep."""
+
+import csv
+import json
+import shlex
+import shutil
+from unittest import mock
+
+import pandas as pd
+import pytest
+
+from analysis.conclusion import Command, conclusion
+from analysis.latex import latex_table
+from analysis.main_table import main_table
+from search_spaces import InputError
+from tests.support import MLACI, generated
+from tests.tuner.commands import in_process
+from tests.tuner.pretend import Killed, plan_of, pretend
+from tests.tuner.without_ray import study
+from tuner import __version__
+from tuner.console.results import show_conclusion, show_results
+from tuner.console.terminal import Terminal
+from tuner.store import merging
+
+SKILLS = {"full": 0.75, "no_augmentation": 0.5, "no_adversarial": 0.97}
+
+
+def skill(run, _):
+    return SKILLS.get(run.point.variant, 0.75)
+
+
+@pytest.fixture(autouse=True)
+def no_mlflow(monkeypatch):
+    monkeypatch.setattr("tuner.commands.upkeep.Mirror", mock.MagicMock())
+
+
+@pytest.fixture(scope="module")
+def ablation(tmp_path_factory):
+    out, variants = tmp_path_factory.mktemp("ablation"), [*SKILLS, "no_focal", "aug_multilayer_only"]
+    return pretend(
+        plan_of(variants=variants, folds=2, seeds="1-4", name="my 5%_study & co", out=out), skill
+    ) | {"out": out}
+
+
+def test_the_conclusion_says_what_the_verdicts_do_and_its_command_runs(ablation, tmp_path, capsys):
+    lines = conclusion(ablation["results"])
+    assert [line.partition(" (")[0] for line in lines[1:6]] == [
+        "Better: no_adversarial",
+        "Worse: no_augmentation",
+        "Still open: no_focal",
+        "So, beside the other parts, augmentation helps.",
+        "So, beside the other parts, adversary_lambda hurts.",
+    ]
+    assert "held_out, 960 rows in 2 folds" in lines[0] and "No model was kept" in lines[-1]
+    small = pretend(plan_of(variants="full,no_focal", name="a", out=tmp_path))["results"]
+    (command,) = (line for line in conclusion(small) if isinstance(line, Command))
+    assert "in 5 folds" in in_process(capsys, *shlex.split(command)[1:], "--dry-run").err
+    alone = " ".join(
+        conclusion(pretend(plan_of(variants=list(SKILLS), seeds="1", out=tmp_path), skill)["results"])
+    )
+    assert "no verdict" in alone and "--seeds 1-3" in alone and "Better" not in alone
+
+
+def test_the_terminal_fits_80_columns_and_cuts_nothing(ablation, monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "80")
+    show_results(ablation["results"], Terminal())
+    shown = capsys.readouterr().out
+    assert max(map(len, shown.splitlines())) <= 80 and "…" not in shown
+    for row in main_table(ablation["results"], ["accuracy", "score"]).rows:
+        assert all(
+            any(line.startswith(row[0]) and cell in line for line in shown.splitlines()) for cell in row[1:]
+        )
+    show_conclusion(ablation["results"], Terminal())
+    assert "Better: no_adversarial" in capsys.readouterr().out
+
+
+def test_the_main_table_and_its_latex(ablation):
+    table = main_table(ablation["results"], ["accuracy", "content_effect"])
+    assert table.spans == ["", "held_out", "held_out", "validation", "validation"]
+    assert [(row[1].mark, row[1].is_best) for row in table.rows[:3]] == [
+        ("", False),
+        ("▼", False),
+        ("▲", True),
+    ]
+    lowest = min(table.rows, key=lambda row: row[2].parts["mean"])
+    assert lowest[2].is_best
+    latex = latex_table(table, "tab:x")
+    assert all(
+        part in latex
+        for part in (r"\label{tab:x}", r"\bfseries", r"$\uparrow$ better than full", r"$\pm$ is the")
+    )
+
+
+def test_a_report_has_numbers_in_csv_and_no_path_in_latex(ablation, capsys):
+    printed = ["--print-as", "full=MLA-CI", "--print-as", "held_out=Held out"]
+    in_process(
+        capsys, "report", ablation["study"], "--out", ablation["out"], "--metrics", "accuracy,mcc", *printed
+    )
+    folder = ablation["out"] / "reports" / "my 5%_study & co"
+    main = pd.read_csv(folder / "tables" / "main.csv").set_index("Variant")
+    verdict = next(v for v in ablation["verdicts"] if (v["variant"], v["metric"]) == ("no_focal", "mcc"))
+    assert main.loc["no_focal", "Held out: MCC low"] == pytest.approx(verdict["low"], abs=1e-3)
+    assert main.loc["MLA-CI", "Held out: Accuracy deviation"] > 0
+    for file in folder.glob("tables/*.csv"):
+        with file.open(encoding="utf-8-sig") as lines:
+            assert not [cell for row in csv.reader(lines) for cell in row if "±" in cell]
+    latex = "".join(
+        file.read_text("utf-8") for file in [*folder.glob("tables/*.tex"), folder / "methods.tex"]
+    )
+    assert str(ablation["out"]) not in latex and "google/" not in latex
+    methods, bib = (folder / "methods.txt").read_text("utf-8"), (folder / "references.bib").read_text()
+    for fact in (
+        "960 rows",
+        "2 stratified folds",
+        "learning rate 0.0003",
+        "4 seeds",
+        "Holm",
+        "The 40 runs",
+        "0.7 minutes",
+    ):
+        assert fact in methods
+    assert "aravind2026" in bib and "turc2019" in bib and "sagawa" not in bib
+    assert (
+        "Unknown name"
+        in in_process(capsys, "report", "--out", ablation["out"], "--print-as", "ful=x", status=2).err
+    )
+
+
+def test_a_named_study_grows_and_loses_nothing(tmp_path):
+    generated(MLACI).train[:40].to_csv(tmp_path / "extra.csv")
+    pretend(
+        plan_of(
+            name="a",
+            variants="full,vanilla",
+            seeds="1,2",
+            eval={"extra": tmp_path / "extra.csv"},
+            out=tmp_path,
+        )
+    )
+    grown = pretend(plan_of(name="a", variants="no_focal", seeds="3", out=tmp_path))
+    assert (grown["study"], grown["trained"], grown["reused"]) == ("a", 5, 4)
+    assert all("extra" in run["metrics"] for run in grown["runs"])
+    assert "judged before with up to 2 seeds" in grown["results"].study.cautions[0]
+    assert len(list(tmp_path.glob("studies/*"))) == 1
+
+
+def test_a_named_sweep_keeps_its_values_and_optunas_points(tmp_path):
+    first = pretend(plan_of("sweep", name="a", values="0,1", seeds="1", extra_trials=1, out=tmp_path))
+    grown = pretend(plan_of("sweep", name="a", values="1.0,2", seeds="2", out=tmp_path))
+    assert {run["key"] for run in first["runs"]} < {run["key"] for run in grown["runs"]} and len(
+        grown["runs"]
+    ) == 8
+
+
+@pytest.mark.parametrize(
+    ("options", "difference"),
+    [
+        ({"set": {"epochs": 1}}, "epochs was 4 and is 1"),
+        ({"folds": 2}, "--folds was not given and is 2"),
+        ({"system": "acda", "variants": "baseline"}, "--system was mlaci and is acda"),
+        ({"data": "rows.csv"}, r"training rows were generated.*and are rows.csv"),
+        ({"tune": {"epochs": [1, 2]}}, "epochs was 4"),
+        ({"name": "A"}, "has a study 'a'"),
+        *(
+            ({"name": name}, "a name is a folder's")
+            for name in ("../x", "a/b", "a:b", ".a", "", "a" * 101, "a\nb")
+        ),
+    ],
+)
+def test_a_name_is_refused_for_another_study(tmp_path, monkeypatch, options, difference):
+    monkeypatch.chdir(tmp_path)
+    generated(MLACI).train.to_csv("rows.csv")
+    pretend(plan_of(name="a", variants="full", seeds="1"))
+    with pytest.raises(InputError, match=difference):
+        pretend(plan_of(**{"name": "a", "variants": "full", "seeds": "1"} | options))
+
+
+def test_compare_agrees_with_a_studys_own_verdicts(ablation, capsys):
+    name, own = ablation["study"], [v for v in ablation["verdicts"] if v["variant"] == "no_augmentation"]
+    done = in_process(capsys, "compare", name, f"{name}:no_augmentation", "--out", ablation["out"], "--json")
+    fields = ("evaluation", "metric", "difference", "low", "high")
+    assert [[v[f] for f in fields] for v in json.loads(done.out)["verdicts"]] == [
+        [v[f] for f in fields] for v in own
+    ]
+    assert "augmentation: true against false" in done.err
+
+
+def test_compare_pairs_two_systems_by_their_rows_whatever_the_order_and_spelling(tmp_path, capsys):
+    corpus = generated(MLACI)
+    corpus.train[:300].to_csv(tmp_path / "ours.csv")
+    for name, rows in (("theirs", corpus.train[:300][::-1]), ("train", corpus.train[300:])):
+        spelt = rows["label"].map({True: "Follows", False: "Does not"})
+        pd.DataFrame({"text": rows["syllogism"], "label": spelt}).to_csv(tmp_path / f"{name}.csv")
+    pretend(
+        plan_of(name="a", variants="full", eval={"x": tmp_path / "ours.csv"}, out=tmp_path), lambda *_: 0.6
+    )
+    other = {
+        "system": "classify",
+        "data": tmp_path / "train.csv",
+        "variants": "erm",
+        "seeds": "7-9",
+        "out": tmp_path,
+    }
+    theirs = pretend(plan_of(name="b", eval={"y": tmp_path / "theirs.csv"}, folds=2, **other), lambda *_: 1.0)
+    done = in_process(capsys, "compare", "a", "b", "--out", tmp_path, "--json")
+    verdict = json.loads(done.out)["verdicts"][0]
+    assert [verdict[name] for name in ("evaluation", "variant", "reference", "verdict")] == [
+        "x",
+        "b:erm",
+        "a:full",
+        "better",
+    ]
+    assert verdict["difference"] == pytest.approx(40, abs=4) and theirs["failed"] == 0
+    assert "system: mlaci against classify" in done.err
+    pretend(plan_of(name="c", **other))
+    assert (
+        "shares no evaluation set" in in_process(capsys, "compare", "a", "c", "--out", tmp_path, status=2).err
+    )
+
+
+def test_two_halves_merged_give_the_whole_studys_verdicts(tmp_path, capsys, monkeypatch):
+    def run(seeds, out):
+        return pretend(plan_of(variants=list(SKILLS), seeds=seeds, name="a", out=tmp_path / out), skill)
+
+    whole, _, theirs = run("1-4", "whole"), run("1,2", "ours"), run("2-4", "theirs")
+    changed = tmp_path / "theirs" / "runs" / theirs["runs"][0]["key"] / "evaluations"
+    shutil.rmtree(changed)
+    shutil.copytree(changed.parents[1] / theirs["runs"][1]["key"] / "evaluations", changed)
+    merge, copies = ["merge", tmp_path / "theirs", "--out", tmp_path / "ours", "--json"], iter(range(7))
+    with monkeypatch.context() as patch, pytest.raises(StopIteration):
+        patch.setattr(
+            merging.shutil, "copyfile", lambda *paths, copy=shutil.copyfile: (next(copies), copy(*paths))
+        )
+        in_process(capsys, *merge)
+    done = in_process(capsys, *merge)
+    merged = json.loads(done.out)
+    assert merged["different"] == [theirs["runs"][0]["key"]] and "Differs: full, seed 2" in done.err
+    assert len(merged["added"]) == 4 and merged["studies"]["a"].startswith("a-from-")
+    assert json.loads(in_process(capsys, *merge).out)["studies"] == {}
+    joined = run("1-4", "ours")
+    assert (joined["trained"], joined["verdicts"]) == (0, whole["verdicts"])
+
+
+def test_prune_lists_first_and_spares_records_and_others_models(small, capsys):
+    out = small["out"]
+    runs = study(**small, variants="erm,balanced,jtt", name="a")["runs"]
+    study(**small, variants="erm", name="b")
+    (out / "set-aside" / "old").mkdir(parents=True)
+
+    def disk():
+        return json.loads(in_process(capsys, "status", "a", "--out", out, "--json").out)["studies"][0][
+            "disk_bytes"
+        ]
+
+    def results():
+        return {
+            file: file.read_bytes()
+            for pattern in ("*/record.json", "*/evaluations/*")
+            for file in out.glob(f"runs/{pattern}")
+        }
+
+    before, size = results(), disk()
+    listed = in_process(capsys, "prune", "a", "--out", out, "--dry-run").out
+    assert listed.count("a model of a") == 3 and "b wants them too" in listed and disk() == size
+    in_process(capsys, "prune", "--out", out)
+    assert disk() == size and not (out / "cache").exists() and not (out / "set-aside").exists()
+    freed = json.loads(in_process(capsys, "prune", "a", "--out", out, "--json").out)["bytes"]
+    assert [str(folder) for folder in out.glob("runs/*/model")] == [
+        runs[0]["model"]
+    ] and disk() == size - freed
+    in_process(capsys, "prune", runs[0]["model"], "--out", out)
+    assert not list(out.glob("runs/*/model")) and results() == before
+    assert "Unknown study" in in_process(capsys, "prune", small["data"] / "model", "--out", out, status=2).err
+    assert study(**small, variants="erm,balanced,jtt", name="a")["trained"] == 0
+
+
+def test_an_interrupted_studys_conclusion_says_how_to_finish(tmp_path, capsys):
+    with pytest.raises(Killed):
+        pretend(plan_of(variants="full,vanilla", name="a", out=tmp_path), most=4)
+    in_process(capsys, "report", "a", "--out", tmp_path)
+    assert "To finish the study" in (tmp_path / "reports" / "a" / "index.html").read_text("utf-8")
+
+
+def test_the_version(capsys):
+    assert (
+        in_process(capsys, "--version").out
+        == in_process(capsys, "ablate", "--version").out
+        == f"debias-tune {__version__}\n"
+    )

@@ -1,0 +1,124 @@
+"""`export`: writes a kept model as a stock Transformers sequence classifier."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import torch
+
+from search_spaces import InputError
+from trainables.classifier import Classifier
+from trainables.files import atomically, follow_umask
+from trainables.inference import infer
+from trainables.recipe import Recipe
+from trainables.training.exporting import NotStock, refuse_if_unlike, stock_classifier
+from trainables.worker.results import RECORD
+from tuner.commands.catalogue import ExportOptions
+from tuner.console.terminal import Terminal
+from tuner.loaded_model import LoadedModel
+from tuner.planning.systems import BUILT_IN
+from tuner.store.records import RunRecord
+from tuner.store.store import read_document
+
+PROBES = [
+    "All oaks are trees. All trees are plants. So all oaks are plants.",
+    "Nobody liked it, sadly!",
+    "Yes.",
+]
+CARD = """---
+library_name: transformers
+pipeline_tag: text-classification
+---
+
+# A text classifier
+
+`{encoder}`, fine-tuned with debias-tune's `{system}` system at seed {seed}. Its labels are {labels}.
+
+```python
+from transformers import pipeline
+
+classify = pipeline("text-classification", model="PATH_OF_THIS_FOLDER")
+print(classify({example}, truncation=True))
+```
+
+Give `truncation=True`: it was trained and scored on the first {limit} tokens. Its texts were also stripped,
+had runs of white space made one space, and were in Unicode's composed form (NFC).
+
+## Training
+{figures}
+```json
+{settings}
+```
+"""
+
+
+def run(options: ExportOptions) -> int:
+    model, target = LoadedModel(options.model), options.folder
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"{target} exists already. Name a new folder.")
+    layout, tokenizer = model.system.layout, model.preparer.tokenizer
+    tokenizer.model_max_length = min(model.config.max_length, model.preparer.encoder_limit)
+    labels = list(map(layout.name_of, layout.classes))
+    try:
+        texts, logits = _probed(model)
+        stock = stock_classifier(model.classifier, model.folder, labels)
+        refuse_if_unlike(stock, tokenizer, texts, logits)
+    except NotStock as why:
+        raise InputError(
+            f"{model.folder} cannot be a stock classifier: {why}. Nothing was written. To use it from "
+            "Python: "
+            f"tuner.api.load_model({str(model.folder)!r}).predict(rows)"
+        ) from None
+    with atomically(target) as draft:
+        stock.save_pretrained(draft)
+        tokenizer.save_pretrained(draft)
+        (draft / "README.md").write_text(_card(model, labels, tokenizer.model_max_length), "utf-8")
+        follow_umask(draft)
+    Terminal().result(
+        f'Wrote {target}. Load it with transformers.pipeline("text-classification", {str(target)!r}).'
+    )
+    return 0
+
+
+def _probed(model: LoadedModel) -> tuple[list[list[str]], torch.Tensor]:
+    """A few texts, with the model's logits for them."""
+    names, recipe = model.system.layout.text_names, model.preparer.recipe
+    classifier = model.classifier.cpu()
+    # A few texts cannot show that a user's code leaves every text alone.
+    own = getattr(recipe, "own", recipe)
+    is_own_code = type(own).texts is not Recipe.texts or type(classifier).forward is not Classifier.forward
+    if model.card.system not in BUILT_IN.values() and is_own_code:
+        raise NotStock("its system has its own way to read a text")
+    rows = pd.DataFrame({name: PROBES[number:] + PROBES[:number] for number, name in enumerate(names)})
+    texts = [rows[name].tolist() for name in names]
+    if recipe.texts(rows, model.card.fitted) != texts:
+        raise NotStock("it rewrites or drops a text before the encoder reads it")
+    classifier.config = model.config.model_copy(update={"precision": "fp32"})
+    return texts, infer(classifier, model.preparer.in_memory(rows)).logits
+
+
+def _card(model: LoadedModel, labels: list[str], limit: int) -> str:
+    is_pair, record = (
+        len(model.system.layout.texts) > 1,
+        read_document(model.folder.parent / RECORD, RunRecord),
+    )
+    figures = ""
+    if record:
+        accuracy = record.history[record.best_epoch - 1]["accuracy"]
+        figures = (
+            f"\nIts validation accuracy was {accuracy:.1f}%. That is one run, and no estimate for other "
+            "data.\n"
+        )
+    name = model.config.model
+    encoder = Path(name).name if name.startswith((".", "/", "~")) else name
+    settings = model.config.model_dump(mode="json", exclude={"model", *model.config.inert_fields()})
+    return CARD.format(
+        encoder=encoder,
+        system=model.system.name,
+        seed=record.seed if record else model.card.seed,
+        labels=", ".join(f"`` {label} ``" if "`" in label else f"`{label}`" for label in labels),
+        example='{"text": "The first text.", "text_pair": "The second."}' if is_pair else '"A text."',
+        limit=limit,
+        figures=figures,
+        settings=json.dumps(settings, indent=1),
+    )

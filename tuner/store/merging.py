@@ -1,0 +1,94 @@
+"""Brings another store's work in. Each part arrives whole or not at all, and nothing of ours is replaced."""
+
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from trainables.files import atomically, remove, write_json
+from trainables.worker.results import MODEL
+from tuner.store.records import StudyRecord
+from tuner.store.store import Store
+
+
+@dataclass
+class Merged:
+    # Keys of runs.
+    added: list[str] = field(default_factory=list)
+    same: list[str] = field(default_factory=list)
+    different: list[str] = field(default_factory=list)
+    damaged: list[str] = field(default_factory=list)
+    # By their name there, the name that they have here.
+    studies: dict[str, str] = field(default_factory=dict)
+
+
+def merge_stores(ours: Store, theirs: Store) -> Merged:
+    """Studies come last, so that none is ever here without its runs."""
+    merged = Merged()
+    for rows in theirs.row_hashes():
+        if ours.rows(rows) is None and (found := theirs.rows(rows)) is not None:
+            ours.add_rows(rows, found)
+    for key in theirs.run_keys():
+        getattr(merged, _merge_run(ours, theirs, key)).append(key)
+    for search in theirs.searches():
+        if not ours.proposals(search):
+            ours.add_proposals(search, theirs.proposals(search))
+    for study in theirs.studies():
+        if name := _merge_study(ours, theirs, study):
+            merged.studies[study.name] = name
+    return merged
+
+
+def _merge_run(ours: Store, theirs: Store, key: str) -> str:
+    if theirs.record(key) is None:
+        return "damaged"
+    if ours.record(key) is None:
+        if ours.run_folder(key).exists():
+            ours.set_aside(key, "damaged")
+        _copy(theirs.run_folder(key), ours.run_folder(key))
+        return "added"
+    sets = [rows for rows in theirs.evaluated_on(key) if theirs.metrics(key, rows)]
+    shared = [rows for rows in sets if ours.metrics(key, rows)]
+    files = [[store.predictions_file(key, rows).read_bytes() for rows in shared] for store in (ours, theirs)]
+    if not shared or files[0] != files[1]:
+        return "different"
+    # It is the same model, so what only they have of it is ours too.
+    for rows in set(sets) - set(ours.evaluated_on(key)):
+        for suffix in (".jsonl", ".json"):
+            _copy(*(store.predictions_file(key, rows).with_suffix(suffix) for store in (theirs, ours)))
+    if not ours.model(key) and (model := theirs.model(key)):
+        remove(ours.run_folder(key) / MODEL)
+        _copy(model, ours.run_folder(key) / MODEL)
+    return "same"
+
+
+def _merge_study(ours: Store, theirs: Store, study: StudyRecord) -> str | None:
+    """None if we have all of it already. Under a name that we have, it gets another."""
+    for name in (study.name, f"{study.name}-from-{theirs.id[:6]}"):
+        if (known := ours.study(name)) is None:
+            write_json(ours.study_file(name), study.as_json() | {"name": name})
+            return name
+        if _runs(study) <= _runs(known) and set(study.evaluations.values()) <= set(
+            known.evaluations.values()
+        ):
+            return None
+        if name != study.name and _runs(known) <= _runs(study):
+            # An earlier merge brought it, and it has grown there since.
+            write_json(ours.study_file(name), study.as_json() | {"name": name})
+            return name
+    return None
+
+
+def _runs(study: StudyRecord) -> set[str]:
+    return {key for point in study.points for key in point.keys}
+
+
+def _copy(source: Path, target: Path) -> None:
+    with atomically(target) as draft:
+        if source.is_dir():
+            draft.mkdir()
+            # Not copytree, which would bring their permissions along.
+            for part in sorted(source.rglob("*")):
+                copy = draft / part.relative_to(source)
+                copy.mkdir() if part.is_dir() else shutil.copyfile(part, copy)
+        else:
+            shutil.copyfile(source, draft)

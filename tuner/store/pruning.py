@@ -1,0 +1,94 @@
+"""What takes a store's disk, and what may go. A run's record and predictions never do."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from search_spaces.errors import unknown
+from trainables.worker.results import MODEL
+from tuner.store.records import StudyRecord
+from tuner.store.store import Store
+
+
+@dataclass(frozen=True)
+class Prunable:
+    what: str
+    path: Path
+    size: int
+    # Of a model.
+    key: str | None = None
+
+
+def size_of(path: Path) -> int:
+    return sum(file.lstat().st_size for file in path.rglob("*") if file.is_file())
+
+
+def keys_of(store: Store, study: StudyRecord, variant: str | None = None) -> set[str]:
+    """With their first stages, unless one variant is asked for."""
+    keys = {key for point in study.points if variant in (None, point.variant) for key in point.keys}
+    records = filter(None, map(store.record, keys)) if variant is None else ()
+    return keys | {record.first_stage.key for record in records if record.first_stage}
+
+
+def prunable(store: Store, models: Sequence[str]) -> tuple[list[Prunable], list[str]]:
+    """Also says which models are spared, because a study that was not named wants them."""
+    found = [
+        Prunable(what, folder, size_of(folder))
+        for what, folder in (("caches", store.derived.cache), ("set-aside runs", store.set_aside_folder))
+        if folder.exists()
+    ]
+    studies = {study.name: study for study in store.studies()}
+    named: dict[str, str] = {}
+    outright = {
+        key: name
+        for name in models
+        if name.partition(":")[0] not in studies
+        for key in [_key_of(store, name, studies)]
+    }
+    for name in (name for name in models if name not in outright.values()):
+        study, _, variant = name.partition(":")
+        if variant and variant not in studies[study].variants:
+            raise unknown(f"variant of {study}", variant, studies[study].variants)
+        named |= dict.fromkeys(sorted(keys_of(store, studies[study], variant or None)), name)
+    others = [
+        study for name, study in studies.items() if all(name != model.partition(":")[0] for model in models)
+    ]
+    spared = {key: study for key, study in _wanted(store, others) if key in named and key not in outright}
+    for key, name in (named | outright).items():
+        if key not in spared and (folder := store.model(key)):
+            found.append(
+                Prunable(
+                    f"a model of {name}" if key not in outright else "a model", folder, size_of(folder), key
+                )
+            )
+    notes = [
+        f"{list(spared.values()).count(study)} models stay, because {study} wants them too. Name it as well."
+        for study in dict.fromkeys(spared.values())
+    ]
+    return found, notes
+
+
+def _wanted(store: Store, studies: Sequence[StudyRecord]) -> Iterator[tuple[str, str]]:
+    for study in studies:
+        best = _best(store, study)
+        for key in filter(store.model, {key for point in study.points for key in point.keys}):
+            if study.wants_every_model or key in best or study.name in (store.holders(key) or ()):
+                yield key, study.name
+
+
+def _best(store: Store, study: StudyRecord) -> set[str]:
+    best: dict[object, tuple[float, str]] = {}
+    for point in study.points if study.keep_models == "best" else ():
+        for slot in study.slots(point):
+            if slot.validation_merit is not None and store.model(slot.key):
+                entry = slot.validation_merit, slot.key
+                best[point.config["model"]] = max(entry, best.get(point.config["model"], entry))
+    return {key for _, key in best.values()}
+
+
+def _key_of(store: Store, name: str, studies: dict[str, StudyRecord]) -> str:
+    path = Path(name).expanduser().resolve()
+    key = path.parent.name if path.name == MODEL else path.name
+    if store.record(key) and (name == key or store.run_folder(key) in (path, path.parent)):
+        return key
+    raise unknown("study, run or model of this store", name, studies)

@@ -1,0 +1,54 @@
+"""A study's saved view in MLflow: its variants, each with its verdict and its metrics."""
+
+from analysis.cells import condition_metrics, signed
+from analysis.findings import SAME_RUN
+from analysis.results import Results
+from analysis.study import Point
+from analysis.verdicts import verdicts
+from tuner.tracking.mlflow_client import safe_name
+
+MOST_CONDITIONS = 12
+
+
+class StudyView:
+    def __init__(self, key: str, results: Results) -> None:
+        self.key, self.results, self.study = key, results, results.study
+        # A parent may serve several studies, so each has tags of its own there.
+        self.member, self.verdict = f"study.{key}", f"verdict.{safe_name(self.study.name)}"
+        self.search = f"tags.`{self.member}` = 'shown'"
+
+    def tags(self, point: Point) -> dict[str, str]:
+        """For the point's parent run. Tuned values that lost are left out of the view."""
+        twins = [other for other in self.study.points if other.point == point.point]
+        is_shown = any(slot.chosen for twin in twins for slot in self.study.slots(twin))
+        verdict = self._verdict(twins) if is_shown else "not chosen"
+        names = ", ".join(dict.fromkeys(twin.variant for twin in twins))
+        return {
+            self.member: "shown" if is_shown else "hidden",
+            self.verdict: verdict,
+            # Of the latest study to reach it.
+            "verdict": verdict,
+            "study": self.study.name,
+            "variants": names,
+        }
+
+    def columns(self) -> list[str]:
+        results, headline = self.results, self.results.headline
+        names = [metric.name for metric in results.brief_metrics()]
+        names += condition_metrics(results, headline)[:MOST_CONDITIONS]
+        means = [safe_name(f"{headline}_{name}_mean") for name in names]
+        return [*(f"metrics.`{name}`" for name in ["seeds", *means]), f"tags.`{self.verdict}`"]
+
+    def _verdict(self, twins: list[Point]) -> str:
+        names = {twin.variant for twin in twins}
+        part = next(part for part in self.results.by_model if part.model == twins[0].config["model"])
+        for found in verdicts(part) if len(part.scored()) else ():
+            if found.variant in names and found.metric == self.study.metric and found.verdict != SAME_RUN:
+                gap = (
+                    ""
+                    if found.difference is None
+                    else f" ({signed(found.difference)} against {found.reference})"
+                )
+                return found.verdict + gap
+        is_reference = self.study.reference in names or twins[0].base == self.study.reference_base
+        return "reference" if is_reference else "no verdict"
