@@ -30,6 +30,20 @@ class Citations:
     def bib(self) -> str:
         return "".join(f"{self._entries[key]}\n\n" for key in self.cited)
 
+    def as_plain_text(self, text: str) -> str:
+        def author_and_year(key: str) -> str:
+            authors, year = (
+                re.findall(rf"{name} = {{(.*)}}", self._entries[key])[0] for name in ("author", "year")
+            )
+            names = [author.partition(",")[0] for author in authors.split(" and ")]
+            return f"{' and '.join(names) if len(names) < 3 else f'{names[0]} et al.'} {year}"
+
+        return re.sub(
+            f"{OPEN}(.*?){CLOSE}",
+            lambda cited: f" ({'; '.join(map(author_and_year, cited[1].split(',')))})",
+            text,
+        )
+
     def _cite(self, keys: list[str]) -> str:
         self.cited |= dict.fromkeys(keys)
         return f"{OPEN}{','.join(keys)}{CLOSE}" if keys else ""
@@ -40,16 +54,4 @@ def as_latex(text: str) -> str:
     return "".join(
         rf"~\cite{{{part}}}" if number % 2 else (" " if part.startswith(" ") else "") + flowing(part)
         for number, part in enumerate(parts)
-    )
-
-
-def as_plain_text(text: str) -> str:
-    def author_and_year(key: str) -> str:
-        author, year = re.findall(r"([a-z]+)(\d{4})", key)[0]
-        return f"{author.capitalize()} {year}"
-
-    return re.sub(
-        f"{OPEN}(.*?){CLOSE}",
-        lambda cited: f" ({'; '.join(map(author_and_year, cited[1].split(',')))})",
-        text,
     )

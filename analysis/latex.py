@@ -36,13 +36,15 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
 # What pdfLaTeX's default font encoding lacks. Such a character is written as its code point.
 _BEYOND_LATEX = re.compile(r"[^ -~À-ÏÑ-Ýß-ïñ-ýÿ–—‘’“”]")
 # In points, at \small. The page is ACL's, with a little to spare, because the widths are estimates.
-COLUMN, PAGE, WIDEST_SHRUNK = 205, 420, 500
-CHARACTER, CAPITAL, GAP, PARAGRAPH = 4.9, 7.2, 8, 150
+COLUMN, PAGE, WIDEST_SHRUNK = 205, 420, 560
+NARROW, USUAL, WIDE, GAP, PARAGRAPH = 3.3, 4.9, 7.4, 8, 150
 LONG_CELL, MOST_LINES = 34, 40
 
 
 def escaped(text: str) -> str:
     written = "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+    # Two hyphens, as in an option's name, would become a dash.
+    written = written.replace("--", "-{}-")
     return _BEYOND_LATEX.sub(lambda match: f"{{[}}U+{ord(match[0]):04X}{{]}}", written)
 
 
@@ -155,5 +157,7 @@ def _width(table: Table) -> float:
 def _points(text: str) -> float:
     # A character that LaTeX lacks is written as eight.
     spelt = _BEYOND_LATEX.sub(lambda match: "W" if match[0] in _LATEX else "[U+WWWW]", text)
-    width = sum(CAPITAL if character.isupper() or character in "mw%&" else CHARACTER for character in spelt)
+    width = sum(
+        NARROW if c in "fijlt.,:;!'()- " else WIDE if c.isupper() or c in "mw%&+=#@" else USUAL for c in spelt
+    )
     return width * (1.12 if is_best(text) else 1) + (10 if getattr(text, "mark", "") else 0)

@@ -85,4 +85,4 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
         notes.append("Steps include first stages.")
     if any(point.is_baseline for point in study.points):
         notes.append("Group labels: the rows whose groups a baseline read.")
-    return [*notes, *study.cautions]
+    return [*notes, *study.cautions_for_a_paper]

@@ -51,7 +51,7 @@ def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         else ""
     )
     data = "synthetic data" if study.data.startswith("generated") else named(study.data)
-    yield f"We trained on {data} ({sizes['train']:,} rows{sampled})."
+    yield f"We trained on {data}, which has {sizes['train']:,} rows{sampled}."
     is_dealt = bool(study.folds) and study.folds[0][VALIDATION] != study.evaluations[VALIDATION]
     if study.folds:
         inner = ", and each run's validation rows were split off its other folds" if is_dealt else ""
@@ -66,7 +66,7 @@ def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         if not (study.folds and name == HELD_OUT) and not (is_dealt and name == VALIDATION)
     ]
     if sets:
-        yield f"We evaluated on {in_words([f'{named(name)} ({sizes[name]:,} rows)' for name in sets])}."
+        yield f"We evaluated on {in_words([f'{sizes[name]:,} rows of {named(name)}' for name in sets])}."
 
 
 def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
@@ -199,7 +199,7 @@ def _test(results: Results, cite: Citations) -> Iterator[str]:
             yield (
                 f"A difference within {study.margin:g} points, by two one-sided tests, counts as equivalent."
             )
-    yield from [*study.cautions, *results.warnings]
+    yield from [*study.cautions_for_a_paper, *results.warnings]
 
 
 def _compute(results: Results) -> Iterator[str]:
@@ -208,7 +208,7 @@ def _compute(results: Results) -> Iterator[str]:
         return
     names = machines.reindex(columns=["processor"])["processor"].astype(object).fillna(machines["device"])
     places = [
-        f"{name} ({threads} {'thread' if threads == 1 else 'threads'} a run)"
+        f"{name} with {threads} {'thread' if threads == 1 else 'threads'} a run"
         if device.startswith("cpu")
         else name
         for name, device, threads in zip(names, machines["device"], machines["threads"], strict=True)

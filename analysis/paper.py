@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from analysis.citations import Citations, as_latex, as_plain_text
+from analysis.citations import Citations, as_latex
 from analysis.latex import flowing, label_of, latex_table
 from analysis.methods_paragraph import methods_paragraph
 from analysis.results import Results
@@ -48,10 +48,10 @@ class Paper:
         methods = methods_paragraph(results, citations)
         files = {
             "methods.tex": rf"{{\setlength{{\emergencystretch}}{{5em}}{as_latex(methods)}\par}}" + "\n",
-            "methods.txt": as_plain_text(methods) + "\n",
+            "methods.txt": citations.as_plain_text(methods) + "\n",
             "references.bib": citations.bib(),
             "paper.tex": "\n".join([PREAMBLE, *self.floats, ENDING]),
         }
         for name, text in files.items():
             (folder / name).write_text(text, "utf-8")
-        return as_plain_text(methods)
+        return citations.as_plain_text(methods)

@@ -162,6 +162,16 @@ class Study(Part):
         return with_own(list(own))
 
     @property
+    def cautions_for_a_paper(self) -> list[str]:
+        rates = [
+            rate for caution in self.cautions for rate in re.findall(r"verdicts is up to (\d+%)", caution)
+        ]
+        return [
+            f"The seeds were increased after an earlier look, so the error rate may be up to {r}."
+            for r in rates
+        ]
+
+    @property
     def is_tuned(self) -> bool:
         return any(point.tuned for point in self.points)
 

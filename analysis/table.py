@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Self
 
 NOTHING = "–"
@@ -57,12 +58,19 @@ class Table:
 
     def side_by_side(self, fits: Callable[["Table"], bool]) -> Iterator["Table"]:
         """In as few parts as fit, each with the first column."""
-        start = 1
-        for end in range(3, len(self.header) + 1):
-            if not fits(self._columns([0, *range(start, end)])) and end - 1 > start:
-                yield self._columns([0, *range(start, end - 1)])
-                start = end - 1
-        yield self._columns([0, *range(start, len(self.header))])
+        columns = range(1, len(self.header))
+        # Columns under one title stay together, if they fit.
+        runs = [list(run) for _, run in groupby(columns, lambda i: (self.spans and self.spans[i]) or i)]
+        pieces = [
+            part for run in runs for part in ([run] if fits(self._columns([0, *run])) else [[i] for i in run])
+        ]
+        chosen = [0]
+        for piece in pieces:
+            if len(chosen) > 1 and not fits(self._columns(chosen + piece)):
+                yield self._columns(chosen)
+                chosen = [0]
+            chosen = chosen + piece
+        yield self._columns(chosen)
 
     def to_csv(self) -> str:
         def inert(cell: object) -> str:

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from analysis.metrics import ACCURACY, BUILT_IN, Metric
+from analysis.metrics import ACCURACY, Metric
 from analysis.metrics.counts import Predicted
-from analysis.metrics.mlaci import CELLS
+from analysis.metrics.mlaci import CELLS, CONTENT_EFFECT, SCORE
+from analysis.metrics.standard import BALANCED_ACCURACY, MACRO_F1, MCC, WORST_GROUP_ACCURACY
 from analysis.statistics.judging import BETTER, EQUIVALENT, WORSE
 from analysis.statistics.looks import Looks
 from analysis.statistics.redraws import Measured, Redraws
@@ -43,12 +44,17 @@ class World:
     folds: int = 1
     # Equally good values that the reference is tuned over. No variant is, which is the least fair case.
     tuned_over: int = 1
+    # One row in this many is of a second category, which is this much harder.
+    rare_one_in: int = 0
+    harder: float = 0.0
 
 
 @cache
-def evaluation_set(size: int) -> tuple[pd.DataFrame, Redraws]:
+def evaluation_set(size: int, rare_one_in: int = 0) -> tuple[pd.DataFrame, Redraws]:
     conditions = np.resize(CELLS, size)
     rows = pd.DataFrame({"condition": conditions, "label": np.isin(conditions, ("pv", "iv"))})
+    if rare_one_in:
+        rows["category"] = np.where(np.arange(size) // len(CELLS) % rare_one_in, "usual", "rare")
     return rows, Redraws(rows)
 
 
@@ -72,10 +78,12 @@ class SimulatedStudy:
     def run(
         self, looks: Looks, metric: Metric = ACCURACY, margin: float | None = None
     ) -> tuple[list[str], int]:
-        return run_study(self.variants, evaluation_set(self.world.rows)[1], looks, metric, margin)
+        return run_study(
+            self.variants, evaluation_set(self.world.rows, self.world.rare_one_in)[1], looks, metric, margin
+        )
 
     def _variant(self, accuracy: float, common: np.ndarray, values: int) -> list[Measured]:
-        world, redraws = self.world, evaluation_set(self.world.rows)[1]
+        world, redraws = self.world, evaluation_set(self.world.rows, self.world.rare_one_in)[1]
         fold_of_row = np.arange(world.rows) // len(CELLS) % world.folds
         folds = [np.flatnonzero(fold_of_row == fold) for fold in range(world.folds)]
         skills, predictions = map(
@@ -109,8 +117,10 @@ class SimulatedStudy:
         self, accuracy: float, common: np.ndarray, fold_of_row: np.ndarray, values: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each value's skills and predictions. A run is right on the rows easier than its skill."""
-        world, rng, rows = self.world, self.rng, evaluation_set(self.world.rows)[0]
+        world, rng, rows = self.world, self.rng, evaluation_set(self.world.rows, self.world.rare_one_in)[0]
         leaning = np.where(rows["condition"].isin(("pv", "ii")), world.bias, -world.bias) / 2
+        if world.rare_one_in:
+            leaning = leaning - world.harder * rows["category"].eq("rare").to_numpy()
         for _ in range(values):
             skill = accuracy + world.deviation * rng.standard_normal((self.seeds, world.folds))
             difficulty = (
@@ -183,13 +193,33 @@ def print_errors(count: int, draws: int, sets: Sequence[tuple[int, int, float]])
 
 
 def print_metrics(count: int, draws: int) -> None:
-    others = BUILT_IN[1:]
+    others = (CONTENT_EFFECT, SCORE)
     print(f"| Rows | Content effect | {' | '.join(f'{m.name}: one look | growing' for m in others)} |")
     for rows, folds in ((144, 1), (960, 5)):
         for bias in (0.0, 20.0):
             plans = [(looks, metric) for metric in others for looks in (THREE, GROWING)]
             world = World(rows, deviation=5.0, bias=bias, folds=folds)
             _print_row([rows, bias], false_differences(world, count, draws, plans))
+
+
+def print_groups(count: int, draws: int) -> None:
+    """A minimum is least like a normal where groups tie, and where they are small."""
+    worlds = {
+        "4 of 36, tied": World(144),
+        "4 of 36, tied, deviation 5": World(144, deviation=5.0),
+        "4 of 240, tied, deviation 5": World(960, deviation=5.0),
+        "4 of 240, two 20 points harder, deviation 5": World(960, deviation=5.0, bias=20.0),
+        "4 of 240, tied, collapsing": World(960, collapses=COLLAPSING),
+        "4 of 240 in 5 folds, tied, deviation 5": World(960, deviation=5.0, folds=5),
+        "4 of 220 and 4 of 20, 30 points harder": World(960, deviation=5.0, rare_one_in=12, harder=30.0),
+        "4 of 240, tied, seven comparisons": World(960, comparisons=7, deviation=5.0),
+    }
+    print("| Groups | Worst group: one look | growing | Others: one look | growing |")
+    for name, world in worlds.items():
+        others = (MACRO_F1, BALANCED_ACCURACY, MCC) if world.bias else ()
+        plans = [(looks, m) for m in (WORST_GROUP_ACCURACY, *others) for looks in (THREE, GROWING)]
+        shares = false_differences(world, count, draws, plans)
+        _print_row([name], shares[:2] + ([max(shares[2::2]), max(shares[3::2])] if shares[2:] else []))
 
 
 def print_tuning(count: int, draws: int) -> None:
@@ -220,6 +250,7 @@ def main() -> None:
         "errors": partial(print_errors, sets=[(144, 1, 10.0), (960, 1, 5.0)]),
         "folds": partial(print_errors, sets=[(960, 5, 5.0)]),
         "metrics": print_metrics,
+        "groups": print_groups,
         "tuning": print_tuning,
         "power": print_power,
     }

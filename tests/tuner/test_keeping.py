@@ -46,15 +46,12 @@ def test_a_resumed_sweep_spares_a_model_that_another_study_asked_for(learning):
 
 
 def test_extra_trials_leave_one_model_and_a_best_run_with_none_is_named(learning):
-    study("sweep", **learning, **RATES | {"values": "1e-9,0.02"}, keep_models="best")
-    before = kept(learning)
-    runs = study("sweep", **learning, **RATES | {"values": "1e-9,0.02"}, keep_models="best", extra_trials=3)[
-        "runs"
-    ]
-    assert kept(learning) == {
-        max(runs, key=lambda run: (run["metrics"]["validation"]["accuracy"], run["key"]))["key"]
-    }
-    assert kept(learning) != before
+    sweep = learning | RATES | {"values": "1e-9,0.5", "keep_models": "best"}
+    study("sweep", **sweep)
+    plan = plan_of("sweep", **sweep, extra_trials=1)
+    plan.store.add_proposals(*plan.searches.values(), [{"learning_rate": 1e-3}])
+    proposed = study("sweep", **sweep, extra_trials=1)["runs"][-1]
+    assert proposed["origin"] == "optuna" and kept(learning) == {proposed["key"]}
     other = learning | {"out": learning["out"] / "other"}
     study("sweep", **other, **RATES | {"values": "1e-3"}, keep_models="none")
     said = " ".join(
