@@ -69,7 +69,7 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
         alike = f", ≈ equivalent to it within {study.margin:g} points" if study.margin else ""
         notes.append(
             f"▲ better than {reference_shown(results)}, ▼ worse{alike}, at 5% after Holm's correction; "
-            "a figure with no mark has no verdict."
+            "with no mark, no difference was shown."
         )
     if lower := dict.fromkeys(metric_name(metric.name) for _, metric in columns if metric.lower_is_better):
         notes.append(f"Lower is better for {', '.join(lower)}.")
