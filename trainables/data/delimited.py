@@ -59,6 +59,10 @@ class _Delimited:
         """True where each line is one whole row as it stands, and reading quotes would break that."""
         if self.has_parses or self.separator == "," or (self.is_csv and len(self.header) == 1):
             return self.has_parses
+        with self.opened() as file:
+            if next(islice(file, self.skipped, None)).rstrip().endswith('"'):
+                # Its header is quoted.
+                return False
         lines, has_stray, has_doubled = 0, False, False
         for _, row in self.rows(quotes_are_text=True):
             if any(row) and len(row) != len(self.header):

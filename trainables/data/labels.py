@@ -77,6 +77,13 @@ def classes_of(table: RawTable, cells: pd.Series, hints: SetHints) -> list[str]:
     return classes
 
 
+def alike_classes(classes: list[str]) -> list[str]:
+    """Those that differ only in a full stop, a hyphen or the like, as a slip of the pen would."""
+    names = pd.Series(classes)
+    plain = names.str.normalize("NFKC").str.lower().str.replace(r"(?<=[^\d])[ _.-]", "", regex=True)
+    return names[plain.duplicated(keep=False)].tolist()
+
+
 def decoded_attribute(table: RawTable, cells: pd.Series, spellings: Mapping[str, Any]) -> pd.Series:
     keys, known = keys_of(cells), ", ".join(text for text in spellings if text)
     refuse_first(table, cells, ~keys.isin(spellings), f"unknown {cells.name} {{value!r}}. Known: {known}.")

@@ -13,7 +13,15 @@ from search_spaces.layout import ID, Column, Layout, Shape
 from trainables.data.cells import as_text, checked_ids, checked_texts, keys_of, refuse_first
 from trainables.data.headers import find_headers, lacking_headers, names_of, other_texts
 from trainables.data.hints import SetHints, Unreadable, listed
-from trainables.data.labels import NO_LABEL, Meanings, classes_of, decoded, decoded_attribute, meanings_of
+from trainables.data.labels import (
+    NO_LABEL,
+    Meanings,
+    alike_classes,
+    classes_of,
+    decoded,
+    decoded_attribute,
+    meanings_of,
+)
 from trainables.data.raw import RawTable, header_key
 
 NO_GOLD_LABEL = (NO_LABEL, "-1")
@@ -76,6 +84,10 @@ class SetReader:
         if layout.is_open and not layout.classes:
             classes = classes_of(self.table, labels, self.hints)
             self.layout = layout = layout.shaped(Shape(classes=classes, texts=layout.text_names))
+            if alike := alike_classes(classes):
+                self.remarks.append(
+                    f"kept apart, though alike: {listed(alike)} (--label VALUE=CLASS joins them)"
+                )
             if "-1" in classes:
                 self.remarks.append(
                     f"-1 is a class ({self.hints.option('label', '-1', NO_LABEL)} would drop it)"

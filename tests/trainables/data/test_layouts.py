@@ -196,6 +196,16 @@ def test_classes_are_as_spelt_and_minus_one_is_one(tmp_path):
     assert rows["label"].tolist() == rows["condition"].tolist() == ["Good", "-1", "Good", "Good", "2"]
 
 
+def test_classes_that_look_like_a_slip_are_named(tmp_path):
+    line = read(table(tmp_path, enumerate(["good", "good.", "1", "-1"])), CLASSIFY)[1]
+    assert "kept apart, though alike: 'good', 'good.' (" in line
+
+
+def test_a_quoted_header_outweighs_a_stray_quote(tmp_path):
+    (tmp_path / "a.tsv").write_text('"text"\t"label"\n"a"\t"x"\n5" b\t"y"\n')
+    assert read(tmp_path / "a.tsv", CLASSIFY)[0]["text"].tolist() == ["a", '5" b']
+
+
 def test_rows_with_no_group_are_not_the_group_called_none(tmp_path):
     file = table(tmp_path, [["a", "x", "none"], ["b", "y", ""]], header=["text", "label", "group"])
     assert read(file, CLASSIFY)[0]["category"].tolist() == ["none", "(blank)"]
