@@ -49,7 +49,9 @@ class Match:
 
 
 def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[Verdict]:
-    study = first.results.study.model_copy(update={"looks": [], "margin": margin, "ended": False})
+    study = first.results.study.model_copy(
+        update={"looks": [], "margin": margin, "ended": False, "points": []}
+    )
     judged_as, found = replace(first.results, study=study), []
     metrics = with_first(study.metric, BUILT_IN)
     for evaluation in study.sets:
@@ -80,6 +82,14 @@ def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[V
             advice = [re.sub(r"--max-seeds (\d+)", r"\1 seeds in each study", finding.advice)]
             if (match.name == VALIDATION) != (evaluation == VALIDATION):
                 advice.append("these rows are validation to one side only, which may favour it")
+            sides = ((first, evaluation), (side, match.name))
+            if optimistic := [
+                s.label for s, name in sides if name == VALIDATION and s.results.study.chose_settings
+            ]:
+                advice.append(
+                    f"optimistic for {' and '.join(optimistic)}, whose settings were chosen on these rows"
+                )
+            finding = replace(finding, optimistic=bool(optimistic))
             fields = asdict(replace(finding, advice="; ".join(filter(None, advice)), max_seeds=None))
             found.append(
                 Verdict(
@@ -116,6 +126,16 @@ def differences(first: Side, other: Side) -> Iterator[str]:
     traits = [_traits(side) for side in (first, other)]
     for name in (name for name in traits[0] if name in traits[1] and traits[0][name] != traits[1][name]):
         yield f"{name}: {traits[0][name]} against {traits[1][name]}"
+    ours, theirs = first.results.study, other.results.study
+    # Another system's rows have other columns, and so always another fingerprint.
+    if ours.system == theirs.system and len({ours.training_rows, theirs.training_rows} - {None}) > 1:
+        yield "the training rows"
+    model = first.results.model
+    if (
+        model == other.results.model
+        and len({ours.model_files.get(model), theirs.model_files.get(model)} - {None}) > 1
+    ):
+        yield f"the files of {model}"
 
 
 def _by_text(results: Results, evaluation: str) -> tuple[np.ndarray, list[tuple[str, ...]]]:

@@ -39,7 +39,9 @@ def conclusion(results: Results) -> list[str]:
 def _answer(results: Results, opening: str) -> Iterator[str]:
     study, found = results.study, _primary(results, results.headline)
     if not found:
-        yield "There is no other variant to compare with, so there is no verdict."
+        is_alone = len(study.variants) == 1 or not study.reference
+        why = "There is no reference to compare with" if is_alone else "No other variant has a finished seed"
+        yield f"{why}, so there is no verdict."
         return
     if len(study.seeds) == 1 and not study.looks:
         yield "One seed cannot tell a difference from noise, so there is no verdict."
@@ -66,7 +68,7 @@ def _answer(results: Results, opening: str) -> Iterator[str]:
         for verdict, verbs in ((WORSE, ("helps", "help")), (BETTER, ("hurts", "hurt"))):
             if removed := [part for v in found if v.verdict == verdict and (part := _part_removed(study, v))]:
                 yield f"So, beside the other parts, {in_words(removed)} {verbs[len(removed) > 1]}."
-    if results.headline == VALIDATION and (study.is_tuned or (results.runs["origin"] == "optuna").any()):
+    if results.headline == VALIDATION and study.chose_settings:
         yield "Settings were chosen on these very rows, so these verdicts are optimistic."
 
 

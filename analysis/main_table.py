@@ -73,16 +73,14 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
         )
     if lower := dict.fromkeys(metric_name(metric.name) for _, metric in columns if metric.lower_is_better):
         notes.append(f"Lower is better for {', '.join(lower)}.")
-    if (
-        study.is_tuned
-        or (results.runs["report_epoch"] == "best").any()
-        or (results.runs["origin"] == "optuna").any()
-    ):
+    if study.chose_settings or (results.runs["report_epoch"] == "best").any():
         notes.append(
             f"Epochs or settings were chosen on {results.printed(VALIDATION)}, which flatters its figures."
         )
     if "first_stage_steps" in results.runs:
         notes.append("Steps include first stages.")
     if any(point.is_baseline for point in study.points):
-        notes.append("Group labels: the rows whose groups a baseline read.")
+        notes.append(
+            "Group labels: the rows whose groups trained a baseline, or chose an epoch or a setting."
+        )
     return [*notes, *study.cautions_for_a_paper]

@@ -1,5 +1,6 @@
 """Describes what a study did, for a paper's methods section."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 from analysis.cells import in_words, metric_name, reference_shown
 from analysis.citations import Citations
 from analysis.results import Results
-from analysis.study import HELD_OUT, VALIDATION, Point, short
+from analysis.study import GENERATED, HELD_OUT, VALIDATION, Point, Study, plain_name, short
 
 SYSTEMS = {"mlaci": "MLA-CI", "acda": "acda"}
-DATA = ("semeval", "snli", "mnli", "multi_nli", "hans")
+DATA, HANS_ROWS = ("semeval", "snli", "mnli"), 30_000
+NAMED_OTHERWISE = ("model", "method", "wordnet")
 # Said in a sentence of their own, or of no use to a reader.
 GENERAL = set(
     "model epochs learning_rate batch_size accumulation_steps weight_decay warmup_ratio max_grad_norm "
@@ -37,86 +39,82 @@ def methods_paragraph(results: Results, cite: Citations) -> str:
 def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     study, sizes = results.study, results.study.sizes
 
-    def named(name: str) -> str:
-        # Only its name can say which public set a file is.
-        known = [
-            topic for topic in DATA if topic in name.lower().replace(".", "/").replace("-", "/").split("/")
-        ]
-        return results.plain_name(name) + cite.of(*known)
+    def rows_of(name: str, size: int) -> str:
+        # Only its name can say which public set a file is. Hans may be the user's.
+        words = set(re.split(r"[^a-z]+", plain_name(name).lower().replace("multi_nli", "mnli")))
+        known = words & {*DATA, *(["hans"] if size == HANS_ROWS else [])}
+        return f"{size:,} rows of {results.plain_name(name)}{cite.of(*known)}"
 
-    sample = usual.config.get("max_train_examples")
-    sampled = (
-        f", of which a fixed sample of {sample:,} was used"
-        if isinstance(sample, int) and sample < sizes["train"]
-        else ""
-    )
-    data = "synthetic data" if study.data.startswith("generated") else named(study.data)
-    yield f"We trained on {data}, which has {sizes['train']:,} rows{sampled}."
     is_dealt = bool(study.folds) and study.folds[0][VALIDATION] != study.evaluations[VALIDATION]
+    data = (
+        f"{sizes['train']:,} synthetic rows"
+        if study.data == GENERATED
+        else rows_of(study.data, sizes["train"])
+    )
+    yield f"We used {data} for {'cross-validation' if study.folds else 'training'}."
+    sample = usual.config.get("max_train_examples")
+    if "max_train_examples" not in _varied(study) and isinstance(sample, int) and sample < sizes["train"]:
+        yield f"A run trained on a fixed sample of at most {sample:,} of them."
     if study.folds:
+        together = f", in which rows with the same {study.fold_by} stay together" if study.fold_by else ""
         inner = ", and each run's validation rows were split off its other folds" if is_dealt else ""
         yield (
-            f"The rows were dealt into {len(study.folds)} stratified folds, the same for every run. Each "
-            "fold was "
-            f"held out once for each seed{inner}."
+            f"The rows were dealt into {len(study.folds)} stratified folds{together}, the same for every "
+            "run. "
+            f"Each fold was held out once for each seed{inner}."
         )
-    sets = [
-        name
-        for name in study.sets
-        if not (study.folds and name == HELD_OUT) and not (is_dealt and name == VALIDATION)
-    ]
-    if sets:
-        yield f"We evaluated on {in_words([f'{sizes[name]:,} rows of {named(name)}' for name in sets])}."
+    described = {HELD_OUT} if study.folds else set()
+    if is_dealt or study.validation_is_split_off:
+        described.add(VALIDATION)
+    if study.validation_is_split_off and not study.folds:
+        yield f"Another {sizes[VALIDATION]:,} of its rows, split off by class, were the validation set."
+    if sets := [rows_of(name, sizes[name]) for name in study.sets if name not in described]:
+        yield f"We {'also ' if described else ''}evaluated on {in_words(sets)}."
+
+
+def _varied(study: Study) -> set[str | None]:
+    return {study.field, *study.searched, *(name for point in study.points for name in point.tuned)}
 
 
 def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     study, points = results.study, list({point.variant: point for point in results.study.points}.values())
     own = [point for point in points if not point.is_baseline and point.variant != "erm"]
-    swaps = study.system == "acda" and any(point.config["augmentation"] for point in own)
-    described = []
-    for point in points[:MOST_DESCRIBED]:
-        method, config = str(point.config.get("method")), point.config
-        fields = (
-            point.in_effect
-            if point.is_baseline
-            else [
-                n for n in config if config[n] != usual.config[n] and n not in ("model", "method", "wordnet")
-            ]
-        )
-        settings = [
-            f"{name} {short(config[name])}"
-            for name in fields
-            if name not in point.tuned and name != study.field
-        ]
-        settings = [
-            *settings,
-            *(
-                [f"with the bias model {point.bias_model}{cite.of(point.bias_model)}"]
-                if point.bias_model
-                else []
-            ),
-        ]
-        source = cite.of(method) if point.is_baseline else ""
-        is_told = settings and point.variant != "erm" and point.origin == "grid"
-        described.append(
-            results.printed(point.variant) + source + (f" ({', '.join(settings)})" if is_told else "")
-        )
-    if len(points) > MOST_DESCRIBED:
-        described.append(f"{len(points) - MOST_DESCRIBED} more")
     if own and study.system in SYSTEMS:
+        swaps = study.system == "acda" and any(point.config["augmentation"] for point in own)
         words = f", with word swaps from WordNet{cite.of('wordnet')}" if swaps else ""
         yield f"The system is {SYSTEMS[study.system]}{cite.of(study.system)}{words}."
-    yield f"We compared {in_words(described)}." if len(points) > 1 else f"We trained {described[0]}."
-    if not usual.is_baseline and (
-        settings := [n for n in usual.in_effect if n not in GENERAL and n not in usual.tuned]
-    ):
+    described = [_variant(results, point, usual, cite) for point in points[:MOST_DESCRIBED]]
+    if len(points) > MOST_DESCRIBED:
+        described.append(f"{len(points) - MOST_DESCRIBED} more")
+    yield f"We trained {in_words(described)}."
+    settings = [name for name in usual.in_effect if name not in GENERAL | _varied(study)]
+    if settings and not usual.is_baseline and usual.variant != "erm":
         listed = ", ".join(f"{name} {short(usual.config[name])}" for name in settings)
         yield f"{results.printed(usual.variant)} has {listed}."
 
 
+def _variant(results: Results, point: Point, usual: Point, cite: Citations) -> str:
+    config, is_plain = point.config, point.is_baseline or point.variant == "erm"
+    changed = [name for name in config if config[name] != usual.config[name] and name not in NAMED_OTHERWISE]
+    # A baseline has the system's own parts off, which needs no listing.
+    fields = [
+        *(point.in_effect if point.is_baseline else ()),
+        *(n for n in changed if n in GENERAL or not is_plain),
+    ]
+    said_elsewhere = {results.study.field, *point.tuned, *(config if point.origin == "optuna" else ())}
+    settings = [f"{name} {short(config[name])}" for name in fields if name not in said_elsewhere]
+    if point.bias_model:
+        settings.append(f"with the bias model {point.bias_model}{cite.of(point.bias_model)}")
+    method = str(config.get("method")) if point.is_baseline else ""
+    kind = f", which is {method}" if method not in point.variant else ""
+    return f"{results.printed(point.variant)}{kind}{cite.of(method)}" + (
+        f" ({', '.join(settings)})" if settings else ""
+    )
+
+
 def _training(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     study, config = results.study, dict[str, Any](usual.config)
-    varied = {study.field, *(name for point in study.points for name in point.tuned)}
+    varied = _varied(study)
 
     def value(name: str) -> str:
         return "as below" if name in varied else short(config[name])
@@ -163,12 +161,11 @@ def _choices(results: Results, cite: Citations) -> Iterator[str]:
     if tried:
         grids = in_words([f"{name} from {', '.join(values)}" for name, values in tried.items()])
         within = ", within each fold" if study.folds else ""
-        yield f"Each variant took {grids}, by its mean validation {primary}{within}."
+        yield f"Each variant took those that affect it of {grids}, by its mean validation {primary}{within}."
     if proposed := len({point.variant for point in study.points if point.origin == "optuna"}):
-        yield (
-            f"Optuna{cite.of('optuna')} proposed {proposed} of the points, by validation "
-            f"{metric_name(study.objective.name)}."
-        )
+        ranges = in_words([f"{name} {span}" for name, span in study.searched.items()])
+        by = f"by validation {metric_name(study.objective.name)}" + (f", over {ranges}" if ranges else "")
+        yield f"Optuna{cite.of('optuna')} proposed {proposed} of the points, {by}."
 
 
 def _test(results: Results, cite: Citations) -> Iterator[str]:
@@ -185,7 +182,7 @@ def _test(results: Results, cite: Citations) -> Iterator[str]:
             f"{in_words(list(map(str, study.looks)))} "
             f"seeds, over which the error rate was spent{cite.of('looks')}."
         )
-    if len(study.variants) > 1 and (study.looks or len(study.seeds) > 1):
+    if study.reference and len(study.variants) > 1 and (study.looks or len(study.seeds) > 1):
         yield (
             f"Each variant was compared with {reference_shown(results)}, paired by seed and row, with "
             f"{metric_name(study.metric)} "

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 from analysis.metrics import Metric, with_own
 
 VALIDATION, HELD_OUT = "validation", "held_out"
+GENERATED = "generated (synthetic, not the paper's data)"
 # Columns that stand beside the metrics in a study's data frames.
 RESERVED_NAMES = """accuracy key keys variant model seed fold chosen tuned origin base status objective
 value evaluation steps epoch best_epoch report_epoch train_examples train_seconds
@@ -21,6 +22,8 @@ def short(value: object) -> str:
 
 def plain_name(source: str) -> str:
     """Of a model or of data, for a paper: the last part of its path that says something."""
+    if source == GENERATED:
+        return "synthetic data"
     parts = [
         re.sub(r"(\.(jsonl?|ndjson|[ct]sv|txt|parquet|xlsx|gz))+$", "", part) for part in source.split("/")
     ]
@@ -121,6 +124,13 @@ class Study(Part):
     toggles: dict[str, JsonValue] = {}
     # Among the system's own metrics, the one that chooses epochs.
     epoch_metric: str | None = None
+    # The fingerprints of the training rows, and of each model's files.
+    training_rows: str | None = None
+    model_files: dict[str, str] = {}
+    validation_is_split_off: bool = False
+    fold_by: str | None = None
+    # Each field that Optuna varies, with its range in words.
+    searched: dict[str, str] = {}
     # The primary one.
     metric: str = "accuracy"
     # Whether the conditions are classes as the user spelt them.
@@ -170,6 +180,11 @@ class Study(Part):
             f"The seeds were increased after an earlier look, so the error rate may be up to {r}."
             for r in rates
         ]
+
+    @property
+    def chose_settings(self) -> bool:
+        """Then its figures on validation are flattered."""
+        return self.is_tuned or any(point.origin == "optuna" for point in self.points)
 
     @property
     def is_tuned(self) -> bool:

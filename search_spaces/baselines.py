@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from search_spaces.config import TrainingConfig
+from search_spaces.config import Precision, TrainingConfig
 from search_spaces.layout import Layout
 from search_spaces.system import Range, Settings, System
 
@@ -79,6 +79,11 @@ class BaselineConfig(TrainingConfig):
     @property
     def card(self) -> MethodCard:
         return self.methods[self.method or "erm"]
+
+    @property
+    def inference_precision(self) -> Precision:
+        # A layer fitted on standardised features has large weights that cancel, which 16 bits cannot hold.
+        return "fp32" if self.method == "dfr" else self.precision
 
     @property
     def recipe_around(self) -> str | None:

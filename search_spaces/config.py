@@ -8,6 +8,7 @@ BERT_TINY = "google/bert_uncased_L-2_H-128_A-2"
 # The command line and TOML have no None.
 SPELLINGS_OF_NONE = ("none", "None", "null")
 
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
 # A config, or part of one, as it is stored.
 StoredSettings = dict[str, JsonValue]
 
@@ -29,7 +30,7 @@ class TrainingConfig(BaseModel):
     dropout: float = Field(0.1, ge=0, lt=1)
     max_train_examples: int | None = Field(None, ge=1)
     report_epoch: Literal["best", "last"] = "last"
-    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    precision: Precision = "auto"
     plain_path: bool = False
 
     @field_validator("*", mode="before")
@@ -52,6 +53,10 @@ class TrainingConfig(BaseModel):
     @property
     def rows_per_step(self) -> int:
         return self.batch_size * self.accumulation_steps
+
+    @property
+    def inference_precision(self) -> Precision:
+        return self.precision
 
     @property
     def recipe_around(self) -> str | None:

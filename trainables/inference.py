@@ -33,7 +33,7 @@ def infer(model: Classifier, rows: TokenisedRows, chosen: np.ndarray | None = No
     lengths = rows.lengths()[chosen]
     order = np.argsort(lengths, kind="stable")
     cuts = np.flatnonzero(np.diff(np.cumsum(lengths[order]) // TOKENS_PER_BATCH)) + 1
-    with autocast(model.config.precision, device):
+    with autocast(model.config.inference_precision, device):
         outputs = [model(Batch.of(rows, part, device)) for part in np.split(chosen[order], cuts)]
 
     def joined(parts: list[torch.Tensor]) -> torch.Tensor:

@@ -114,6 +114,12 @@ def test_dfr_fits_as_if_the_groups_were_equal():
     assert odds == pytest.approx([0, math.log(2)], abs=0.01)
 
 
+def test_dfr_gives_a_saturated_unit_no_huge_weight():
+    labels = np.arange(40) % 2
+    features = np.column_stack([labels, 1 - 6e-8 * labels])
+    assert np.abs(dfr.balanced_fit(features, labels, labels, 1.0)[0]).max() < 10
+
+
 def test_dfr_changes_only_the_last_layer_and_never_predicts_a_row_that_it_fitted(reviews):
     loop = make_loop(reviews.system, reviews.train[:64], dfr_c=1e4).finish()
     before = {name: weight.clone() for name, weight in loop.model.state_dict().items()}
@@ -130,6 +136,14 @@ def test_dfr_changes_only_the_last_layer_and_never_predicts_a_row_that_it_fitted
     assert (
         np.mean(fitted == tokens.columns["label"]) > 0.9 and np.mean(honest == tokens.columns["label"]) < 0.65
     )
+
+
+def test_dfr_predicts_in_float32_whatever_its_first_stage_trained_in(reviews):
+    loop = make_loop(reviews.system, reviews.train[:8])
+    exact = infer(loop.model, loop.rows).logits
+    for method in ("erm", "dfr"):
+        loop.model.config = loop.config.model_copy(update={"precision": "bf16", "method": method})
+        assert torch.equal(infer(loop.model, loop.rows).logits, exact) == (method == "dfr")
 
 
 def test_dfr_refuses_a_head_that_does_not_end_in_a_linear_layer(reviews):

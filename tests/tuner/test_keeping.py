@@ -23,12 +23,16 @@ from tests.tuner.without_ray import study
 from trainables import files
 from tuner.store.store import Store
 
-RATES = {"field": "learning_rate", "values": "1e-9,1e-3,1e-8", "set": {"epochs": 8}}
+RATES = {"field": "learning_rate", "values": "1e-9,1e-3,1e-8", "set": {"epochs": 4, "batch_size": 8}}
 
 
 @pytest.fixture
-def learning(small):
-    return small | {"model": BERT_TINY}
+def learning(small, tmp_path):
+    """It validates on its training rows, so that a run that learns is surely the best."""
+    for name in ("train", "validation"):
+        shutil.copy(small["data"] / "train.csv", tmp_path / f"{name}.csv")
+    shutil.copy(small["data"] / "a.csv", tmp_path)
+    return small | {"model": BERT_TINY, "data": tmp_path}
 
 
 def kept(small):
@@ -46,7 +50,7 @@ def test_a_resumed_sweep_spares_a_model_that_another_study_asked_for(learning):
 
 
 def test_extra_trials_leave_one_model_and_a_best_run_with_none_is_named(learning):
-    sweep = learning | RATES | {"values": "1e-9,0.5", "keep_models": "best"}
+    sweep = learning | RATES | {"values": "1e-9,5", "keep_models": "best"}
     study("sweep", **sweep)
     plan = plan_of("sweep", **sweep, extra_trials=1)
     plan.store.add_proposals(*plan.searches.values(), [{"learning_rate": 1e-3}])
@@ -58,6 +62,13 @@ def test_extra_trials_leave_one_model_and_a_best_run_with_none_is_named(learning
         conclusion(study("sweep", **other, **RATES | {"values": "1e-3,1e-9"}, keep_models="best")["results"])
     )
     assert "(learning_rate=0.001 at seed 1 is better, and has no model)" in said
+
+
+def test_a_beaten_model_stays_until_it_has_been_scored(learning):
+    sweep = learning | RATES | {"name": "a", "keep_models": "best"}
+    study("sweep", **sweep | {"values": "1e-9"})
+    grown = study("sweep", **sweep | {"values": "1e-3"}, eval={"a": learning["data"] / "a.csv"})
+    assert (grown["trained"], grown["failed"], kept(learning)) == (1, 0, {grown["runs"][1]["key"]})
 
 
 @pytest.mark.slow

@@ -98,7 +98,7 @@ def test_pipeline_gives_what_predict_does(tmp_path, capsys, small, system, varia
         sizes = (
             SMALL
             | (DEBERTA_V3_OPTIONS if encoder == "deberta-v2" else {})
-            | {"vocab_size": 500, "initializer_range": 0.2}
+            | {"vocab_size": 500, "pad_token_id": 0, "initializer_range": 0.2}
         )
         encoder = save_random_model(encoder, sizes, texts, tmp_path / "encoder")
     data = {}

@@ -9,9 +9,11 @@ from unittest import mock
 import pandas as pd
 import pytest
 
+from analysis.citations import Citations
 from analysis.conclusion import Command, conclusion
 from analysis.latex import latex_table
 from analysis.main_table import main_table
+from analysis.methods_paragraph import methods_paragraph
 from search_spaces import InputError
 from tests.support import MLACI, generated
 from tests.tuner.commands import in_process
@@ -110,7 +112,7 @@ def test_a_report_has_numbers_in_csv_and_no_path_in_latex(ablation, capsys):
     assert str(ablation["out"]) not in latex and "google/" not in latex
     methods, bib = (folder / "methods.txt").read_text("utf-8"), (folder / "references.bib").read_text()
     for fact in (
-        "960 rows",
+        "960 synthetic rows",
         "2 stratified folds",
         "learning rate 0.0003",
         "4 seeds",
@@ -142,6 +144,55 @@ def test_a_named_study_grows_and_loses_nothing(tmp_path):
     assert all("extra" in run["metrics"] for run in grown["runs"])
     assert "judged before with up to 2 seeds" in grown["results"].study.cautions[0]
     assert len(list(tmp_path.glob("studies/*"))) == 1
+
+
+def test_a_named_study_keeps_the_seeds_that_it_grew_to_and_gains_no_defaults(tmp_path):
+    def seeds(**options):
+        runs = pretend(
+            plan_of(name="a", out=tmp_path, **options),
+            lambda run, _: 0.6 + run.seed % 3 * 0.15 * (run.point.variant == "full"),
+        )["runs"]
+        assert {run["variant"] for run in runs} == {"full", "vanilla"}
+        return {run["seed"] for run in runs}
+
+    assert seeds(variants="full,vanilla", seeds="1-3", max_seeds=6) == seeds() == set(range(1, 7))
+    assert seeds(seeds="42") == {*range(1, 7), 42}
+
+
+def test_the_methods_paragraph_says_what_was_run(small, tmp_path):
+    def told(kind="ablate", **options):
+        citations = Citations()
+        results = study(kind, **small | {"seeds": "1,2"} | options)["results"]
+        return citations.as_plain_text(methods_paragraph(results, citations)), results
+
+    (tmp_path / "hans").mkdir()
+    file = shutil.copy(small["data"] / "train.csv", tmp_path / "hans")
+    text, _ = told(
+        data=file, variants="erm,slow", own_variants={"slow": {"method": "group_dro", "epochs": 9}}
+    )
+    assert "slow, which is group_dro (Sagawa et al. 2020) (dro_step_size 0.01, epochs 9)" in text
+    assert "40 rows of hans for training. Another 8 of its rows" in text and "McCoy" not in text
+    text, _ = told("search", trials=2)
+    assert (
+        "learning_rate from 1e-05 to 0.001" in text
+        and "learning rate as below" in text
+        and "Holm" not in text
+    )
+    text, results = told(variants="erm,jtt", tune={"jtt_repeats": [2, 5]}, metric="worst_group_accuracy")
+    assert "jtt_repeats from 2, 5" in text and [row[-1] for row in main_table(results).rows] == [
+        "–",
+        "validation",
+    ]
+
+
+def test_compare_tells_of_other_rows_and_of_a_tuned_side(small, tmp_path, capsys):
+    data = shutil.copytree(small["data"], tmp_path / "data")
+    options = small | {"data": data, "variants": "erm", "seeds": "1,2"}
+    pretend(plan_of(**options, name="a"))
+    (data / "train.csv").write_text((data / "train.csv").read_text().replace("film", "play"))
+    pretend(plan_of(**options, name="b", tune={"epochs": [1, 2]}))
+    found = json.loads(in_process(capsys, "compare", "a", "b", "--out", small["out"], "--json").out)
+    assert "the training rows" in found["differences"]["b:erm"] and found["verdicts"][0]["optimistic"]
 
 
 def test_a_named_sweep_keeps_its_values_and_optunas_points(tmp_path):
@@ -262,6 +313,8 @@ def test_prune_lists_first_and_spares_records_and_others_models(small, capsys):
     before, size = results(), disk()
     listed = in_process(capsys, "prune", "a", "--out", out, "--dry-run").out
     assert listed.count("a model of a") == 3 and "b wants them too" in listed and disk() == size
+    assert "a model of" not in in_process(capsys, "prune", "a:erm", "--out", out, "--dry-run").out
+    assert in_process(capsys, "prune", "b", "a:jtt", "--out", out, "--dry-run").out.count("a model of") == 1
     in_process(capsys, "prune", "--out", out)
     assert disk() == size and not (out / "cache").exists() and not (out / "set-aside").exists()
     freed = json.loads(in_process(capsys, "prune", "a", "--out", out, "--json").out)["bytes"]
@@ -277,8 +330,10 @@ def test_prune_lists_first_and_spares_records_and_others_models(small, capsys):
 def test_an_interrupted_studys_conclusion_says_how_to_finish(tmp_path, capsys):
     with pytest.raises(Killed):
         pretend(plan_of(variants="full,vanilla", name="a", out=tmp_path), most=4)
-    in_process(capsys, "report", "a", "--out", tmp_path)
-    assert "To finish the study" in (tmp_path / "reports" / "a" / "index.html").read_text("utf-8")
+    moved = shutil.copytree(tmp_path, tmp_path.with_name("moved"))
+    in_process(capsys, "report", "a", "--out", moved)
+    page = (moved / "reports" / "a" / "index.html").read_text("utf-8")
+    assert "To finish the study" in page and f"--out {moved}" in page and f"--out {tmp_path}" not in page
 
 
 def test_the_version(capsys):

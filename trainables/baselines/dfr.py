@@ -18,6 +18,8 @@ from trainables.data.tokens import Columns, TokenisedRows
 from trainables.inference import infer, output_order
 
 MOST_ITERATIONS = 1_000
+# As a share of the features' usual size.
+LEAST_SCALE = 0.01
 
 
 class Dfr(Method):
@@ -52,14 +54,14 @@ def balanced_fit(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weight and bias of a linear layer over the features as they are."""
     from sklearn.linear_model import LogisticRegression
-    from sklearn.preprocessing import StandardScaler
 
-    scaler = StandardScaler().fit(features)
+    # A saturated unit varies by rounding alone, which must not be blown up to a feature's size.
+    mean, scale = features.mean(0), features.std(0).clip(min=LEAST_SCALE * (np.abs(features).mean() or 1))
     fit = LogisticRegression(C=strength, max_iter=MOST_ITERATIONS).fit(
-        scaler.transform(features), labels, sample_weight=equal_shares(groups) * len(labels)
+        (features - mean) / scale, labels, sample_weight=equal_shares(groups) * len(labels)
     )
-    weight = fit.coef_ / scaler.scale_
-    bias = fit.intercept_ - weight @ scaler.mean_
+    weight = fit.coef_ / scale
+    bias = fit.intercept_ - weight @ mean
     if len(weight) == 1:
         # For two classes, scikit-learn gives the second's logit against the first's.
         return np.concatenate([-weight, weight]) / 2, np.concatenate([-bias, bias]) / 2

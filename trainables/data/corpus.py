@@ -33,6 +33,7 @@ class Corpus:
     # Under cross-validation, what each fold's runs see. `evaluations` then has the folds' rows together.
     folds: tuple["Corpus", ...] = ()
     shape: Shape | None = None
+    validation_is_split_off: bool = False
     # For each set, a line that says how it was read.
     readings: tuple[str, ...] = ()
 
@@ -76,11 +77,13 @@ class DataRequest:
         reader = RowReader(self.system.layout, self.renamed, self.relabelled, set_names)
         sets = reader.read_all(self._sources())
         shared_values = reader.readers["train"].further_column(self.fold_by) if self.fold_by else None
+        is_split_off = "validation" not in sets
         corpus = self._split_up(sets, shared_values, reader.layout.text_names)
         return replace(
             corpus,
             notes=reader.notes + corpus.notes,
             shape=reader.layout.shape,
+            validation_is_split_off=is_split_off,
             readings=tuple(reader.readings),
         )
 

@@ -1,6 +1,7 @@
 """Reads CSV and its kin: finds the separator and the header, and whether the file quotes its fields."""
 
 import csv
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -56,35 +57,39 @@ class _Delimited:
         return self.separator == "\t" and "sentence1binaryparse" in map(header_key, self.header)
 
     def quotes_are_text(self) -> bool:
-        """True where each line is one whole row as it stands, and reading quotes would break that."""
+        """True where each line is a row as it stands, and reading quotes would break that."""
         if self.has_parses or self.separator == "," or (self.is_csv and len(self.header) == 1):
             return self.has_parses
         with self.opened() as file:
             if next(islice(file, self.skipped, None)).rstrip().endswith('"'):
                 # Its header is quoted.
                 return False
-        lines, has_stray, has_doubled = 0, False, False
+        width, lengths, has_stray, has_doubled = len(self.header), Counter[int](), False, False
         for _, row in self.rows(quotes_are_text=True):
-            if any(row) and len(row) != len(self.header):
-                return False
-            lines += 1
+            lengths[len(row) if any(row) else width] += 1
             for cell in (cell for cell in row if '"' in cell):
                 has_stray |= not cell.startswith('"')
                 has_doubled |= cell.startswith('"') and '""' in cell[1:-1]
-        if has_stray and not has_doubled:
+        if not lengths or max(lengths) > width or min(lengths) < min(width, 2):
+            return False
+        is_whole = set(lengths) == {width}
+        if is_whole and has_stray and not has_doubled and width > 1:
             # A writer that quotes would have quoted that field.
             return True
+        whole, swallows_fields = 0, False
         try:
-            whole = sum(not any(row) or len(row) == len(self.header) for _, row in self.rows(False))
+            for _, row in self.rows(quotes_are_text=False):
+                whole += not any(row) or len(row) == width
+                swallows_fields |= any(self.separator in cell and _spans_lines(cell) for cell in row)
         except InputError:
-            return True
-        if whole != lines and len(self.header) == 1 and not has_doubled:
+            return not has_doubled or is_whole
+        if width == 1 and whole != lengths.total() and not has_doubled:
             raise InputError(
                 f'{self.source} has one column, and a " that opens on one line and closes on a later one. '
-                "That "
-                "may be one text or several. Save it as .csv or JSON Lines."
+                "That may be one text or several. Save it as .csv or JSON Lines."
             )
-        return whole != lines and len(self.header) > 1
+        # Short rows, whose empty last fields were left out, also look like the lines of one long text.
+        return width > 1 and (whole != lengths.total() if is_whole else swallows_fields and not has_doubled)
 
     def rows(self, quotes_are_text: bool) -> Iterator[tuple[int, list[str]]]:
         """Each with the line that it starts on."""
@@ -114,4 +119,8 @@ class _Delimited:
 
 
 def _runs_on(row: list[str], width: int) -> bool:
-    return any(cell.count("\t") >= max(width - 1, 1) and ("\n" in cell or "\r" in cell) for cell in row)
+    return any(cell.count("\t") >= max(width - 1, 1) and _spans_lines(cell) for cell in row)
+
+
+def _spans_lines(cell: str) -> bool:
+    return "\n" in cell or "\r" in cell

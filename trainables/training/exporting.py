@@ -17,7 +17,8 @@ HEADS = {
     "xlm-roberta": ("classifier.dense", "classifier.out_proj"),
     "deberta-v2": ("pooler.dense", "classifier"),
 }
-TOLERANCE = 1e-5
+# Of a probability. Rounding alone stays below it.
+TOLERANCE = 1e-4
 
 
 class NotStock(InputError):

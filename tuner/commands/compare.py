@@ -11,6 +11,7 @@ from search_spaces.errors import InputError, unknown
 from tuner.commands.catalogue import CompareOptions
 from tuner.console.terminal import Terminal
 from tuner.store.outcome import Outcome
+from tuner.store.records import StudyRecord
 from tuner.store.results import results_of
 from tuner.store.store import Store
 
@@ -54,7 +55,7 @@ def _sides(store: Store, name: str) -> Iterator[Side]:
     """A study of several encoders gives one for each."""
     study_name, _, variant = name.partition(":")
     (study,) = store.chosen_studies([study_name])
-    variant = variant or study.reference or study.variants[0]
+    variant = variant or study.reference or _best_point(study)
     if variant not in study.variants:
         raise unknown(f"variant of {study.name}", variant, study.variants)
     models = results_of(Outcome(store, study)).by_model
@@ -63,13 +64,24 @@ def _sides(store: Store, name: str) -> Iterator[Side]:
             f"{study.name}:{variant}" + (f" ({part.model})" if len(models) > 1 else ""), part, variant
         )
         if variant not in set(part.scored()["variant"]):
-            raise InputError(f"{side.label} has no finished seed. To finish it: {study.command}")
+            raise InputError(f"{side.label} has no finished seed. To finish it: {part.study.command}")
         yield side
+
+
+def _best_point(study: StudyRecord) -> str:
+    """A search has no reference."""
+    sign = 1 if study.objective.direction == "maximize" else -1
+    merits = {point.variant: sign * point.objective for point in study.points if point.objective is not None}
+    return max(merits, key=merits.__getitem__, default=study.variants[0])
 
 
 def _notes(side: Side) -> Iterator[str]:
     study = side.results.study
     yield from (f"{study.name}: {warning}" for warning in side.results.warnings)
+    if study.own_metrics:
+        yield (
+            f"Only built-in metrics are compared, and not {', '.join(own.name for own in study.own_metrics)}."
+        )
     if study.looks:
         yield (
             f"{study.name} added seeds because of what it saw, so only its first {len(study.seeds)} are used."

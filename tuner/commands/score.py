@@ -12,7 +12,8 @@ from search_spaces.layout import Shape
 from trainables.data.cells import as_text, key_of
 from trainables.data.headers import find_headers
 from trainables.data.hints import Unreadable, listed
-from trainables.data.labels import UnclearNumbers
+from trainables.data.labels import MOST_CLASSES, NO_LABEL, UnclearNumbers
+from trainables.data.raw import RawTable, header_key
 from trainables.data.reader import RowReader
 from trainables.data.tables import open_table
 from tuner.commands.catalogue import ScoreOptions
@@ -20,6 +21,7 @@ from tuner.console.terminal import Terminal
 from tuner.planning.systems import BUILT_IN, LoadedSystem, load_system
 
 IDS_SHOWN = 5
+ANY_TABLES_HEADERS = ("text", "label", "goldlabel")
 GOLD, PREDICTIONS = "gold", "predictions"
 # A file of predictions may have the gold label too, so these come first.
 PREDICTED = ("prediction", "predictions", "predicted", "predicted_label", "pred")
@@ -28,6 +30,8 @@ PREDICTED = ("prediction", "predictions", "predicted", "predicted_label", "pred"
 def run(options: ScoreOptions) -> int:
     terminal = Terminal()
     loaded = load_system(options.system) if options.system else _system_of(options)
+    if not options.system:
+        terminal.say(f"Read as {loaded.system.name}'s rows; --system names another.")
     reader = _reader(loaded.system.layout, options)
     rows, answers = _read(reader, options.gold, options.predictions)
     for line in reader.readings:
@@ -96,7 +100,12 @@ def _predictions(reader: RowReader, path: Path, gold_labels: set[object]) -> pd.
 
 def _with_predicted_classes(reader: RowReader, path: Path, layout: Layout) -> Layout:
     """A model may know classes that these rows lack. If it shares none with them, the file is refused."""
-    known, values = set(map(key_of, layout.classes)), _label_values(reader, PREDICTIONS, path, layout)
+    known, values = (
+        set(map(key_of, layout.classes)),
+        _label_values(
+            reader, PREDICTIONS, open_table(path, reader.header_score(PREDICTIONS, layout)), layout
+        ),
+    )
     further = {key: value for key, value in values.items() if key and key not in known}
     if not further or len(further) == len(values):
         return layout
@@ -108,33 +117,45 @@ def _with_predicted_classes(reader: RowReader, path: Path, layout: Layout) -> La
     )
 
 
-def _label_values(reader: RowReader, name: str, path: Path, layout: Layout) -> dict[str, str]:
+def _label_values(reader: RowReader, name: str, table: RawTable, layout: Layout) -> dict[str, str]:
     """By key, after --label."""
-    table, hints = open_table(path, reader.header_score(name, layout)), reader.hints.of(name)
+    hints = reader.hints.of(name)
     header = find_headers(table, layout, hints).get(layout.label.name)
-    written = [] if header is None else table.cells[header].map(as_text).unique()[:5_000]
+    written = [] if header is None else table.cells[header].map(as_text).unique()[: 2 * MOST_CLASSES]
     given = {key_of(value): meaning for value, meaning in hints.labels.items()}
     return {key_of(text): text for text in (given.get(key_of(value), value) for value in written)}
 
 
 def _system_of(options: ScoreOptions) -> LoadedSystem:
-    """The built-in one that knows the gold labels and most of the columns, or else `classify`."""
-    fits: list[tuple[tuple[bool, bool, int], LoadedSystem]] = []
+    """The built-in one whose columns or labels the gold file has, or else `classify`."""
+    fits: list[tuple[tuple[bool, int], LoadedSystem]] = []
     problems = []
     for loaded in map(load_system, BUILT_IN):
         layout = loaded.system.layout
         try:
             reader = _reader(layout, options)
-            values = _label_values(reader, GOLD, options.gold, layout).keys() - {"", "-", "-1"}
+            table = open_table(options.gold, reader.header_score(GOLD))
+            if layout.is_open or _is_its_file(reader, table):
+                fits.append(((not layout.is_open, reader.header_score(GOLD)(table.cells.columns)), loaded))
         except InputError as error:
             problems.append(error)
-            continue
-        known = len(values) if layout.is_open else len(values & layout.label_spellings.keys())
-        columns = reader.header_score(GOLD)(open_table(options.gold, reader.header_score(GOLD)).cells.columns)
-        fits.append(((2 * known > len(values), not layout.is_open, columns), loaded))
     if not fits:
         raise problems[0]
     return max(fits, key=lambda fit: fit[0])[1]
+
+
+def _is_its_file(reader: RowReader, table: RawTable) -> bool:
+    layout = reader.layout
+    values = _label_values(reader, GOLD, table, layout).keys() - {"", NO_LABEL}
+    known, headers = (
+        values & layout.label_spellings.keys(),
+        find_headers(table, layout, reader.hints.of(GOLD)),
+    )
+    telling = [*layout.text_names, layout.label.name, *layout.attribute_names]
+    if any(header_key(headers[name]) not in ANY_TABLES_HEADERS for name in telling if name in headers):
+        return 2 * len(known) > len(values - {"-1"})
+    # Numbers say nothing of the task, and -1 may be a class.
+    return known == values and (not all(map(str.isdigit, values)) or set(layout.classes) == {False, True})
 
 
 def _refuse(ids: pd.Index | pd.Series, cause: str, hint: str = "") -> None:

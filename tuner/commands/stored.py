@@ -1,9 +1,7 @@
 """`status` and `report`: they read the store, take no lock and train nothing."""
 
 import json
-import shlex
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from rich.filesize import decimal
@@ -114,19 +112,9 @@ def _listed(outcome: Outcome) -> dict[str, Any]:
     return {
         "study": study.name,
         **study.model_dump(include={"system", "kind", "profile", "data"}),
-        "command": _from_anywhere(study, outcome.store.root),
+        "command": study.command_for(outcome.store.root, from_anywhere=True),
         **{name: counts[name] for name in STATUSES},
         "failures": failures,
         "ended": study.ended,
         "disk_bytes": sum(size_of(outcome.store.run_folder(key)) for key in keys_of(outcome.store, study)),
     }
-
-
-def _from_anywhere(study: StudyRecord, store: Path) -> str:
-    """The study's command, with the folder that its paths start from, and the store where it is now."""
-    words = shlex.split(study.command)
-    if "--out" in words:
-        del words[words.index("--out") : words.index("--out") + 2]
-    if study.folder and Path(study.folder).is_dir():
-        words += ["--directory", study.folder]
-    return shlex.join([*words, "--out", str(store)])

@@ -1,10 +1,11 @@
 """Writes a plan and its runs as the study's record, which is all that a report needs."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 
 from analysis import study as parts
-from search_spaces import Layout, TrainingConfig
+from search_spaces import Layout, Range, TrainingConfig
 from search_spaces.baselines import BIAS_FIELDS, baseline_of
 from tuner.planning.baselines import fallbacks, groups_used
 from tuner.planning.plan import Plan
@@ -19,7 +20,7 @@ def describe(plan: Plan, runs: Sequence[Run], validation: Validation) -> StudyRe
     by_point: dict[Point, list[Run]] = {}
     for run in runs:
         by_point.setdefault(run.point, []).append(run)
-    values = objective_values(plan, runs, validation)
+    values, contestants = objective_values(plan, runs, validation), Counter(point.row for point in by_point)
     return StudyRecord(
         format=FORMAT,
         name=plan.name,
@@ -44,6 +45,10 @@ def describe(plan: Plan, runs: Sequence[Run], validation: Validation) -> StudyRe
         },
         asked=options.model_dump(mode="json", exclude_unset=True),
         training_rows=data.whole[0],
+        model_files={model: plan.inputs.model(model)[1] for model in plan.models},
+        validation_is_split_off=data.validation_is_split_off,
+        fold_by=options.fold_by,
+        searched={name: _in_words(span) for space in plan.spaces.values() for name, span in space.items()},
         keep_models=plan.keep_models,
         spelt_classes=system.layout.is_open,
         field=plan.grid.field,
@@ -63,7 +68,7 @@ def describe(plan: Plan, runs: Sequence[Run], validation: Validation) -> StudyRe
             for m in system.metrics
         ],
         points=[
-            _point(plan, point, its_runs, values.get(point.row), validation)
+            _point(plan, point, its_runs, values.get(point.row), validation, contestants[point.row] > 1)
             for point, its_runs in by_point.items()
         ],
     )
@@ -82,7 +87,12 @@ def objective_values(
 
 
 def _point(
-    plan: Plan, point: Point, runs: list[Run], objective: float | None, validation: Validation
+    plan: Plan,
+    point: Point,
+    runs: list[Run],
+    objective: float | None,
+    validation: Validation,
+    is_contested: bool,
 ) -> parts.Point:
     slots = [
         parts.Slot(
@@ -105,7 +115,7 @@ def _point(
         config=point.config.stored(),
         runs=slots,
         groups_used=groups_used(
-            point.config, plan.keys.epoch_metric(point.config), plan.system.layout, plan.inputs.data
+            point.config, _choosers(plan, point, is_contested), plan.system.layout, plan.inputs.data
         ),
         in_effect=_in_effect(point.config, plan.system.layout),
         is_baseline=baseline is not None,
@@ -123,3 +133,20 @@ def _in_effect(config: TrainingConfig, layout: Layout) -> list[str]:
         else ()
     )
     return [name for name in baseline.card.fields if name not in unused]
+
+
+def _in_words(span: Range | tuple[object, ...]) -> str:
+    if isinstance(span, tuple):
+        return " or ".join(map(parts.short, span))
+    return f"from {parts.short(span.low)} to {parts.short(span.high)}" + (
+        " on a log scale" if span.log else ""
+    )
+
+
+def _choosers(plan: Plan, point: Point, is_contested: bool) -> set[str | None]:
+    """The metrics by which validation chose something of this point."""
+    return {
+        plan.keys.epoch_metric(point.config),
+        plan.primary.name if is_contested else None,
+        plan.objective.name if point.origin == "optuna" else None,
+    }

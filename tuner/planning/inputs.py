@@ -29,6 +29,7 @@ class Fingerprints(Document):
     notes: list[str]
     readings: list[str]
     shape: Shape | None
+    validation_is_split_off: bool
     # The sets, `train` among them, whose rows have more than one category.
     categorised: list[str]
     # The class with the fewest validation rows, and their number.
@@ -129,6 +130,7 @@ def _describe(corpus: Corpus) -> Fingerprints:
         sizes={name: len(rows) for name, rows in sets.items()},
         readings=list(corpus.readings),
         shape=corpus.shape,
+        validation_is_split_off=corpus.validation_is_split_off,
         categorised=[
             name for name, rows in sets.items() if "category" in rows and rows["category"].nunique() > 1
         ],

@@ -10,8 +10,10 @@ from search_spaces.validation import validated
 from tuner.planning.options import Kind, StudyOptions
 from tuner.planning.plan import Plan
 from tuner.planning.retraining import changes
+from tuner.planning.systems import load_system
 from tuner.planning.tuning import candidates
 from tuner.store.records import StudyRecord
+from tuner.store.store import Store
 
 # With another of these, it is another study.
 FIXED = ("system", "profile", "folds", "fold_by", "metric", "field", "factorial", "fields", "objective")
@@ -21,13 +23,12 @@ MOST_DIFFERENCES = 6
 
 
 def plan_for(kind: Kind, options: StudyOptions) -> Plan:
-    plan = Plan(kind, options)
-    earlier = plan.store.study(options.name) if options.name else None
+    earlier = Store(options.out).study(options.name) if options.name else None
     if earlier is None or not earlier.is_named:
-        return plan
+        return Plan(kind, options)
     before = validated(StudyOptions, earlier.asked, "option")
     _refuse(earlier, list(_other_question(kind, options, earlier, before)))
-    return Plan(kind, _joined(plan, earlier, before))
+    return Plan(kind, _joined(kind, options, earlier, before))
 
 
 def check_continuation(plan: Plan) -> None:
@@ -50,47 +51,64 @@ def _other_question(
             yield f"--{name.replace('_', '-')} was {_typed(was)} and is {_typed(now)}"
 
 
-def _joined(plan: Plan, earlier: StudyRecord, before: StudyOptions) -> StudyOptions:
-    options, folder = plan.options, Path(earlier.folder or ".")
-    joined: dict[str, Any] = {"seeds": tuple(dict.fromkeys((*before.seeds, *options.seeds)))}
-    joined |= {
-        name: getattr(before, name)
-        for name in CARRIED
-        if name in before.model_fields_set - options.model_fields_set
-    }
-    for name in before.model_fields_set.intersection(BUDGETS):
-        joined[name] = max(
-            getattr(before, name) or 0, (name in options.model_fields_set and getattr(options, name)) or 0
-        ) or getattr(before, name)
+def _joined(kind: Kind, options: StudyOptions, earlier: StudyRecord, before: StudyOptions) -> StudyOptions:
+    given, had = options.model_fields_set, before.model_fields_set
+    joined: dict[str, Any] = {name: getattr(before, name) for name in CARRIED if name in had - given}
+    if "seeds" in given and (new := [seed for seed in options.seeds if seed not in before.seeds]):
+        # The seeds that it grew to followed from its first ones, so they now become first ones too.
+        grown = sorted({slot.seed for point in earlier.points for slot in earlier.slots(point)})
+        joined["seeds"] = tuple(dict.fromkeys((*before.seeds, *grown, *new)))
+    else:
+        joined["seeds"] = before.seeds
+    for name in had.intersection(BUDGETS):
+        budgets = [getattr(before, name), getattr(options, name) if name in given else None]
+        joined[name] = max(filter(None, budgets), default=budgets[0])
     if joined.get("max_seeds"):
         joined["max_seeds"] = max(joined["max_seeds"], len(joined["seeds"]))
+    if before.model and options.model:
+        joined["model"] = tuple(dict.fromkeys((*before.model, *options.model)))
+    joined |= _joined_sets(options, earlier, before) | _joined_rows(kind, options, earlier, before)
+    changed = {name: value for name, value in joined.items() if value != getattr(options, name)}
+    return options.model_copy(update=changed)
+
+
+def _joined_sets(options: StudyOptions, earlier: StudyRecord, before: StudyOptions) -> dict[str, Any]:
+    folder = Path(earlier.folder or ".")
     sets = {
-        name: folder / file if folder != plan.folder and (folder / file).exists() else file
+        name: folder / file if folder != Path.cwd() and (folder / file).exists() else file
         for name, file in before.eval.items()
     }
     carried = tuple(f"{name}:" for name in sets.keys() - options.eval.keys())
-    for name in ("column", "label"):
-        kept = {key: value for key, value in getattr(before, name).items() if key.startswith(carried)}
-        joined[name] = kept | getattr(options, name)
-    joined |= {"eval": sets | options.eval, "own_variants": before.own_variants | options.own_variants}
-    if before.model and options.model:
-        joined["model"] = tuple(dict.fromkeys((*before.model, *options.model)))
+    hints = {
+        name: {key: hint for key, hint in getattr(before, name).items() if key.startswith(carried)}
+        | getattr(options, name)
+        for name in ("column", "label")
+    }
+    return {"eval": sets | options.eval, **hints}
+
+
+def _joined_rows(
+    kind: Kind, options: StudyOptions, earlier: StudyRecord, before: StudyOptions
+) -> dict[str, Any]:
+    """Variants and values. Where none are given now, the usual ones are not added."""
     grid = [point for point in earlier.points if point.origin == "grid"]
-    if plan.grid.field and earlier.field:
-        values = [point.config[earlier.field] for point in grid]
-        values += [point.config.stored()[earlier.field] for point in plan.points]
+    joined: dict[str, Any] = {
+        "own_variants": before.own_variants | options.own_variants,
+        "variants": before.variants,
+    }
+    if earlier.field:
+        # As the config reads them, so that 1 and 1.0 are one value.
+        system = load_system(options.system).system
+        new = [system.resolve(grid[0].config, {earlier.field: value}).stored() for value in options.values]
+        values = (config[earlier.field] for config in (*(point.config for point in grid), *new))
         joined["values"] = tuple(dict.fromkeys("none" if value is None else value for value in values))
-    if plan.kind == "ablate":
-        names = [
-            name for name in (*(p.variant for p in grid), *plan.grid.variants) if name not in plan.grid.cells
-        ]
-        if list(dict.fromkeys(names)) != [name for name in plan.grid.variants if name not in plan.grid.cells]:
-            joined["variants"] = tuple(dict.fromkeys(names))
-    elif before.variants and options.variants:
-        joined["variants"] = tuple(dict.fromkeys((*before.variants, *options.variants)))
-    return options.model_copy(
-        update={name: value for name, value in joined.items() if value != getattr(options, name)}
-    )
+    added = options.variants or tuple(options.own_variants.keys() - before.own_variants.keys())
+    if added and added != before.variants:
+        names = before.variants
+        if kind == "ablate" and not names:
+            names = tuple(point.variant for point in grid if point.variant not in earlier.factorial)
+        joined["variants"] = tuple(dict.fromkeys((*names, *added)))
+    return joined
 
 
 def _lost(plan: Plan, earlier: StudyRecord) -> Iterator[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from analysis.metrics import ACCURACY, evaluate
 from analysis.statistics.looks import Looks
-from analysis.study import VALIDATION
+from analysis.study import GENERATED, VALIDATION
 from search_spaces import InputError, System
 from search_spaces.errors import unknown
 from trainables.data.corpus import DataRequest
@@ -129,7 +129,7 @@ class Plan:
     @property
     def data_label(self) -> str:
         source = self.inputs.request.source
-        return "generated (synthetic, not the paper's data)" if source == "generated" else source
+        return GENERATED if source == "generated" else source
 
     def notes(self) -> list[str]:
         """How the data was read, and where the study is not what was typed. It refuses what cannot be."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from tuner.planning.keeping import as_best, as_first_stage
+from tuner.planning.keeping import as_best, as_needed
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Run
 
@@ -28,14 +28,14 @@ class KeptModels:
             for holder in (as_best(plan), plan.name):
                 self._let_go(beaten[1], holder)
 
-    def hold_first_stages(self, keys: Iterable[str]) -> None:
+    def hold_as_needed(self, keys: Iterable[str]) -> None:
         for key in keys:
-            self._hold(key, as_first_stage(self.plan))
+            self._hold(key, as_needed(self.plan))
 
-    def let_go_of_first_stages(self) -> None:
+    def let_go_of_needed(self) -> None:
         """Also of those that an interrupted command left."""
         for key in self.store.held_models():
-            self._let_go(key, as_first_stage(self.plan))
+            self._let_go(key, as_needed(self.plan))
 
     def _hold(self, key: str, holder: str) -> None:
         if (holders := self.store.holders(key)) is not None and holder not in holders:

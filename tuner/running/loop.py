@@ -144,11 +144,12 @@ class _Loop:
 
     def _settle_models(self, runs: list[Run], work: list[Work]) -> None:
         needed = [each.need.key for each in work if each.need and each.need.rows is None]
-        self.kept.hold_first_stages(needed)
+        needed += [each.key for each in work if not each.train]
+        self.kept.hold_as_needed(needed)
         for run in runs:
             self.kept.consider(run, self.progress.validation(run))
         if not needed:
-            self.kept.let_go_of_first_stages()
+            self.kept.let_go_of_needed()
 
     def _record(self, runs: list[Run]) -> StudyRecord:
         study = describe(self.plan, runs, self.progress.validation)

@@ -49,7 +49,8 @@ def _merge_run(ours: Store, theirs: Store, key: str) -> str:
     sets = [rows for rows in theirs.evaluated_on(key) if theirs.metrics(key, rows)]
     shared = [rows for rows in sets if ours.metrics(key, rows)]
     files = [[store.predictions_file(key, rows).read_bytes() for rows in shared] for store in (ours, theirs)]
-    if not shared or files[0] != files[1]:
+    # Their validation rows may have other ids, and then no set is shared.
+    if files[0] != files[1] or _course(ours, key) != _course(theirs, key):
         return "different"
     # It is the same model, so what only they have of it is ours too.
     for rows in set(sets) - set(ours.evaluated_on(key)):
@@ -59,6 +60,11 @@ def _merge_run(ours: Store, theirs: Store, key: str) -> str:
         remove(ours.run_folder(key) / MODEL)
         _copy(model, ours.run_folder(key) / MODEL)
     return "same"
+
+
+def _course(store: Store, key: str) -> list[tuple[float | None, float]]:
+    record = store.record(key)
+    return [(epoch.get("train_loss"), epoch["accuracy"]) for epoch in record.history] if record else []
 
 
 def _merge_study(ours: Store, theirs: Store, study: StudyRecord) -> str | None:

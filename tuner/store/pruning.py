@@ -38,22 +38,20 @@ def prunable(store: Store, models: Sequence[str]) -> tuple[list[Prunable], list[
         if folder.exists()
     ]
     studies = {study.name: study for study in store.studies()}
-    named: dict[str, str] = {}
     outright = {
-        key: name
-        for name in models
-        if name.partition(":")[0] not in studies
-        for key in [_key_of(store, name, studies)]
+        _key_of(store, name, studies): name for name in models if name.partition(":")[0] not in studies
     }
+    named: dict[str, str] = {}
+    given_up: set[tuple[str, str]] = set()
     for name in (name for name in models if name not in outright.values()):
         study, _, variant = name.partition(":")
         if variant and variant not in studies[study].variants:
             raise unknown(f"variant of {study}", variant, studies[study].variants)
-        named |= dict.fromkeys(sorted(keys_of(store, studies[study], variant or None)), name)
-    others = [
-        study for name, study in studies.items() if all(name != model.partition(":")[0] for model in models)
-    ]
-    spared = {key: study for key, study in _wanted(store, others) if key in named and key not in outright}
+        keys = sorted(keys_of(store, studies[study], variant or None))
+        named |= dict.fromkeys(keys, name)
+        given_up |= {(key, study) for key in keys}
+    wanted = sorted(set(_wanted(store, list(studies.values()))) - given_up)
+    spared = {key: study for key, study in wanted if key in named and key not in outright}
     for key, name in (named | outright).items():
         if key not in spared and (folder := store.model(key)):
             found.append(

@@ -1,6 +1,8 @@
 """The files of a store."""
 
 import re
+import shlex
+from pathlib import Path
 
 from pydantic import JsonValue
 
@@ -71,10 +73,23 @@ class StudyRecord(Study, Versioned):
     # Where its command was typed.
     folder: str | None = None
     keep_models: KeepModels | None = None
-    # The options that were given, and the fingerprint of the training rows, for a named study to go on from.
+    # The options that were given, for a named study to go on from.
     asked: StoredSettings = {}
-    training_rows: str | None = None
     earlier_budgets: list[int] = []
+
+    def command_for(self, store: Path, from_anywhere: bool = False) -> str:
+        """Its command, for the store where it is now and the name that it has there."""
+        words = shlex.split(self.command)
+        if "--name" in words:
+            words[words.index("--name") + 1] = self.name
+        out = words.index("--out") if "--out" in words else len(words)
+        typed = Path(words[out + 1] if out < len(words) else "runs").expanduser()
+        if not from_anywhere and self.folder and Path(self.folder, typed).resolve() == store:
+            return shlex.join(words)
+        del words[out : out + 2]
+        if self.folder and Path(self.folder).is_dir():
+            words += ["--directory", self.folder]
+        return shlex.join([*words, "--out", str(store)])
 
     @property
     def wants_every_model(self) -> bool:

@@ -52,7 +52,7 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
     counts = outcome.counts()
     gaps = f"Incomplete: of {counts.total()} runs, {counts['failed']} failed, {counts['missing']} missing."
     results = Results(
-        study,
+        study.model_copy(update={"command": study.command_for(outcome.store.root)}),
         with_first(study.metric, metrics or study.metrics),
         pd.DataFrame(_described(run, study) | _kept(run, outcome.store) for run in outcome.runs),
         pd.DataFrame({"key": [], "evaluation": []}),

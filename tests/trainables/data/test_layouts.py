@@ -201,6 +201,27 @@ def test_classes_that_look_like_a_slip_are_named(tmp_path):
     assert "kept apart, though alike: 'good', 'good.' (" in line
 
 
+def test_short_rows_do_not_merge_at_a_quote_and_one_column_is_not_guessed(tmp_path):
+    (tmp_path / "a.tsv").write_text('text\tlabel\tnote\n"a\tx\nb"\ty\nc\tx\tseen\n')
+    assert read(tmp_path / "a.tsv", CLASSIFY)[0]["text"].tolist() == ['"a', 'b"', "c"]
+    (tmp_path / "a.tsv").write_text('id\ttext\tlabel\n1\t"a\nb"\tx\n2\tc\ty\n')
+    assert read(tmp_path / "a.tsv", CLASSIFY)[0]["text"].tolist() == ["a b", "c"]
+    (tmp_path / "a.tsv").write_text('syllogism\n"a\nb"\nc\n')
+    with pytest.raises(InputError, match="one text or several"):
+        read(tmp_path / "a.tsv", MLACI, purpose="prediction")
+
+
+@pytest.mark.parametrize("classes", [[-1, 0, 1], [0, 1, 2], [0, 1, 3]])
+def test_score_takes_numbered_classes_as_they_are(tmp_path, capsys, classes):
+    gold = table(
+        tmp_path, [[n, "t", label] for n, label in enumerate(classes)], header=["id", "text", "label"]
+    )
+    guesses = table(tmp_path, enumerate([classes[1], *classes[1:]]), "b.csv", ["id", "label"])
+    assert json.loads(in_process(capsys, "score", gold, guesses, "--json").out)["accuracy"] == pytest.approx(
+        200 / 3
+    )
+
+
 def test_a_quoted_header_outweighs_a_stray_quote(tmp_path):
     (tmp_path / "a.tsv").write_text('"text"\t"label"\n"a"\t"x"\n5" b\t"y"\n')
     assert read(tmp_path / "a.tsv", CLASSIFY)[0]["text"].tolist() == ["a", '5" b']
