@@ -3,9 +3,13 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
+import pandas as pd
+
+from analysis.best_runs import ranked_runs
 from analysis.cells import in_words, metric_name, reference_shown, shown, signed, sized
 from analysis.effects import effects
 from analysis.findings import NO_VERDICT, SAME_RUN, Finding
+from analysis.reservations import FLAGS, reservations
 from analysis.results import Results
 from analysis.statistics.judging import BETTER, EQUIVALENT, OPEN, WORSE
 from analysis.study import VALIDATION, Study
@@ -26,7 +30,7 @@ def conclusion(results: Results) -> list[str]:
     lines = list(results.warnings)
     for part in models:
         of = f"With {part.plain_name(part.model)}, on" if len(results.by_model) > 1 else "On"
-        lines += [*_answer(part, of), *_other_sets(part)]
+        lines += [*_answer(part, of), *_other_sets(part), *reservations(part, [part.study.metric])]
     return [
         *lines,
         *results.caveats,
@@ -124,36 +128,34 @@ def _settling(results: Results, models: Sequence[Results]) -> Iterator[str]:
 
 
 def _model_to_use(results: Results) -> Iterator[str]:
-    runs = results.runs[results.runs["status"] == "done"]
-    if "kept_model" not in runs:
+    if "kept_model" not in results.runs:
         return
-    merits, study = runs["validation_merit"], results.study
-    if merits.isna().any():
-        # A released study has none stored.
-        figures = results.figures[results.figures["evaluation"] == VALIDATION].set_index("key")
-        merits = runs["key"].map(figures[study.metric])
-    ranked = runs.assign(merit=merits).sort_values(["merit", "kept_model"], ascending=False, kind="stable")
+    study, ranked = results.study, ranked_runs(results)
     kept, best = ranked[ranked["kept_model"] != ""], ranked.iloc[0]
 
-    def named(run: dict[str, object]) -> str:
+    def named(run: pd.Series) -> str:
         fold = f", fold {run['fold']}" if study.folds else ""
-        return f"{shown(results, str(run['variant']))} at seed {run['seed']}{fold}"
+        return f"{shown(results, run['variant'])} at seed {run['seed']}{fold}"
 
     if kept.empty:
-        yield (
-            f"No model was kept. The best run on validation is {named(best.to_dict())}; --keep-models all "
-            "keeps it."
-        )
+        yield f"No model was kept. The best run on validation is {named(best)}; --keep-models all keeps it."
         return
-    run = kept.iloc[0]
-    why = "the best run on validation"
+    run, why = kept.iloc[0], "the best run on validation"
     if run["merit"] < best["merit"]:
-        why = f"the best on validation of those kept ({named(best.to_dict())} is better, and has no model)"
+        why = f"the best on validation of those kept ({named(best)} is better, and has no model)"
+    elif (tied := ranked["key"][ranked["merit"] == run["merit"]].nunique()) > 1:
+        why = f"one of {tied} runs that tie on validation"
     part = next(part for part in results.by_model if part.model == run["model"])
     if any(v.variant == run["variant"] and v.verdict == WORSE for v in _primary(part, part.headline)):
         why += f", though its variant is worse on {results.printed(results.headline)}"
-    yield f"The model to use is {named(run.to_dict())}, {why}:"
-    yield Command(f"debias-tune predict {shlex.quote(run['kept_model'])} FILE --output labels.json")
+    if flag := results.flag(run["key"], VALIDATION):
+        yield f"No model is fit to use. Even {named(run)}, {why}, {FLAGS[flag]} there:"
+    else:
+        yield f"The model to use is {named(run)}, {why}:"
+    hints = [word for name, header in study.text_headers.items() for word in ("--column", f"{name}={header}")]
+    yield Command(
+        shlex.join(["debias-tune", "predict", run["kept_model"], "FILE", *hints, "--output", "labels.json"])
+    )
 
 
 def _primary(results: Results, evaluation: str) -> list[Verdict]:

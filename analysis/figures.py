@@ -165,8 +165,9 @@ def _conditions(results: Results) -> Iterator[Chart]:
 
 
 def _learning_curves(results: Results) -> Iterator[Chart]:
-    variants = shown_variants(results)[:MOST_CURVES]
-    if results.epochs["epoch"].max() < 2:
+    curved = set(results.epochs["key"][results.epochs["epoch"] > 1])
+    variants = [pair for pair in shown_variants(results) if curved & set(pair[1]["key"])][:MOST_CURVES]
+    if not variants:
         return
     columns = min(4 if len(variants) > 6 or len(variants) == 4 else 3, len(variants))
     rows = -(-len(variants) // columns)

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.cells import condition_title, shown_variants, spread, table_of
+from analysis.metrics.standard import SMALL_GROUP
 from analysis.results import Results
 from analysis.table import Table
 
-# At this size, a group's accuracy is known to about ±18 points.
-SMALL_GROUP = 30
 MOST_GROUPS_SHOWN, MOST_VARIANTS_NAMED = 30, 8
 
 
@@ -20,16 +19,24 @@ def worst_group_notes(results: Results, evaluation: str) -> Iterator[str]:
     for variant, by_seed in accuracies.items():
         variants_by_group.setdefault(str(by_seed.mean(axis=1).idxmin()), []).append(variant)
     named = [
-        f"{group} ({sizes[group]:,} rows) for {_listed(variants, len(accuracies))}"
+        f"{group} ({sizes[group]:,} {'row' if sizes[group] == 1 else 'rows'}) for "
+        f"{_listed(variants, len(accuracies))}"
         for group, variants in variants_by_group.items()
     ]
     if named:
         yield f"Worst group, on average: {'; '.join(named)}."
-    if small := int((sizes < SMALL_GROUP).sum()):
-        yield (
-            f"Groups with under {SMALL_GROUP} rows: {small:,} of {len(sizes):,} ({sizes.idxmin()} has "
-            f"{sizes.min()}). That is too few for the worst group's accuracy to mean much."
-        )
+    if note := small_groups_note(results, evaluation):
+        yield note
+
+
+def small_groups_note(results: Results, evaluation: str) -> str | None:
+    sizes = _sizes(results, evaluation)
+    if not (small := int((sizes < SMALL_GROUP).sum())):
+        return None
+    return (
+        f"Groups of {results.printed(evaluation)} with under {SMALL_GROUP} rows: {small:,} of {len(sizes):,} "
+        f"({sizes.idxmin()} has {sizes.min()}). That is too few for the worst group's accuracy to mean much."
+    )
 
 
 def groups_table(results: Results, evaluation: str) -> Table:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from analysis.cells import by_variant, metric_name, metric_title, reference_shown, shown, spread, table_of
 from analysis.findings import SAME_RUN
 from analysis.metrics import Metric
+from analysis.reservations import reservations
 from analysis.results import Results
 from analysis.statistics.judging import BETTER, EQUIVALENT, WORSE
 from analysis.study import VALIDATION
@@ -18,7 +19,7 @@ MARKS = {BETTER: "▲", WORSE: "▼", EQUIVALENT: "≈"}
 def main_table(results: Results, metrics: Sequence[str] = ()) -> Table:
     """For the results of one model. Sets that chose nothing come first."""
     study, variants = results.study, dict(by_variant(results))
-    names = list(metrics) or [study.metric]
+    names = list(metrics or dict.fromkeys([study.metric, "accuracy"]))
     columns = [
         (evaluation, metric)
         for evaluation in study.sets
@@ -57,7 +58,7 @@ def _column(results: Results, evaluation: str, metric: Metric) -> dict[str, str]
         if verdict:
             parts |= {name: getattr(verdict, name) for name in ("difference", "low", "high", "verdict")}
         mark = MARKS.get(verdict.verdict, "") if verdict else ""
-        cells[variant] = Cell(figure, parts, mark, len(merits) > 1 and merit == max(merits.values()))
+        cells[variant] = Cell(figure, parts, mark, min(merits.values()) < merit == max(merits.values()))
     return cells
 
 
@@ -83,4 +84,5 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
         notes.append(
             "Group labels: the rows whose groups trained a baseline, or chose an epoch or a setting."
         )
+    notes += reservations(results, [metric.name for _, metric in columns])
     return [*notes, *study.cautions_for_a_paper]

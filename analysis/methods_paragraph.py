@@ -7,6 +7,7 @@ from typing import Any
 
 from analysis.cells import in_words, metric_name, reference_shown
 from analysis.citations import Citations
+from analysis.metrics.counts import BLANK_CATEGORY, NO_CATEGORY
 from analysis.results import Results
 from analysis.study import GENERATED, HELD_OUT, VALIDATION, Point, Study, plain_name, short
 
@@ -19,6 +20,7 @@ GENERAL = set(
     "max_length "
     "dropout max_train_examples report_epoch precision plain_path method wordnet".split()
 )
+BLANKS = (NO_CATEGORY, BLANK_CATEGORY)
 MOST_DESCRIBED = 16
 
 
@@ -30,7 +32,13 @@ def methods_paragraph(results: Results, cite: Citations) -> str:
     return " ".join(
         [
             s
-            for part in (*parts, _choices(results, cite), _test(results, cite), _compute(results))
+            for part in (
+                *parts,
+                _groups(results),
+                _choices(results, cite),
+                _test(results, cite),
+                _compute(results),
+            )
             for s in part
         ]
     )
@@ -70,6 +78,36 @@ def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         yield f"Another {sizes[VALIDATION]:,} of its rows, split off by class, were the validation set."
     if sets := [rows_of(name, sizes[name]) for name in study.sets if name not in described]:
         yield f"We {'also ' if described else ''}evaluated on {in_words(sets)}."
+
+
+def _groups(results: Results) -> Iterator[str]:
+    study, rows = results.study, results.rows[results.headline]
+    if study.metric == "worst_group_accuracy" or any(point.groups_used for point in study.points):
+        kinds = "class" if rows["condition"].nunique() == rows["label"].nunique() else "condition"
+        sizes = rows.groupby([name for name in ("condition", "category") if name in rows]).size()
+        crossed = " crossed with its group label" if "category" in rows else ""
+        blank = (
+            ", and a missing label counts as one" if crossed and rows["category"].isin(BLANKS).any() else ""
+        )
+        yield (
+            f"A row's group is its {kinds}{crossed}{blank}; {results.printed(results.headline)} has "
+            f"{len(sizes):,} "
+            f"groups, of {sizes.min():,} to {sizes.max():,} rows."
+        )
+    if lacking := dict.fromkeys(
+        results.printed(p.variant) for p in study.points if "classes only" in p.groups_used
+    ):
+        yield f"For lack of group labels, {in_words(list(lacking))} took the classes as groups."
+    if refitted := dict.fromkeys(
+        results.printed(p.variant) for p in study.points if p.config.get("method") == "dfr" and p.is_baseline
+    ):
+        yield (
+            f"For {in_words(list(refitted))}, only the last layer of the erm model was refitted, by "
+            "logistic regression "
+            "with an L2 penalty on the validation rows, with equal weight for each group; on validation "
+            "itself, each "
+            "half was predicted by a fit on the other."
+        )
 
 
 def _varied(study: Study) -> set[str | None]:

@@ -17,7 +17,8 @@ PREAMBLE = r"""\documentclass[twocolumn]{article}
 \begin{document}
 \section{Methods}
 \input{methods}"""
-ENDING = r"""\bibliographystyle{plain}
+ENDING = r"""\clearpage
+\bibliographystyle{plain}
 \bibliography{references}
 \end{document}
 """

@@ -129,6 +129,8 @@ class Study(Part):
     model_files: dict[str, str] = {}
     validation_is_split_off: bool = False
     fold_by: str | None = None
+    # The user's headers for the texts, where --column names them for every file.
+    text_headers: dict[str, str] = {}
     # Each field that Optuna varies, with its range in words.
     searched: dict[str, str] = {}
     # The primary one.

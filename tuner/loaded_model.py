@@ -15,7 +15,7 @@ from trainables.data.streaming import CHUNK_ROWS
 from trainables.encoder.kinds import token_read
 from trainables.training.card import MODEL_CARD, MODEL_FORMAT, ModelCard
 from trainables.training.preparation import Preparer
-from trainables.worker.results import MODEL
+from trainables.worker.results import MODEL, RECORD
 from tuner.planning.systems import load_system
 from tuner.store.store import read_document
 
@@ -35,9 +35,7 @@ class LoadedModel:
         self.folder = given / MODEL if (given / MODEL).is_dir() else given
         card = read_document(self.folder / MODEL_CARD, ModelCard, MODEL_FORMAT)
         if card is None:
-            raise InputError(
-                f'{self.folder} is not a kept model. Each run\'s "model" in --json names its folder.'
-            )
+            raise InputError(f"{self.folder} is not a kept model. {_why_not(self.folder)}")
         self.card, self.system = card, load_system(card.system).system.shaped(card.shape)
         self.config = self.system.restore(card.config)
 
@@ -109,3 +107,11 @@ class LoadedModel:
         if isinstance(rows, str) or any(len(row) != len(names) for row in texts):
             raise InputError(f"Give a data frame, or a list with ({', '.join(names)}) for each row.")
         return pd.DataFrame(texts, columns=names)
+
+
+def _why_not(folder: Path) -> str:
+    if (folder / RECORD).exists() or (folder.parent / RECORD).exists():
+        return "Its run kept none, or it was pruned; --keep-models all trains it again."
+    if (folder / "config.json").exists():
+        return "It is a Transformers model, such as export writes, and pipeline loads those."
+    return "A study's last line names the folder of its best."

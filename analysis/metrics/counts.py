@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Trait = Literal["condition", "category", "label", "prediction"]
-NO_CATEGORY = "none"
+# For rows with no category; the second, in a set where "none" is one.
+NO_CATEGORY, BLANK_CATEGORY = "none", "(blank)"
 GROUP: tuple[Trait, Trait] = ("condition", "category")
 
 

@@ -5,6 +5,9 @@ import numpy as np
 from analysis.metrics.counts import GROUP, Counts
 from analysis.metrics.metric import Metric
 
+# At this size, a group's accuracy is known to about ±18 points.
+SMALL_GROUP = 30
+
 
 def macro_f1(counts: Counts) -> np.ndarray:
     """Over the classes that are some row's label or prediction."""

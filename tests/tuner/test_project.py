@@ -159,6 +159,30 @@ def test_a_named_study_keeps_the_seeds_that_it_grew_to_and_gains_no_defaults(tmp
     assert seeds(seeds="42") == {*range(1, 7), 42}
 
 
+def test_the_name_alone_continues_a_study_and_finds_its_model(small, tmp_path, capsys, monkeypatch):
+    rows = pd.read_csv(small["data"] / "validation.csv").rename(columns={"text": "My text"})
+    monkeypatch.chdir(tmp_path)
+    rows.to_csv("rows.csv")
+    study(
+        **small | {"data": "rows.csv"},
+        name="a",
+        variants="erm",
+        column={"text": "My text"},
+        metric="worst_group_accuracy",
+    )
+    assert "smallest group has too few rows" in capsys.readouterr().err
+    monkeypatch.chdir(small["out"])
+    grown = study(name="a", seeds="2", out=small["out"])
+    said = conclusion(grown["results"])
+    assert (grown["trained"], grown["reused"]) == (1, 1) and "--column 'text=My text'" in said[-1]
+    assert "too few for the worst group" in said[1] and said[-2].startswith("No model is fit to use.")
+    in_process(capsys, "export", "a:erm", tmp_path / "stock", "--out", small["out"])
+    assert "worst-group accuracy" in (tmp_path / "stock" / "README.md").read_text()
+    in_process(capsys, "prune", "a", "--out", small["out"])
+    assert "has no kept model" in in_process(capsys, "export", "a", "x", "--out", small["out"], status=2).err
+    assert "--system classify" in in_process(capsys, "ablate", "--data", tmp_path / "rows.csv", status=2).err
+
+
 def test_the_methods_paragraph_says_what_was_run(small, tmp_path):
     def told(kind="ablate", **options):
         citations = Citations()

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from analysis.metrics import BUILT_IN
-from analysis.metrics.counts import NO_CATEGORY
+from analysis.metrics.counts import BLANK_CATEGORY, NO_CATEGORY
 from search_spaces.errors import InputError, unknown
 from search_spaces.layout import ID, Column, Layout, Shape
 from trainables.data.cells import as_text, checked_ids, checked_texts, keys_of, refuse_first
@@ -25,8 +25,6 @@ from trainables.data.labels import (
 from trainables.data.raw import RawTable, header_key
 
 NO_GOLD_LABEL = (NO_LABEL, "-1")
-# For rows with no category, in a set where "none" is one.
-BLANK_CATEGORY = "(blank)"
 MOST_CLASSES_SHOWN = 8
 # training: every label and condition. evaluation: texts and gold labels. gold: those labels alone.
 # prediction: texts. submission: ids and predicted labels.
@@ -195,6 +193,8 @@ class SetReader:
         self._check_conditions(rows)
         if layout.category.name in cells:
             rows["category"] = self._categories(cells[layout.category.name])
+        elif layout.is_open:
+            self.remarks.append("no group column, so the groups are the classes")
         return rows
 
     def _with_what_a_recipe_may_read(self, rows: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
@@ -231,7 +231,7 @@ class SetReader:
     def _categories(self, cells: pd.Series) -> pd.Series:
         named = pd.Series(cells[cells != ""].unique())
         blank = BLANK_CATEGORY if NO_CATEGORY in set(named) else NO_CATEGORY
-        self.remarks.append(f"{cells.nunique():,} groups")
+        self.remarks.append(f"{cells.nunique():,} values of {cells.name}")
         if empty := int((cells == "").sum()):
             self.remarks.append(f"{empty:,} rows have no group, and are the group {blank!r}")
         if len(named) and len(alike := named[named.str.lower().duplicated(keep=False)]):

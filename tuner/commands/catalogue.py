@@ -29,7 +29,9 @@ class ReportOptions(StatusOptions):
         str | None, Flag("what verdicts compare against (default: the study's)", "VARIANT")
     ] = None
     output: Annotated[Path | None, Flag("a folder for the reports (default: OUT/reports)", "DIR")] = None
-    metrics: Annotated[Names, Flag("those of the main table (default: the primary one)", "A,B")] = ()
+    metrics: Annotated[
+        Names, Flag("those of the main table (default: the primary one, and accuracy)", "A,B")
+    ] = ()
     print_as: Annotated[
         dict[str, str],
         Flag("the text for a variant, a set, the model or the data", "NAME=TEXT", repeated=True),
@@ -71,8 +73,10 @@ class MergeOptions(StoreOptions):
     as_json: AsJson = False
 
 
-class ExportOptions(Options):
-    model: Annotated[Path, Flag("a kept model's folder", "MODEL", positional=True)]
+class ExportOptions(StoreOptions):
+    model: Annotated[
+        Path, Flag("a kept model's folder, or a STUDY[:VARIANT] for its best", "MODEL", positional=True)
+    ]
     folder: Annotated[Path, Flag("a new folder", "FOLDER", positional=True)]
 
 
@@ -81,8 +85,10 @@ class UiOptions(StoreOptions):
     port: Annotated[int, Flag("default: 5000", "N")] = 5000
 
 
-class PredictOptions(Options):
-    model: Annotated[Path, Flag("a kept model's folder", "MODEL", positional=True)]
+class PredictOptions(StoreOptions):
+    model: Annotated[
+        Path, Flag("a kept model's folder, or a STUDY[:VARIANT] for its best", "MODEL", positional=True)
+    ]
     file: Annotated[Path, Flag("rows, with or without gold labels", "FILE", positional=True)]
     output: Annotated[Path, Flag("where to write the predictions", "FILE")]
     details: Annotated[Path | None, Flag("also write probabilities and readings, as JSON Lines", "FILE")] = (

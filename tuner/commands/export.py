@@ -6,6 +6,9 @@ from pathlib import Path
 import pandas as pd
 import torch
 
+from analysis.cells import metric_name
+from analysis.metrics import BUILT_IN as BUILT_IN_METRICS
+from analysis.study import plain_name
 from search_spaces import InputError
 from trainables.classifier import Classifier
 from trainables.files import atomically, follow_umask
@@ -14,6 +17,7 @@ from trainables.recipe import Recipe
 from trainables.training.exporting import NotStock, refuse_if_unlike, stock_classifier
 from trainables.worker.results import RECORD
 from tuner.commands.catalogue import ExportOptions
+from tuner.commands.models import named_model
 from tuner.console.terminal import Terminal
 from tuner.loaded_model import LoadedModel
 from tuner.planning.systems import BUILT_IN
@@ -53,7 +57,7 @@ had runs of white space made one space, and were in Unicode's composed form (NFC
 
 
 def run(options: ExportOptions) -> int:
-    model, target = LoadedModel(options.model), options.folder
+    model, target = named_model(options.model, options.out, Terminal()), options.folder
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError(f"{target} exists already. Name a new folder.")
     layout, tokenizer = model.system.layout, model.preparer.tokenizer
@@ -102,13 +106,6 @@ def _card(model: LoadedModel, labels: list[str], limit: int) -> str:
         len(model.system.layout.texts) > 1,
         read_document(model.folder.parent / RECORD, RunRecord),
     )
-    figures = ""
-    if record:
-        accuracy = record.history[record.best_epoch - 1]["accuracy"]
-        figures = (
-            f"\nIts validation accuracy was {accuracy:.1f}%. That is one run, and no estimate for other "
-            "data.\n"
-        )
     name = model.config.model
     encoder = Path(name).name if name.startswith((".", "/", "~")) else name
     settings = model.config.model_dump(mode="json", exclude={"model", *model.config.inert_fields()})
@@ -119,6 +116,21 @@ def _card(model: LoadedModel, labels: list[str], limit: int) -> str:
         labels=", ".join(f"`` {label} ``" if "`" in label else f"`{label}`" for label in labels),
         example='{"text": "The first text.", "text_pair": "The second."}' if is_pair else '"A text."',
         limit=limit,
-        figures=figures,
+        figures=_figures(record) if record else "",
         settings=json.dumps(settings, indent=1),
+    )
+
+
+def _figures(record: RunRecord) -> str:
+    epoch, is_refit = record.history[record.best_epoch - 1], record.config.get("method") == "dfr"
+    shown = [f"{metric_name(m.name)} {epoch[m.name]:.1f}" for m in BUILT_IN_METRICS if m.name in epoch]
+    refit = (
+        " Its last layer was fitted on those rows, so these are of two fits on half of them each."
+        if is_refit
+        else ""
+    )
+    return (
+        f"\nIt was trained on {plain_name(record.data)}. On the validation rows, in percent: "
+        f"{', '.join(shown)}.{refit} "
+        "That is one run, and no estimate for other data.\n"
     )

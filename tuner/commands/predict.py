@@ -15,8 +15,9 @@ from trainables.data.reader import RowReader
 from trainables.data.streaming import RowStream
 from trainables.files import atomically, json_lines
 from tuner.commands.catalogue import PredictOptions
+from tuner.commands.models import named_model
 from tuner.console.terminal import Terminal
-from tuner.loaded_model import BLIND_DECODER, LoadedModel
+from tuner.loaded_model import BLIND_DECODER
 
 if TYPE_CHECKING:
     from trainables.inference import Line
@@ -27,7 +28,8 @@ WHY, DISPUTED = "Why", "Gold labels that the model confidently disputes"
 
 
 def run(options: PredictOptions) -> int:
-    terminal, model = Terminal(), LoadedModel(options.model)
+    terminal = Terminal()
+    model = named_model(options.model, options.out, terminal)
     _check_outputs(options)
     layout = model.system.layout
     reader = RowReader(layout, options.column, options.label)

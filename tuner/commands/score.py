@@ -155,7 +155,11 @@ def _is_its_file(reader: RowReader, table: RawTable) -> bool:
     if any(header_key(headers[name]) not in ANY_TABLES_HEADERS for name in telling if name in headers):
         return 2 * len(known) > len(values - {"-1"})
     # Numbers say nothing of the task, and -1 may be a class.
-    return known == values and (not all(map(str.isdigit, values)) or set(layout.classes) == {False, True})
+    return (
+        bool(known)
+        and known == values
+        and (not all(map(str.isdigit, values)) or set(layout.classes) == {False, True})
+    )
 
 
 def _refuse(ids: pd.Index | pd.Series, cause: str, hint: str = "") -> None:

@@ -24,7 +24,14 @@ def prune(options: PruneOptions) -> int:
         found, notes = prunable(store, options.models)
         rows = [[str(each.path.relative_to(store.root)), each.what, decimal(each.size)] for each in found]
         terminal.table(
-            Table("prune", "To delete", f"store {options.out}", ["Path", "Holds", "Size"], rows, notes)
+            Table(
+                "prune",
+                "Would delete" if options.dry_run else "Deleting",
+                f"store {options.out}",
+                ["Path", "Holds", "Size"],
+                rows,
+                notes,
+            )
         )
         for each in () if options.dry_run else found:
             if each.key:

@@ -48,6 +48,9 @@ def describe(plan: Plan, runs: Sequence[Run], validation: Validation) -> StudyRe
         model_files={model: plan.inputs.model(model)[1] for model in plan.models},
         validation_is_split_off=data.validation_is_split_off,
         fold_by=options.fold_by,
+        text_headers={
+            name: options.column[name] for name in system.layout.text_names if name in options.column
+        },
         searched={name: _in_words(span) for space in plan.spaces.values() for name, span in space.items()},
         keep_models=plan.keep_models,
         spelt_classes=system.layout.is_open,

@@ -5,11 +5,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import JsonValue
 
 from analysis.study import VALIDATION
 from search_spaces import InputError
 from search_spaces.layout import Shape
+from trainables.baselines.columns import groups_of
 from trainables.data.corpus import Corpus, DataRequest, content_fingerprint, fingerprint
 from trainables.documents import Document
 from trainables.encoder.kinds import token_read
@@ -34,6 +36,8 @@ class Fingerprints(Document):
     categorised: list[str]
     # The class with the fewest validation rows, and their number.
     rarest_in_validation: tuple[str, int]
+    # By set, the rows of its smallest group.
+    smallest_groups: dict[str, int]
     folds: list["Fingerprints"]
 
     def of(self, fold: int | None) -> "Fingerprints":
@@ -134,6 +138,9 @@ def _describe(corpus: Corpus) -> Fingerprints:
         categorised=[
             name for name, rows in sets.items() if "category" in rows and rows["category"].nunique() > 1
         ],
+        smallest_groups={
+            name: int(np.bincount(groups_of(rows)).min()) for name, rows in corpus.evaluations.items()
+        },
         rarest_in_validation=(str(validating.idxmin()), int(validating.min())),
         notes=corpus.notes,
         folds=list(map(_describe, corpus.folds)),

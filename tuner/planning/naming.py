@@ -19,6 +19,8 @@ from tuner.store.store import Store
 FIXED = ("system", "profile", "folds", "fold_by", "metric", "field", "factorial", "fields", "objective")
 # The earlier value holds unless a new one is given; of budgets, the larger.
 CARRIED, BUDGETS = ("margin", "reference", "test", "keep_models"), ("max_seeds", "extra_trials", "trials")
+# Where none of these is given, the name stands for them.
+QUESTION = (*FIXED, "study", "data", "model", "set", "tune")
 MOST_DIFFERENCES = 6
 
 
@@ -27,8 +29,13 @@ def plan_for(kind: Kind, options: StudyOptions) -> Plan:
     if earlier is None or not earlier.is_named:
         return Plan(kind, options)
     before = validated(StudyOptions, earlier.asked, "option")
+    restated = not options.model_fields_set.isdisjoint(QUESTION)
+    if not restated:
+        options = options.model_copy(update=_question_of(earlier, before))
     _refuse(earlier, list(_other_question(kind, options, earlier, before)))
-    return Plan(kind, _joined(kind, options, earlier, before))
+    joined = _joined(kind, options, earlier, before) | _joined_sets(options, earlier, before, restated)
+    changed = {name: value for name, value in joined.items() if value != getattr(options, name)}
+    return Plan(kind, options.model_copy(update=changed))
 
 
 def check_continuation(plan: Plan) -> None:
@@ -41,6 +48,23 @@ def check_continuation(plan: Plan) -> None:
             _refuse(earlier, list(dict.fromkeys(_lost(plan, earlier))))
 
 
+def _question_of(earlier: StudyRecord, before: StudyOptions) -> dict[str, Any]:
+    asked = {
+        name: getattr(before, name) for name in before.model_fields_set.intersection(QUESTION) - {"study"}
+    }
+    if before.data:
+        asked["data"] = str(_from_here(before.data, earlier))
+    if before.model:
+        asked["model"] = tuple(str(_from_here(model, earlier)) for model in before.model)
+    return asked
+
+
+def _from_here(name: str | Path, earlier: StudyRecord) -> str | Path:
+    """A path that was typed in another folder."""
+    folder = Path(earlier.folder or ".")
+    return folder / name if folder != Path.cwd() and (folder / name).exists() else name
+
+
 def _other_question(
     kind: Kind, options: StudyOptions, earlier: StudyRecord, before: StudyOptions
 ) -> Iterator[str]:
@@ -51,7 +75,7 @@ def _other_question(
             yield f"--{name.replace('_', '-')} was {_typed(was)} and is {_typed(now)}"
 
 
-def _joined(kind: Kind, options: StudyOptions, earlier: StudyRecord, before: StudyOptions) -> StudyOptions:
+def _joined(kind: Kind, options: StudyOptions, earlier: StudyRecord, before: StudyOptions) -> dict[str, Any]:
     given, had = options.model_fields_set, before.model_fields_set
     joined: dict[str, Any] = {name: getattr(before, name) for name in CARRIED if name in had - given}
     if "seeds" in given and (new := [seed for seed in options.seeds if seed not in before.seeds]):
@@ -67,18 +91,15 @@ def _joined(kind: Kind, options: StudyOptions, earlier: StudyRecord, before: Stu
         joined["max_seeds"] = max(joined["max_seeds"], len(joined["seeds"]))
     if before.model and options.model:
         joined["model"] = tuple(dict.fromkeys((*before.model, *options.model)))
-    joined |= _joined_sets(options, earlier, before) | _joined_rows(kind, options, earlier, before)
-    changed = {name: value for name, value in joined.items() if value != getattr(options, name)}
-    return options.model_copy(update=changed)
+    return joined | _joined_rows(kind, options, earlier, before)
 
 
-def _joined_sets(options: StudyOptions, earlier: StudyRecord, before: StudyOptions) -> dict[str, Any]:
-    folder = Path(earlier.folder or ".")
-    sets = {
-        name: folder / file if folder != Path.cwd() and (folder / file).exists() else file
-        for name, file in before.eval.items()
-    }
-    carried = tuple(f"{name}:" for name in sets.keys() - options.eval.keys())
+def _joined_sets(
+    options: StudyOptions, earlier: StudyRecord, before: StudyOptions, restated: bool
+) -> dict[str, Any]:
+    sets = {name: Path(_from_here(file, earlier)) for name, file in before.eval.items()}
+    # With its data given again, only the hints of the sets that are not.
+    carried = tuple(f"{name}:" for name in sets.keys() - options.eval.keys()) if restated else ("",)
     hints = {
         name: {key: hint for key, hint in getattr(before, name).items() if key.startswith(carried)}
         | getattr(options, name)
@@ -146,7 +167,8 @@ def _lost(plan: Plan, earlier: StudyRecord) -> Iterator[str]:
 def _refuse(earlier: StudyRecord, differences: list[str]) -> None:
     if differences:
         raise InputError(
-            f"The study {earlier.name!r} is another: {'; '.join(differences[:MOST_DIFFERENCES])}. Give "
+            f"The study {earlier.name!r} was run otherwise: {'; '.join(differences[:MOST_DIFFERENCES])}. "
+            "Give "
             "--name "
             f"another name, or continue it as it was:\n  {earlier.command}"
         )

@@ -1,11 +1,13 @@
 """A question, checked and spelt out. Making one reads nothing; its keys read the data and the models."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from analysis.metrics import ACCURACY, evaluate
+from analysis.metrics.standard import SMALL_GROUP, WORST_GROUP_ACCURACY
 from analysis.statistics.looks import Looks
 from analysis.study import GENERATED, VALIDATION
 from search_spaces import InputError, System
@@ -146,14 +148,22 @@ class Plan:
             *self._own_metrics_notes(),
         ]
 
-    def _metric_notes(self, points: list[Point]) -> list[str]:
-        _ = self.objective
-        configs = [point.config for point in points]
-        if self.primary is ACCURACY or all(c.report_epoch == "best" or c.epochs == 1 for c in configs):
-            return []
-        return [
-            f"Runs report their last epoch. For {self.primary.name} to choose it: --set report_epoch=best."
-        ]
+    def _metric_notes(self, points: list[Point]) -> Iterator[str]:
+        data, configs = self.inputs.data, [point.config for point in points]
+        if WORST_GROUP_ACCURACY.name in (self.primary.name, self.objective.name):
+            # A fold chooses by its own validation rows.
+            sizes = data.smallest_groups | {
+                VALIDATION: data.of(0 if data.folds else None).smallest_groups[VALIDATION]
+            }
+            if small := [f"{size} in {name}" for name, size in sizes.items() if size < SMALL_GROUP]:
+                yield (
+                    f"The smallest group has too few rows for its accuracy to mean much: {', '.join(small)}."
+                )
+        if self.primary is not ACCURACY and any(c.report_epoch == "last" and c.epochs > 1 for c in configs):
+            yield (
+                f"Runs report their last epoch. For {self.primary.name} to choose it: --set "
+                "report_epoch=best."
+            )
 
     def _own_metrics_notes(self) -> list[str]:
         """Tries each on made-up predictions, so that a broken one is refused before training."""

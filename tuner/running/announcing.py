@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from analysis.statistics.differences import LEVEL
+from trainables.data.hints import Unreadable
 from tuner.listener import Listener
 from tuner.planning.naming import check_continuation
 from tuner.planning.plan import Plan
@@ -12,12 +13,21 @@ from tuner.planning.work import Work
 from tuner.store.records import StudyRecord
 from tuner.store.store import Store
 
+NO_SYSTEM_GIVEN = (
+    "With no --system, the rows are taken for syllogisms. For any other table, give --system classify."
+)
+
 
 def announce(plan: Plan, listener: Listener) -> None:
     """It reads the data and finds the models, so bad input ends here, before the store is touched."""
     request = plan.inputs.request
     with listener.awaiting(f"the data, {', '.join(map(str, [request.source, *request.extra.values()]))}"):
-        data = plan.inputs.data
+        try:
+            data = plan.inputs.data
+        except Unreadable as error:
+            if "system" in plan.options.model_fields_set:
+                raise
+            raise Unreadable([*error.causes, NO_SYSTEM_GIVEN], error.options) from None
     for model in plan.models:
         with listener.awaiting(f"the model {model}, from disk or from the hub"):
             plan.inputs.model(model)
@@ -28,6 +38,8 @@ def announce(plan: Plan, listener: Listener) -> None:
     if data.folds:
         sizes = f"{data.sizes['train']:,} rows in {len(data.folds)} folds; the first has {sizes}"
     listener.say(f"Study {name}: {plan.system.name}, profile {plan.options.profile}", style="bold")
+    if plan.options.name and plan.store.study(name):
+        listener.say(f"It continues, with all that it had, as: {plan.options.command(plan.kind)}")
     listener.say(f"Model: {', '.join(plan.models)}\nData:  {plan.data_label} ({sizes})")
     for line in data.readings if request.source != "generated" else ():
         listener.say(f"  {line}")

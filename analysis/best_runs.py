@@ -1,0 +1,20 @@
+"""A study's finished runs, the best on validation first. No rows that judge have a say."""
+
+import pandas as pd
+
+from analysis.results import Results
+from analysis.study import VALIDATION
+
+
+def ranked_runs(results: Results) -> pd.DataFrame:
+    """With `merit`, by the study's objective. Accuracy breaks ties, and then having a kept model."""
+    runs = results.runs[results.runs["status"] == "done"]
+    if runs.empty:
+        return runs.assign(merit=0.0)
+    figures = results.figures[results.figures["evaluation"] == VALIDATION].set_index("key")
+    merits = runs["validation_merit"]
+    if merits.isna().any():
+        # A released study has none stored.
+        merits = runs["key"].map(figures[results.study.metric])
+    ranked = runs.assign(merit=merits, accuracy=runs["key"].map(figures["accuracy"]))
+    return ranked.sort_values(["merit", "accuracy", "kept_model"], ascending=False, kind="stable")
