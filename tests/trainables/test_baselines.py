@@ -9,6 +9,7 @@ import torch
 
 from search_spaces import InputError
 from tests.support import ACDA, CLASSIFY, MLACI, generated, make_loop
+from tests.trainables.fake_cuda import OneDevice
 from trainables.baselines import dfr
 from trainables.baselines.bias_models import label_frequencies, shallow_rows, with_first_stage
 from trainables.baselines.columns import EARLIER, GROUP, SLICE, groups_of
@@ -203,6 +204,22 @@ def test_running_out_of_memory_does_not_change_group_dros_step(reviews):
     whole, split = stepped(32), stepped(10)
     assert (whole[0], split[0]) == (1, 4)
     torch.testing.assert_close(whole[1:], split[1:], rtol=1e-7, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "name", ["balanced", "group_dro", "poe", "bias_reweight", "focal", "group_adversary"]
+)
+def test_a_methods_step_leaves_no_tensor_on_the_cpu(reviews, name):
+    loop = make_loop(reviews.system, reviews.train[:8], method=name)
+    model, method = loop.model.to("meta"), loop.stepper.method.to("meta")
+    loop.rows.columns |= {EARLIER: np.full((8, 2), 0.5)}
+    with OneDevice():
+        batch = Batch.of(loop.rows, np.arange(4), torch.device("meta"))
+        output = model(batch)
+        method.weigh(output.logits.detach(), batch)
+        method.loss(output, batch).backward()
+        method.end_step()
+    assert model.encoder.packed and model.head[0].weight.grad.is_meta
 
 
 def test_a_method_is_refused_beside_a_systems_own_parts():

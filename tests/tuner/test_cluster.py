@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from tests.tuner import without_ray
 from tests.tuner.commands import (
     SMALL,
     command_line,
@@ -164,7 +165,7 @@ def test_an_autoscaling_cluster_grows_a_node(bare_python, tmp_path):
     assert [record["node"] != head_id for record in records(tmp_path / "runs").values()] == [True]
 
 
-def test_a_users_system_reaches_the_nodes_through_an_object_store(cluster, tmp_path):
+def test_a_users_system_and_first_stages_reach_the_nodes_through_an_object_store(cluster, tmp_path):
     import boto3
 
     port = free_port()
@@ -199,13 +200,37 @@ def test_a_users_system_reaches_the_nodes_through_an_object_store(cluster, tmp_p
             **cluster.settings,
         )
         summary = run(*study, "--storage", storage, RAY_ADDRESS=cluster.address, **cluster.settings).json
+        baselines = [
+            "ablate",
+            "--system",
+            "classify",
+            "--seeds",
+            "1",
+            *SMALL,
+            "--keep-models",
+            "none",
+            "--json",
+        ]
+        there = run(
+            *baselines,
+            "--out",
+            tmp_path / "a",
+            "--storage",
+            storage,
+            RAY_ADDRESS=cluster.address,
+            **cluster.settings,
+        ).json
         left = [entry["Key"] for entry in s3.list_objects_v2(Bucket="bucket")["Contents"] if entry["Size"]]
     assert "cannot be written" in refused.stderr
     assert summary["trained"] == 3 and all(
         Path(run["model"], "model.safetensors").exists() for run in summary["runs"]
     )
     assert "accuracy_category_unusual" in summary["runs"][0]["metrics"]["validation"]
-    assert left and all("/inputs/" in key for key in left)
+    assert left and all("/inputs/" in key for key in left) and not any("heads" in key for key in left)
+    here = without_ray.study(
+        system="classify", seeds="1", set={"max_train_examples": 32, "epochs": 2}, out=tmp_path / "b"
+    )
+    assert there["trained"] == 9 and predictions(there) == predictions(here)
 
 
 def test_storage_that_a_node_cannot_see_is_refused_before_launch(cluster, tmp_path):

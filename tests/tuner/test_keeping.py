@@ -7,6 +7,7 @@ import stat
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
@@ -21,6 +22,7 @@ from tests.tuner.commands import in_process
 from tests.tuner.pretend import Killed, plan_of
 from tests.tuner.without_ray import study
 from trainables import files
+from tuner.api import run_study
 from tuner.store.store import Store
 
 RATES = {"field": "learning_rate", "values": "1e-9,1e-3,1e-8", "set": {"epochs": 4, "batch_size": 8}}
@@ -175,6 +177,16 @@ def test_a_damaged_cache_or_a_checkpoint_that_does_not_fit_costs_time_only(small
     assert (
         "are prepared again" in said and "is made again" in said and "its checkpoint cannot be used" in said
     )
+
+
+def test_another_runs_checkpoint_is_not_resumed(small, capsys):
+    with mock.patch("trainables.worker.staging.Staging.delete"):
+        study(**small, variants="erm")
+    (checkpoint,) = small["out"].glob("staging/checkpoints/*")
+    other = small | {"variants": "erm", "seeds": "2"}
+    checkpoint.rename(checkpoint.with_stem(run_study(**other, dry_run=True).summary["runs"][0]["key"]))
+    study(**other)
+    assert "it is another run's" in capsys.readouterr().err
 
 
 def test_the_plan_says_why_a_run_trains_again_and_a_changed_figure_is_told(small, capsys):

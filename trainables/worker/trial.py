@@ -83,7 +83,7 @@ class Trial:
             epoch_ended = loop.advance(SECONDS_BETWEEN_PAUSES)
             if not loop.finished and (epoch_ended or time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS):
                 with self.staging.writing(job.checkpoint) as draft, draft.open("wb") as file:
-                    torch.save(loop.state_dict() | {"resumed_at": self.resumed_at}, file)
+                    torch.save(loop.state_dict() | {"key": job.key, "resumed_at": self.resumed_at}, file)
                 saved = time.monotonic()
             if not loop.finished and time.monotonic() - reported >= job.seconds_between_reports:
                 yield Report(loop.stepper.done / loop.stepper.total_steps)
@@ -111,6 +111,8 @@ class Trial:
             self.staging.copy_out(self.job.checkpoint, Path(scratch, "state"))
             try:
                 state = torch.load(Path(scratch, "state"), map_location="cpu", weights_only=True)
+                if state.get("key", self.job.key) != self.job.key:
+                    return "it is another run's"
                 loop.load_state_dict(state)
                 self.resumed_at = [*state["resumed_at"], loop.stepper.done]
             except torch.OutOfMemoryError:

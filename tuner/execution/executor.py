@@ -65,6 +65,10 @@ class Executor:
             for start in range(0, len(jobs), JOBS_PER_FIT):
                 batch = jobs[start : start + JOBS_PER_FIT]
                 launch(batch, resources, self.plan.options.max_concurrent, started.staging, log, hear)
+        if self.cluster.address:
+            # A copy of a kept model would outlast the model.
+            for name in {job.model for job, each in zip(jobs, ready, strict=True) if each.starts_from_a_run}:
+                started.staging.delete(name)
 
     def fail(self, key: str, error: str, traceback: str = "") -> None:
         self.errors[key] = error
@@ -159,7 +163,9 @@ class Executor:
 
     def _provenance(self, work: Work, node: str) -> Provenance:
         plan, run = self.plan, work.run
-        first = self.store.record(work.need.key) if work.need else None
+        first, stage = self.store.record(work.need.key) if work.need else None, None
+        if first:
+            stage = FirstStage(key=first.key, steps=first.steps, train_seconds=first.train_seconds)
         return Provenance(
             system=plan.system.name,
             seed=run.seed,
@@ -169,7 +175,5 @@ class Executor:
             data=plan.inputs.request.source,
             node=node,
             fold=run.fold,
-            first_stage=FirstStage(**first.model_dump(include=set(FirstStage.model_fields)))
-            if first
-            else None,
+            first_stage=stage,
         )

@@ -11,6 +11,7 @@ import pytest
 from search_spaces import InputError
 from tests.support import ACDA, CLASSIFY, MLACI
 from tests.tuner.commands import in_process
+from tests.tuner.pretend import plan_of
 from trainables.data import json_records, streaming
 from trainables.data.corpus import DataRequest
 from trainables.data.reader import RowReader
@@ -159,6 +160,22 @@ def test_a_hint_for_one_set_leaves_the_others_alone(tmp_path):
     for renamed, message in (({"ge:syllogism": "x"}, "Unknown set"), ({"en:validity": "x"}, "no column 'x'")):
         with pytest.raises(InputError, match=message):
             DataRequest(MLACI, "generated", sets, renamed=renamed).read()
+
+
+def test_a_study_file_holds_hints_and_hub_sets(tmp_path):
+    file = tmp_path / "study.toml"
+    file.write_text(
+        f'system = "acda"\nvariants = "erm"\n[eval]\nrte = "{CASES / "numbered_two_way.tsv"}"\n'
+        '[column]\n"rte:id" = "idx"\n[label]\n"rte:0" = "entailment"\n"rte:1" = "non-entailment"\n'
+    )
+    assert plan_of(study=file, out=tmp_path).inputs.corpus().evaluations["rte"]["label"].tolist() == [
+        E,
+        N,
+        E,
+        N,
+    ]
+    file.write_text('[eval]\nrte = "nyu-mll/glue:rte"\n')
+    assert plan_of(study=file, out=tmp_path).inputs.request.uses_the_hub
 
 
 def test_score_needs_no_text(tmp_path, capsys):
