@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from analysis.cells import in_words, metric_name, reference_shown
@@ -17,8 +18,7 @@ NAMED_OTHERWISE = ("model", "method", "wordnet")
 # Said in a sentence of their own, or of no use to a reader.
 GENERAL = set(
     "model epochs learning_rate batch_size accumulation_steps weight_decay warmup_ratio max_grad_norm "
-    "max_length "
-    "dropout max_train_examples report_epoch precision plain_path method wordnet".split()
+    "max_length dropout max_train_examples report_epoch precision plain_path method wordnet".split()
 )
 BLANKS = (NO_CATEGORY, BLANK_CATEGORY)
 MOST_DESCRIBED = 16
@@ -28,20 +28,16 @@ def methods_paragraph(results: Results, cite: Citations) -> str:
     """With the marks of `analysis.citations` in it."""
     study = results.study
     usual = next((point for point in study.points if point.variant == study.reference), study.points[0])
-    parts = (_data(results, usual, cite), _variants(results, usual, cite), _training(results, usual, cite))
-    return " ".join(
-        [
-            s
-            for part in (
-                *parts,
-                _groups(results),
-                _choices(results, cite),
-                _test(results, cite),
-                _compute(results),
-            )
-            for s in part
-        ]
+    sentences = chain(
+        _data(results, usual, cite),
+        _variants(results, usual, cite),
+        _training(results, usual, cite),
+        _groups(results),
+        _choices(results, cite),
+        _test(results, cite),
+        _compute(results),
     )
+    return " ".join(sentences)
 
 
 def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
@@ -68,14 +64,16 @@ def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         inner = ", and each run's validation rows were split off its other folds" if is_dealt else ""
         yield (
             f"The rows were dealt into {len(study.folds)} stratified folds{together}, the same for every "
-            "run. "
-            f"Each fold was held out once for each seed{inner}."
+            f"run. Each fold was held out once for each seed{inner}."
         )
     described = {HELD_OUT} if study.folds else set()
     if is_dealt or study.validation_is_split_off:
         described.add(VALIDATION)
     if study.validation_is_split_off and not study.folds:
-        yield f"Another {sizes[VALIDATION]:,} of its rows, split off by class, were the validation set."
+        yield (
+            f"Another {sizes[VALIDATION]:,} of its rows, split off with each class's share kept, were the "
+            "validation set."
+        )
     if sets := [rows_of(name, sizes[name]) for name in study.sets if name not in described]:
         yield f"We {'also ' if described else ''}evaluated on {in_words(sets)}."
 
@@ -91,8 +89,7 @@ def _groups(results: Results) -> Iterator[str]:
         )
         yield (
             f"A row's group is its {kinds}{crossed}{blank}; {results.printed(results.headline)} has "
-            f"{len(sizes):,} "
-            f"groups, of {sizes.min():,} to {sizes.max():,} rows."
+            f"{len(sizes):,} groups, of {sizes.min():,} to {sizes.max():,} rows."
         )
     if lacking := dict.fromkeys(
         results.printed(p.variant) for p in study.points if "classes only" in p.groups_used
@@ -102,11 +99,9 @@ def _groups(results: Results) -> Iterator[str]:
         results.printed(p.variant) for p in study.points if p.config.get("method") == "dfr" and p.is_baseline
     ):
         yield (
-            f"For {in_words(list(refitted))}, only the last layer of the erm model was refitted, by "
-            "logistic regression "
-            "with an L2 penalty on the validation rows, with equal weight for each group; on validation "
-            "itself, each "
-            "half was predicted by a fit on the other."
+            f"For {in_words(list(refitted))}, only the last layer of the erm model was refitted, by logistic "
+            "regression with an L2 penalty on the validation rows, with equal weight for each group; on "
+            "validation itself, each half was predicted by a fit on the other."
         )
 
 
@@ -165,12 +160,10 @@ def _training(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     )
     yield (
         f"Unless said otherwise, all weights of {in_words(models)} were fine-tuned with "
-        f"AdamW{cite.of('adamw')}: "
-        f"epochs {value('epochs')}, learning rate {value('learning_rate')} with linear decay, warm-up share "
-        f"{value('warmup_ratio')}, batch size {rows}, weight decay {value('weight_decay')}, gradient norm "
-        "clipped "
-        f"at {value('max_grad_norm')}, head dropout {value('dropout')}, and at most {value('max_length')} "
-        "tokens."
+        f"AdamW{cite.of('adamw')}: epochs {value('epochs')}, learning rate {value('learning_rate')} with "
+        f"linear decay, warm-up share {value('warmup_ratio')}, batch size {rows}, weight decay "
+        f"{value('weight_decay')}, gradient norm clipped at {value('max_grad_norm')}, head dropout "
+        f"{value('dropout')}, and at most {value('max_length')} tokens."
     )
     if study.field:
         values = dict.fromkeys(short(p.config[study.field]) for p in study.points if p.origin == "grid")
@@ -179,11 +172,11 @@ def _training(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
 
 def _choices(results: Results, cite: Citations) -> Iterator[str]:
     study, primary = results.study, metric_name(results.study.metric)
-    chooser = [m.name for m in study.metrics if m.chooses_epoch and m.name in results.scored(VALIDATION)][-1:]
+    chooser = [metric.name for metric in results.metrics_on(VALIDATION)[::-1] if metric.chooses_epoch]
     by = (
-        primary
-        if study.metric != "accuracy"
-        else metric_name(study.epoch_metric or (chooser or ["accuracy"])[0])
+        metric_name(study.epoch_metric or next(iter(chooser), primary))
+        if study.metric == "accuracy"
+        else primary
     )
     choosing = results.runs["report_epoch"] == "best"
     if choosing.any():
@@ -217,18 +210,16 @@ def _test(results: Results, cite: Citations) -> Iterator[str]:
     else:
         yield (
             "Seeds were added while a verdict was open, with planned looks at "
-            f"{in_words(list(map(str, study.looks)))} "
-            f"seeds, over which the error rate was spent{cite.of('looks')}."
+            f"{in_words(list(map(str, study.looks)))} seeds, over which the error rate was "
+            f"spent{cite.of('looks')}."
         )
     if study.reference and len(study.variants) > 1 and (study.looks or len(study.seeds) > 1):
         yield (
             f"Each variant was compared with {reference_shown(results)}, paired by seed and row, with "
-            f"{metric_name(study.metric)} "
-            "as the primary metric. The 95% intervals treat seeds and evaluation rows as crossed random "
-            "effects, "
-            "with Student's t for the seeds and a stratified bootstrap for the rows. Verdicts are at the "
-            "5% level, "
-            f"after Holm's correction{cite.of('holm')} over the variants, for each metric and set."
+            f"{metric_name(study.metric)} as the primary metric. The 95% intervals treat seeds and "
+            "evaluation rows as crossed random effects, with Student's t for the seeds and a stratified "
+            f"bootstrap for the rows. Verdicts are at the 5% level, after Holm's correction{cite.of('holm')} "
+            "over the variants, for each metric and set."
         )
         if study.margin:
             yield (

@@ -34,8 +34,8 @@ def published_tables(results: Results) -> Iterator[Table]:
         )
         note = (
             f"Published: {table.model} on {table.data}. Ours: {model}, on "
-            f"{results.plain_name(results.study.data)} "
-            f"({results.study.sizes['train']:,} training rows, before any sampling)."
+            f"{results.plain_name(results.study.data)} ({results.study.sizes['train']:,} training rows, "
+            "before any sampling)."
         )
         if rows:
             yield table_of(

@@ -42,7 +42,7 @@ def verdict_tables(results: Results, in_brief: bool = False) -> Iterator[Table]:
             tables.append((f"effects-{evaluation}", f"Effects of the parts on {on}", "Term", terms, notes))
         for name, title, subject, findings, notes in tables:
             if not in_brief:
-                yield findings_table(results, name, title, subject, findings, notes)
+                yield findings_table(results, name, title, subject, findings, notes, names_metrics=True)
                 continue
             metrics = results.brief_metrics(evaluation)[: None if evaluation == results.headline else 1]
             for metric in metrics:
@@ -60,12 +60,13 @@ def findings_table(
     subject: str,
     found: Sequence[tuple[str, Finding]],
     notes: Sequence[str],
+    names_metrics: bool = False,
 ) -> Table:
     """Advice goes under the table, once for all the rows that share it."""
     advised = {finding.advice: None for _, finding in found if finding.advice and finding.verdict != SAME_RUN}
     numbers = {advice: number for number, advice in enumerate(advised, start=1)}
     rows = [{subject: label} | _row(finding, numbers.get(finding.advice)) for label, finding in found]
-    left_out = {"Metric"} if title.endswith(metric_name(found[0][1].metric)) else set()
+    left_out = set() if names_metrics else {"Metric"}
     if not results.study.looks and len({finding.seeds for _, finding in found}) == 1:
         left_out.add("Seeds")
     header = [column for column in rows[0] if column not in left_out]

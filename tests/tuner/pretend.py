@@ -7,7 +7,8 @@ import numpy as np
 from analysis.metrics import evaluate
 from trainables.files import file_digest, json_lines, write_json
 from tuner.console.terminal import Terminal
-from tuner.planning.naming import check_continuation, plan_for
+from tuner.planning.continuation import check_continuation
+from tuner.planning.naming import plan_for
 from tuner.planning.study_file import build_options
 from tuner.running.loop import _Loop, _store_inputs
 from tuner.store.records import Provenance

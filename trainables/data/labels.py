@@ -61,7 +61,7 @@ def meanings_of(
     return meanings
 
 
-def classes_of(table: RawTable, cells: pd.Series, hints: SetHints) -> list[str]:
+def classes_of(table: RawTable, cells: pd.Series, hints: SetHints, fewest: int) -> list[str]:
     """Of an open layout's training rows. Each has its commonest spelling."""
     given = {key_of(value): name for value, name in hints.labels.items()}
     refuse_first(table, cells, (cells == "") & ("" not in given), f"the {cells.name} is empty.")
@@ -72,7 +72,7 @@ def classes_of(table: RawTable, cells: pd.Series, hints: SetHints) -> list[str]:
     counts = spelt[spelt != NO_LABEL].value_counts().sort_index().sort_values(ascending=False, kind="stable")
     names = pd.Series(counts.index)
     classes = sorted(names[~keys_of(names).duplicated()], key=str.lower)
-    if cause := _why_no_classes(classes, int(counts.sum())):
+    if cause := _why_no_classes(classes, int(counts.sum()), fewest):
         raise InputError(f"{table.source}: the {cells.name} column {cause}")
     return classes
 
@@ -117,7 +117,7 @@ def _refuse_unclear_numbers(
             )
 
 
-def _why_no_classes(classes: list[str], rows: int) -> str | None:
+def _why_no_classes(classes: list[str], rows: int, fewest: int) -> str | None:
     keys = set(map(str.lower, classes))
     lists = [
         name
@@ -137,6 +137,9 @@ def _why_no_classes(classes: list[str], rows: int) -> str | None:
                 f"{listed(classes[:3])}. Only classes are learned here. Put the numbers into bins, or name "
                 "them with --label VALUE=CLASS."
             )
-    if not 2 <= len(classes) <= MOST_CLASSES:
-        return f"has {len(classes):,} classes ({listed(classes[:3])}), and 2 to {MOST_CLASSES:,} are needed."
+    if not fewest <= len(classes) <= MOST_CLASSES:
+        return (
+            f"has {len(classes):,} classes ({listed(classes[:3])}), and {fewest} to {MOST_CLASSES:,} are "
+            "needed."
+        )
     return None

@@ -80,7 +80,7 @@ class SetReader:
     def meanings(self, labels: pd.Series) -> Meanings:
         layout = self.layout
         if layout.is_open and not layout.classes:
-            classes = classes_of(self.table, labels, self.hints)
+            classes = classes_of(self.table, labels, self.hints, fewest=1 if self.purpose == "gold" else 2)
             self.layout = layout = layout.shaped(Shape(classes=classes, texts=layout.text_names))
             if alike := alike_classes(classes):
                 self.remarks.append(

@@ -91,7 +91,6 @@ def _notes(side: Side) -> Iterator[str]:
 def _no_shared_set(first: Side, others: list[Side]) -> str:
     names = ", ".join(side.label for side in others)
     return (
-        f"{first.label} shares no evaluation set with {names}: none has the same rows and labels. Score "
-        "both on "
-        "one, by adding --eval NAME=FILE to each study's command."
+        f"{first.label} shares no evaluation set with {names}: none has the same rows and labels. Score both "
+        "on one, by adding --eval NAME=FILE to each study's command."
     )

@@ -70,8 +70,7 @@ def run(options: ExportOptions) -> int:
     except NotStock as why:
         raise InputError(
             f"{model.folder} cannot be a stock classifier: {why}. Nothing was written. To use it from "
-            "Python: "
-            f"tuner.api.load_model({str(model.folder)!r}).predict(rows)"
+            f"Python: tuner.api.load_model({str(model.folder)!r}).predict(rows)"
         ) from None
     with atomically(target) as draft:
         stock.save_pretrained(draft)
@@ -131,6 +130,5 @@ def _figures(record: RunRecord) -> str:
     )
     return (
         f"\nIt was trained on {plain_name(record.data)}. On the validation rows, in percent: "
-        f"{', '.join(shown)}.{refit} "
-        "That is one run, and no estimate for other data.\n"
+        f"{', '.join(shown)}.{refit} That is one run, and no estimate for other data.\n"
     )

@@ -130,12 +130,9 @@ def _point(
 def _in_effect(config: TrainingConfig, layout: Layout) -> list[str]:
     if not (baseline := baseline_of(config)):
         return [name for name in type(config).model_fields if name not in config.inert_fields()]
-    unused = (
-        BIAS_FIELDS[: 1 if baseline.bias_model_for(layout) == "shallow" else None]
-        if baseline.has_bias_model
-        else ()
-    )
-    return [name for name in baseline.card.fields if name not in unused]
+    # The bias model has a field of its own, and only a shallow one has settings.
+    unused = {"bias_model"} if baseline.bias_model_for(layout) == "shallow" else set(BIAS_FIELDS)
+    return [name for name in baseline.card.fields if name not in unused or not baseline.has_bias_model]
 
 
 def _in_words(span: Range | tuple[object, ...]) -> str:

@@ -101,7 +101,7 @@ class Inputs:
 
     @cached_property
     def data_memo(self) -> str:
-        return digest([self.loaded.code_digest, self.request.signature()])
+        return digest([self.loaded.code_digest, list(Fingerprints.model_fields), self.request.signature()])
 
     @cached_property
     def _read(self) -> Corpus:

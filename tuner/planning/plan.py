@@ -1,29 +1,23 @@
 """A question, checked and spelt out. Making one reads nothing; its keys read the data and the models."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
-from analysis.metrics import ACCURACY, evaluate
-from analysis.metrics.standard import SMALL_GROUP, WORST_GROUP_ACCURACY
+from analysis.metrics import ACCURACY
 from analysis.statistics.looks import Looks
-from analysis.study import GENERATED, VALIDATION
+from analysis.study import GENERATED
 from search_spaces import InputError, System
 from search_spaces.errors import unknown
 from trainables.data.corpus import DataRequest
 from trainables.files import digest
-from tuner.planning.baselines import check_baselines
 from tuner.planning.grid import Grid
 from tuner.planning.inputs import Inputs
 from tuner.planning.keys import Keys
 from tuner.planning.objective import Objective, possible_metrics
 from tuner.planning.options import Kind, StudyOptions
-from tuner.planning.runs import Point
 from tuner.planning.search_space import search_space
 from tuner.planning.systems import load_system
-from tuner.planning.tuning import candidates, check_tuning, tuning_notes
+from tuner.planning.tuning import candidates, check_tuning
 from tuner.store.store import Store
 
 
@@ -40,6 +34,7 @@ class Plan:
         self.models = [grid.config(model, grid.base, {}).model for model in grid.models]
         self.reference = grid.reference(self.points)
         if not system.layout.is_open:
+            # It is checked now, unless that needs the data's classes.
             _ = self.objective
         self.keep_models = options.keep_models or grid.profile.keep_models
         check_tuning(grid)
@@ -132,63 +127,6 @@ class Plan:
     def data_label(self) -> str:
         source = self.inputs.request.source
         return GENERATED if source == "generated" else source
-
-    def notes(self) -> list[str]:
-        """How the data was read, and where the study is not what was typed. It refuses what cannot be."""
-        tried = [each for point in self.points for each in candidates(self.grid, point)]
-        searched = [
-            Point(self.grid.base, self.grid.config(model, self.grid.base, {})) for model in self.spaces
-        ]
-        check_baselines([*tried, *searched], self.system.layout, self.inputs.data)
-        return [
-            *self.inputs.data.notes,
-            *self._metric_notes(tried),
-            *self.grid.notes(),
-            *tuning_notes(self.grid),
-            *self._own_metrics_notes(),
-        ]
-
-    def _metric_notes(self, points: list[Point]) -> Iterator[str]:
-        data, configs = self.inputs.data, [point.config for point in points]
-        if WORST_GROUP_ACCURACY.name in (self.primary.name, self.objective.name):
-            # A fold chooses by its own validation rows.
-            sizes = data.smallest_groups | {
-                VALIDATION: data.of(0 if data.folds else None).smallest_groups[VALIDATION]
-            }
-            if small := [f"{size} in {name}" for name, size in sizes.items() if size < SMALL_GROUP]:
-                yield (
-                    f"The smallest group has too few rows for its accuracy to mean much: {', '.join(small)}."
-                )
-        if self.primary is not ACCURACY and any(c.report_epoch == "last" and c.epochs > 1 for c in configs):
-            yield (
-                f"Runs report their last epoch. For {self.primary.name} to choose it: --set "
-                "report_epoch=best."
-            )
-
-    def _own_metrics_notes(self) -> list[str]:
-        """Tries each on made-up predictions, so that a broken one is refused before training."""
-        if not self.system.metrics:
-            return []
-        sets, found = self.inputs.corpus().evaluations, set()
-        validated: set[str] = set()
-        for name, rows in sets.items():
-            guesses = np.roll(rows["label"].to_numpy(), 1)
-            try:
-                for prediction in (rows["label"], guesses):
-                    found |= set(evaluate(rows.assign(prediction=prediction), self.system.metrics))
-            except Exception as error:  # It is the user's code, and may raise anything.
-                raise InputError(
-                    f"A metric of {self.system.name} fails: {type(error).__name__}: {error}"
-                ) from None
-            if name == VALIDATION:
-                validated = set(found)
-        if self.primary in self.system.metrics and self.primary.name not in validated:
-            raise InputError(f"The validation rows cannot have {self.primary.name}. Give --metric another.")
-        return [
-            f"No evaluation set has the rows for {m.name}."
-            for m in self.system.metrics
-            if m.name not in found
-        ]
 
     def _looks(self) -> Looks:
         first, most = len(self.options.seeds), self.options.max_seeds

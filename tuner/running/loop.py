@@ -8,9 +8,9 @@ from search_spaces import InputError
 from tuner.execution.cluster import Cluster
 from tuner.execution.executor import Executor
 from tuner.listener import Listener
+from tuner.planning.continuation import check_continuation
 from tuner.planning.describing import describe
 from tuner.planning.inputs import DataChanged
-from tuner.planning.naming import check_continuation
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Run
 from tuner.planning.work import Work, missing_work

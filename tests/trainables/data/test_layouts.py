@@ -13,7 +13,7 @@ from tests.support import ACDA, CLASSIFY, MLACI
 from tests.tuner.commands import in_process
 from tests.tuner.pretend import plan_of
 from trainables.data import json_records, streaming
-from trainables.data.corpus import DataRequest
+from trainables.data.corpus import DataRequest, fingerprint
 from trainables.data.reader import RowReader
 
 CASES = Path(__file__).with_name("cases")
@@ -343,3 +343,17 @@ def test_a_hub_data_set_has_configs_and_splits_of_its_own(tmp_path, monkeypatch)
     ):
         with pytest.raises(InputError, match=message):
             DataRequest(CLASSIFY, source).read()
+
+
+@pytest.mark.parametrize(
+    ("name", "system", "released"),
+    [
+        ("semeval/train.json", MLACI, "519b6a30561d41782980"),
+        ("challenge/hans.tsv.gz", ACDA, "8d7d2dafeeb2cfc44fd4"),
+        ("formats/cad_quoted.tsv", ACDA, "48bfb483b3666894b175"),
+        ("formats/glue_mnli_unbalanced_quotes.tsv", ACDA, "84f3454e791120387b9f"),
+        ("formats/snli_original.jsonl", ACDA, "25ed88fe00c50c03a398"),
+    ],
+)
+def test_public_files_keep_their_released_fingerprints(shared_data, name, system, released):
+    assert fingerprint(read(shared_data / name, system)[0]) == released

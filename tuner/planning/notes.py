@@ -1,0 +1,66 @@
+"""Holds a plan against its data: refuses what cannot be, and says where it is not what was typed."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from analysis.metrics import ACCURACY, evaluate
+from analysis.metrics.standard import SMALL_GROUP, WORST_GROUP_ACCURACY
+from analysis.study import VALIDATION
+from search_spaces import InputError
+from tuner.planning.baselines import check_baselines
+from tuner.planning.plan import Plan
+from tuner.planning.runs import Point
+from tuner.planning.tuning import candidates, tuning_notes
+
+
+def checked_notes(plan: Plan) -> list[str]:
+    tried = [each for point in plan.points for each in candidates(plan.grid, point)]
+    searched = [Point(plan.grid.base, plan.grid.config(model, plan.grid.base, {})) for model in plan.spaces]
+    check_baselines([*tried, *searched], plan.system.layout, plan.inputs.data)
+    return [
+        *plan.inputs.data.notes,
+        *_metric_notes(plan, tried),
+        *plan.grid.notes(),
+        *tuning_notes(plan.grid),
+        *_own_metrics_notes(plan),
+    ]
+
+
+def _metric_notes(plan: Plan, points: list[Point]) -> Iterator[str]:
+    data, configs = plan.inputs.data, [point.config for point in points]
+    if WORST_GROUP_ACCURACY.name in (plan.primary.name, plan.objective.name):
+        # A fold chooses by its own validation rows.
+        sizes = data.smallest_groups | {
+            VALIDATION: data.of(0 if data.folds else None).smallest_groups[VALIDATION]
+        }
+        if small := [f"{size} in {name}" for name, size in sizes.items() if size < SMALL_GROUP]:
+            yield (f"The smallest group has too few rows for its accuracy to mean much: {', '.join(small)}.")
+    if plan.primary is not ACCURACY and any(c.report_epoch == "last" and c.epochs > 1 for c in configs):
+        yield (
+            f"Runs report their last epoch. For {plan.primary.name} to choose it: --set report_epoch=best."
+        )
+
+
+def _own_metrics_notes(plan: Plan) -> list[str]:
+    """Tries each on made-up predictions, so that a broken one is refused before training."""
+    if not plan.system.metrics:
+        return []
+    sets, found = plan.inputs.corpus().evaluations, set()
+    validated: set[str] = set()
+    for name, rows in sets.items():
+        guesses = np.roll(rows["label"].to_numpy(), 1)
+        try:
+            for prediction in (rows["label"], guesses):
+                found |= set(evaluate(rows.assign(prediction=prediction), plan.system.metrics))
+        except Exception as error:  # It is the user's code, and may raise anything.
+            raise InputError(
+                f"A metric of {plan.system.name} fails: {type(error).__name__}: {error}"
+            ) from None
+        if name == VALIDATION:
+            validated = set(found)
+    if plan.primary in plan.system.metrics and plan.primary.name not in validated:
+        raise InputError(f"The validation rows cannot have {plan.primary.name}. Give --metric another.")
+    return [
+        f"No evaluation set has the rows for {m.name}." for m in plan.system.metrics if m.name not in found
+    ]
