@@ -47,6 +47,9 @@ def run(options: CheckOptions) -> int:
     terminal, device = Terminal(results_to_stderr=options.as_json), options.device
     if device == "cuda" and (cause := why_no_card()):
         raise InputError(f"There is no GPU to check: {cause} To check the CPU, give --device cpu.")
+    if not options.model:
+        # The random models are too small for threads, which wait long for each other on a busy machine.
+        torch.set_num_threads(1)
     place = use_device(gpu=device == "cuda")
     systems = [load_system(name).system for name in ([options.system] if options.system else BUILT_IN)]
     checkpoints = {name: locate_model(name) for name in options.model}
