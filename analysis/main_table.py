@@ -81,8 +81,6 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
     if "first_stage_steps" in results.runs:
         notes.append("Steps include first stages.")
     if any(point.is_baseline for point in study.points):
-        notes.append(
-            "Group labels: the rows whose groups trained a baseline, or chose an epoch or a setting."
-        )
+        notes.append("Group labels: the rows whose groups trained it, or chose an epoch or a setting.")
     notes += reservations(results, [metric.name for _, metric in columns])
     return [*notes, *study.cautions_for_a_paper]

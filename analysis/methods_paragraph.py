@@ -80,7 +80,7 @@ def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
 
 def _groups(results: Results) -> Iterator[str]:
     study, rows = results.study, results.rows[results.headline]
-    if study.metric == "worst_group_accuracy" or any(point.groups_used for point in study.points):
+    if study.metric == "worst_group_accuracy" or any(p.groups_used for p in study.points if p.is_baseline):
         kinds = "class" if rows["condition"].nunique() == rows["label"].nunique() else "condition"
         sizes = rows.groupby([name for name in ("condition", "category") if name in rows]).size()
         crossed = " crossed with its group label" if "category" in rows else ""

@@ -59,6 +59,11 @@ class TrainingConfig(BaseModel):
         return self.precision
 
     @property
+    def groups_read(self) -> str | None:
+        """`training` or `validation`, where it learns from those rows' group labels. Tables say so."""
+        return None
+
+    @property
     def recipe_around(self) -> str | None:
         """As "module:Class": a recipe that is given the system's own, and takes its place."""
         return None

@@ -71,6 +71,11 @@ class MlaciConfig(TrainingConfig):
         return (256,) if is_vanilla else (256, 128)
 
     @property
+    def groups_read(self) -> str | None:
+        """Oversampling and the adversary read each row's plausibility."""
+        return "training" if self.oversampling or self.adversary_lambda else super().groups_read
+
+    @property
     def shapes_its_adversary(self) -> bool:
         return (self.adversary_depth, self.adversary_width) != (1, None)
 

@@ -149,6 +149,18 @@ def test_a_fallback_is_named_and_what_cannot_be_is_refused(small, tmp_path):
             run_study(**plain, **options, dry_run=True)
 
 
+def test_the_table_says_that_mlaci_reads_groups_too(tmp_path):
+    def used(**options):
+        results = pretend(plan_of(variants="full,erm,balanced", seeds="1", out=tmp_path, **options))[
+            "results"
+        ]
+        return [row[-1] for row in summary_table(results, "validation").rows]
+
+    # The score, which chooses the epoch, reads validation's conditions.
+    assert used() == ["training, validation", "validation", "training, validation"]
+    assert used(set={"report_epoch": "last"}) == ["training", "–", "training"]
+
+
 def test_search_varies_a_baselines_own_settings(small):
     assert list(plan_of("search", **small, variants="group_dro").spaces.popitem()[1]) == [
         "learning_rate",

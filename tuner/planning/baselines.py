@@ -1,8 +1,7 @@
 """What the baselines need of a study's data, what they fall back on, and their first stages."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from analysis.metrics.standard import WORST_GROUP_ACCURACY
 from analysis.study import VALIDATION
 from search_spaces import InputError, Layout, TrainingConfig
 from search_spaces.baselines import FirstStage, baseline_of
@@ -42,14 +41,9 @@ def check_baselines(points: Sequence[Point], layout: Layout, data: Fingerprints)
             )
 
 
-def groups_used(
-    config: TrainingConfig, choosers: Container[str | None], layout: Layout, data: Fingerprints
-) -> str:
+def groups_used(config: TrainingConfig, is_chosen_by_groups: bool, layout: Layout, data: Fingerprints) -> str:
     """The rows whose group labels it trains on or is chosen by, as the table says it."""
-    baseline = baseline_of(config)
-    read = [baseline.groups_read] if baseline and baseline.groups_read else []
-    if WORST_GROUP_ACCURACY.name in choosers:
-        read.append("validation")
+    read = [*filter(None, [config.groups_read]), *(["validation"] if is_chosen_by_groups else [])]
     return ", ".join(
         dict.fromkeys(rows if _grouped(SETS[rows], layout, data) else "classes only" for rows in read)
     )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 
 from analysis import study as parts
+from analysis.metrics.standard import WORST_GROUP_ACCURACY
 from search_spaces import Layout, Range, TrainingConfig
 from search_spaces.baselines import BIAS_FIELDS, baseline_of
 from tuner.planning.baselines import fallbacks, groups_used
@@ -118,7 +119,10 @@ def _point(
         config=point.config.stored(),
         runs=slots,
         groups_used=groups_used(
-            point.config, _choosers(plan, point, is_contested), plan.system.layout, plan.inputs.data
+            point.config,
+            _is_chosen_by_groups(plan, point, is_contested),
+            plan.system.layout,
+            plan.inputs.data,
         ),
         in_effect=_in_effect(point.config, plan.system.layout),
         is_baseline=baseline is not None,
@@ -143,10 +147,15 @@ def _in_words(span: Range | tuple[object, ...]) -> str:
     )
 
 
-def _choosers(plan: Plan, point: Point, is_contested: bool) -> set[str | None]:
-    """The metrics by which validation chose something of this point."""
-    return {
-        plan.keys.epoch_metric(point.config),
-        plan.primary.name if is_contested else None,
-        plan.objective.name if point.origin == "optuna" else None,
-    }
+def _is_chosen_by_groups(plan: Plan, point: Point, is_contested: bool) -> bool:
+    """Whether a metric that reads validation's groups chose its epoch, its values or the point itself."""
+    config, choosers = point.config, [plan.primary.name] if is_contested else []
+    if config.report_epoch == "best" and config.epochs > 1:
+        choosers.append(plan.keys.epoch_metric(config) or plan.usual_epoch_metric)
+    if point.origin == "optuna":
+        choosers.append(plan.objective.name)
+    reading = [metric.name for metric in plan.metrics if metric.conditions or metric is WORST_GROUP_ACCURACY]
+    # Syllogisms' own objective is made of the content effect.
+    return not {*reading, *(plan.system.objectives if plan.system.layout.attributes else ())}.isdisjoint(
+        choosers
+    )

@@ -57,10 +57,9 @@ class Plan:
             options.label,
         )
         self.inputs = Inputs(self.loaded, request, self.store)
-        usual = [metric for metric in possible.values() if metric.chooses_epoch][-1]
-        self.keys = Keys(
-            self.inputs, None if options.metric in (ACCURACY.name, usual.name) else options.metric
-        )
+        self.usual_epoch_metric = [name for name, metric in possible.items() if metric.chooses_epoch][-1]
+        is_usual = options.metric in (ACCURACY.name, self.usual_epoch_metric)
+        self.keys = Keys(self.inputs, None if is_usual else options.metric)
 
     @cached_property
     def system(self) -> System:
