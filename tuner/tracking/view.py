@@ -35,9 +35,9 @@ class StudyView:
     def columns(self) -> list[str]:
         results, headline = self.results, self.results.headline
         names = [metric.name for metric in results.brief_metrics()]
-        names += condition_metrics(results, headline)[:MOST_CONDITIONS]
+        names[1:1] = condition_metrics(results, headline)[:MOST_CONDITIONS]
         means = [safe_name(f"{headline}_{name}_mean") for name in names]
-        return [*(f"metrics.`{name}`" for name in ["seeds", *means]), f"tags.`{self.verdict}`"]
+        return [f"tags.`{self.verdict}`", *(f"metrics.`{name}`" for name in [*means, "seeds"])]
 
     def _verdict(self, twins: list[Point]) -> str:
         names = {twin.variant for twin in twins}
