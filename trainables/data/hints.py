@@ -18,7 +18,7 @@ class Unreadable(InputError):
     def __init__(self, causes: Sequence[str], options: Sequence[str]) -> None:
         self.causes, self.options = list(causes), list(dict.fromkeys(options))
         ending = [f"Check these against your files, and add: {' '.join(self.options)}"] if options else []
-        super().__init__("\n".join([*causes, *ending]))
+        super().__init__(("\n" if len(causes) > 1 else " ").join([*causes, *ending]))
 
     @classmethod
     def of_all(cls, errors: Sequence[InputError]) -> "Unreadable":

@@ -26,9 +26,11 @@ def announce(plan: Plan, listener: Listener) -> None:
         try:
             data = plan.inputs.data
         except Unreadable as error:
-            if "system" in plan.options.model_fields_set:
+            if "system" in plan.options.model_fields_set or not error.options or not request.is_local:
                 raise
-            raise Unreadable([*error.causes, NO_SYSTEM_GIVEN], error.options) from None
+            raise Unreadable(
+                [*error.causes[:-1], f"{error.causes[-1]} {NO_SYSTEM_GIVEN}"], error.options
+            ) from None
     for model in plan.models:
         with listener.awaiting(f"the model {model}, from disk or from the hub"):
             plan.inputs.model(model)

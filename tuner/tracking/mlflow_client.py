@@ -19,7 +19,7 @@ from tuner.tracking.mirror import on_a_server, remote_uri
 
 KEY_TAG, STATE_TAG, PARENT_TAG = "debias_tune.key", "debias_tune.state", "mlflow.parentRunId"
 LONGEST_NAME = 200
-PIXELS_A_LETTER = 6
+PIXELS_A_LETTER, NARROWEST = 6, 185
 # Without it, the UI opens on its pages for generative applications.
 FOR_TRAINING = {"mlflow.experimentKind": "custom_model_development"}
 
@@ -107,7 +107,7 @@ class Experiment:
             "selectedColumns": list(columns),
             "columnOrder": list(columns),
             # At the usual width, the conditions' long names are all cut to the same start.
-            "columnWidths": {column: PIXELS_A_LETTER * len(column) for column in columns},
+            "columnWidths": {column: max(PIXELS_A_LETTER * len(column), NARROWEST) for column in columns},
             "orderByKey": "tags.`mlflow.runName`",
             "orderByAsc": True,
         }
