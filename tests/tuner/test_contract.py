@@ -24,10 +24,12 @@ for _name in BUILT_IN.keys() - {"mlaci", "acda"}:
     globals()[f"Test_{_name}"] = type(f"Test_{_name}", (SystemContract,), {"system": _name})
 
 
+@pytest.mark.slow
 class TestExample(SystemContract):
     system = "sentiment:WITH_BASELINES"
 
 
+@pytest.mark.slow
 class TestSecondExample(SystemContract):
     system = "weighting:SYSTEM"
 

@@ -41,6 +41,7 @@ def kept(small):
     return {folder.parent.name for folder in small["out"].glob("runs/*/model")}
 
 
+@pytest.mark.slow
 def test_a_resumed_sweep_spares_a_model_that_another_study_asked_for(learning):
     with pytest.raises(Killed):
         study("sweep", **learning, **RATES, keep_models="best", killed_after=1)
@@ -51,6 +52,7 @@ def test_a_resumed_sweep_spares_a_model_that_another_study_asked_for(learning):
     assert kept(learning) == {wanted["runs"][0]["key"], best["key"]} and len(kept(learning)) == 2
 
 
+@pytest.mark.slow
 def test_extra_trials_leave_one_model_and_a_best_run_with_none_is_named(learning):
     sweep = learning | RATES | {"values": "1e-9,5", "keep_models": "best"}
     study("sweep", **sweep)
@@ -66,6 +68,7 @@ def test_extra_trials_leave_one_model_and_a_best_run_with_none_is_named(learning
     assert "(learning_rate=0.001 at seed 1 is better, and has no model)" in said
 
 
+@pytest.mark.slow
 def test_a_beaten_model_stays_until_it_has_been_scored(learning):
     sweep = learning | RATES | {"name": "a", "keep_models": "best"}
     study("sweep", **sweep | {"values": "1e-9"})
