@@ -13,7 +13,7 @@ from analysis.cross_fitting import cross_fitted_keys
 from analysis.findings import SAME_RUN, Finding, findings
 from analysis.metrics import BUILT_IN, Metric, with_first
 from analysis.metrics.counts import Predicted
-from analysis.results import Results
+from analysis.results import MACHINE_TRAITS, Results
 from analysis.statistics.differences import Difference
 from analysis.statistics.redraws import Measured, Redraws, contrast
 from analysis.study import VALIDATION, short
@@ -208,9 +208,7 @@ def _traits(side: Side) -> dict[str, str]:
         traits[name] = " or ".join(
             dict.fromkeys(value if isinstance(value, str) else short(value) for value in values)
         )
-    machines = results.machines.reindex(
-        columns=["device", "processor", "compute_type", "torch", "transformers"]
-    )
+    machines = results.machines.reindex(columns=list(MACHINE_TRAITS))
     return traits | {
         str(name): ", ".join(pd.unique(values.dropna()))
         for name, values in machines.items()

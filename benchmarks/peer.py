@@ -53,7 +53,8 @@ class StockAcda(nn.Module):
     def forward(
         self, input_ids: Any, attention_mask: Any, labels: Any, bundle: Any, token_type_ids: Any = None
     ) -> dict[str, Any]:
-        output = self.model(input_ids, attention_mask, token_type_ids, labels=labels)
+        types = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
+        output = self.model(input_ids, attention_mask, labels=labels, **types)
         loss = self.alpha * output.loss + (1 - self.alpha) * contrastive_loss(output.logits, labels, bundle)
         return {"loss": loss, "logits": output.logits}
 
@@ -77,6 +78,7 @@ def trainer(
         "weight_decay": config.weight_decay,
         "warmup_steps": config.warmup_ratio,
         "optim": "adamw_torch_fused",
+        "use_cpu": not torch.cuda.is_available(),
         "bf16": dtype == torch.bfloat16,
         "fp16": dtype == torch.float16,
         "save_strategy": "no",

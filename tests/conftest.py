@@ -10,6 +10,8 @@ from tests.tuner.without_ray import small_study
 from trainables.acda.lexicon import open_lexicon
 from trainables.acda.wordnet_files import HOW_TO_GET, installed_wordnet
 from trainables.encoder.sources import locate_model
+from trainables.machine import products
+from trainables.machine.processor import ZEN_5, Processor, this_processor
 from tuner.tracking.mirror import NO_TELEMETRY
 
 os.environ.update(NO_TELEMETRY)
@@ -20,6 +22,13 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def zen_5(monkeypatch):
+    """Float32 goes through oneDNN, whatever this machine's processor is."""
+    flags = this_processor().flags | {"avx512f"}
+    monkeypatch.setattr(products, "this_processor", lambda: Processor("", "AuthenticAMD", ZEN_5, flags))
 
 
 @pytest.fixture(scope="session", autouse=True)

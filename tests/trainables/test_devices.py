@@ -15,7 +15,7 @@ from search_spaces import InputError
 from tests.support import ACDA, MLACI, finish, make_loop, save_small_encoder
 from tests.trainables.fake_cuda import CUDA, OneDevice, on_fake_cuda
 from trainables.classifier import Batch
-from trainables.encoder.attention import _relative_rows
+from trainables.encoder.disentangled import _relative_rows
 from trainables.encoder.loading import load_backbone
 from trainables.encoder.sources import count_parameters
 from trainables.inference import infer

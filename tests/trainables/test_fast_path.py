@@ -1,16 +1,22 @@
 """Each fast path is the same training as the stock Transformers module."""
 
+import copy
+import io
+
 import numpy as np
 import pytest
 import torch
 from torch import nn
-from transformers.models.bert.modeling_bert import BertConfig, BertIntermediate
+from transformers.models.modernbert import modeling_modernbert
 
 from tests.support import MLACI, finish, make_loop, save_small_encoder
 from trainables.classifier import Batch
+from trainables.encoder.attention import Attention
 from trainables.encoder.dropout import CheapDropout
-from trainables.encoder.gelu import expand
+from trainables.encoder.packing import Packing
+from trainables.encoder.seen_embedding import SeenEmbedding
 from trainables.inference import infer
+from trainables.training import optimiser
 from trainables.training.kept_model import load_classifier, save_classifier
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
@@ -19,7 +25,31 @@ ENCODERS = {
     "roberta": {},
     "electra": {"embedding_size": 16},
     "deberta-v2": {},
+    "xlm-roberta": {},
+    "distilbert": {"hidden_dim": 48},
+    # A window that the test's rows outgrow, and dropout modules wherever it can have them.
+    "modernbert": {"local_attention": 12, "attention_dropout": 0.1, "mlp_dropout": 0.1},
 }
+# These take only the paths that do not depend on a model's layers.
+OTHERS = {"mpnet": {"pad_token_id": 1}, "albert": {"embedding_size": 16}, "gpt2": {}}
+
+
+@pytest.fixture(autouse=True)
+def rotation_in_float64(monkeypatch):
+    """The stock ModernBERT rounds queries and keys to float32 as it turns them."""
+
+    def rotated(query, key, cos, sin, unsqueeze_dim=1):
+        cos, sin = cos.unsqueeze(unsqueeze_dim), sin.unsqueeze(unsqueeze_dim)
+        return tuple(part * cos + modeling_modernbert.rotate_half(part) * sin for part in (query, key))
+
+    stock = modeling_modernbert.apply_rotary_pos_emb
+    monkeypatch.setattr(
+        modeling_modernbert,
+        "apply_rotary_pos_emb",
+        lambda query, *rest, **options: (rotated if query.dtype == torch.float64 else stock)(
+            query, *rest, **options
+        ),
+    )
 
 
 @pytest.fixture(scope="module", params=ENCODERS)
@@ -28,11 +58,19 @@ def checkpoint(request, tmp_path_factory, syllogisms):
     return save_small_encoder(request.param, folder, syllogisms.train["syllogism"], **ENCODERS[request.param])
 
 
+@pytest.fixture
+def exact_clipping(monkeypatch):
+    """The fused kernel takes its clipping factor in float32. A test of its own holds it to the stock one."""
+    monkeypatch.setattr(optimiser, "has_fused_kernel", lambda: False)
+
+
 def exact(device="cpu"):
     def adapt(model):
         for module in model.modules():
             if isinstance(module, nn.Dropout):
                 module.p = 0.0
+            if isinstance(getattr(module, "attention_dropout", None), float):
+                module.attention_dropout = 0.0
         return model.double().to(device)
 
     return adapt
@@ -47,8 +85,8 @@ def both_paths(rows, checkpoint, device="cpu", **settings):
 
 
 def whole_weights(model):
-    weights = {name: tensor for name, tensor in model.state_dict().items() if "word_embeddings" not in name}
     table = model.encoder.backbone.get_input_embeddings()
+    weights = {name: weight for name, weight in model.named_parameters() if weight is not table.weight}
     return weights | {"words": (table.whole() if hasattr(table, "whole") else table).weight}
 
 
@@ -64,7 +102,8 @@ def test_outputs_and_gradients_agree(checkpoint, syllogisms, heads, multilayer, 
         output = loop.model.train()(batch)
         loop.model.loss(output, batch).backward()
         gradients = {name: weight.grad for name, weight in loop.model.named_parameters()}
-        words = next(name for name in gradients if "word_embeddings" in name)
+        table = loop.model.encoder.backbone.get_input_embeddings()
+        words = next(name for name, weight in loop.model.named_parameters() if weight is table.weight)
         if loop is plain:
             gradients[words] = gradients[words][loop.rows.vocabulary()]
         results.append((output.logits, gradients))
@@ -73,6 +112,7 @@ def test_outputs_and_gradients_agree(checkpoint, syllogisms, heads, multilayer, 
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("heads", ["one_layer", "authors"])
+@pytest.mark.usefixtures("exact_clipping")
 def test_weights_agree_after_twenty_steps_with_a_large_decay(checkpoint, syllogisms, heads, device):
     loops = both_paths(
         syllogisms.train[:80],
@@ -109,20 +149,69 @@ def test_a_kept_model_has_its_whole_vocabulary(checkpoint, syllogisms, tmp_path)
     torch.testing.assert_close(infer(loaded, unseen).logits, expected, rtol=1e-4, atol=1e-5)
 
 
-def test_an_unknown_encoder_takes_the_plain_path(syllogisms, tmp_path):
-    checkpoint = save_small_encoder("mpnet", tmp_path, [], pad_token_id=1)
-    loop = finish(make_loop(MLACI, syllogisms.train[:16], checkpoint))
-    assert not loop.model.encoder.packed
-    assert np.isfinite(loop.at.history[0]["train_loss"])
+@pytest.mark.parametrize("kind", OTHERS)
+@pytest.mark.usefixtures("exact_clipping")
+def test_any_other_model_trains_only_the_rows_it_sees(syllogisms, tmp_path, kind):
+    checkpoint = save_small_encoder(kind, tmp_path, [], **OTHERS[kind])
+    settings = {"batch_size": 4, "weight_decay": 5.0, "learning_rate": 2e-3}
+    fast, plain = (finish(loop).model for loop in both_paths(syllogisms.train[:40], checkpoint, **settings))
+    assert not fast.encoder.packed and type(fast.encoder.backbone.get_input_embeddings()) is SeenEmbedding
+    torch.testing.assert_close(whole_weights(fast), whole_weights(plain), rtol=1e-6, atol=1e-8)
 
 
-@pytest.mark.parametrize("rows", [33, 64, 95])
-def test_gelu_in_blocks_gives_the_same_bits(rows):
-    layer = BertIntermediate(BertConfig(hidden_size=24, intermediate_size=50))
-    hidden, upstream = torch.randn(rows, 24, requires_grad=True), torch.randn(rows, 50)
-    ours, stock = expand(layer, "gelu", hidden), layer(hidden)
-    assert type(ours.grad_fn) is not type(stock.grad_fn) and torch.equal(ours, stock)
-    assert torch.equal(*(torch.autograd.grad(output, hidden, upstream)[0] for output in (ours, stock)))
+def test_attention_with_dropout_has_the_gradient_of_its_output(bert_tiny, syllogisms):
+    loop = make_loop(MLACI, syllogisms.train[:3], bert_tiny, adapt=exact(), augmentation=False)
+    packing = Packing(loop.rows.sequences(np.arange(3)), torch.device("cpu"))
+    assert len(set(packing.sequences.lengths)) > 1
+
+    def attend(projected, rate=0.3):
+        torch.manual_seed(0)
+        return Attention(loop.model.encoder.backbone, packing, CheapDropout()).of_projected(projected, rate)
+
+    projected = torch.randn(len(packing.ids), 12, dtype=torch.float64, requires_grad=True)
+    assert not torch.allclose(attend(projected), attend(projected, 0.0))
+    assert torch.autograd.gradcheck(attend, projected, fast_mode=True)
+
+
+def resumed_from(stopped, resumed):
+    for _ in range(3):
+        stopped.advance(0)
+    torch.save(stopped.state_dict(), saved := io.BytesIO())
+    resumed.load_state_dict(torch.load(io.BytesIO(saved.getvalue()), weights_only=True))
+    return resumed
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_a_resumed_run_is_an_unbroken_one_bit_for_bit(checkpoint, syllogisms, precision, zen_5):
+    settings = {"precision": precision, "augmentation": False, "batch_size": 4}
+    unbroken, *others = (make_loop(MLACI, syllogisms.train[:24], checkpoint, **settings) for _ in "abc")
+    models = [finish(loop).model for loop in (unbroken, resumed_from(*others))]
+    torch.testing.assert_close(*(model.state_dict() for model in models), rtol=0, atol=0)
+
+
+def test_a_released_checkpoint_that_trains_every_embedding_row_goes_on(syllogisms, tmp_path):
+    checkpoint = save_small_encoder("distilbert", tmp_path, [], **ENCODERS["distilbert"])
+    fast, plain = both_paths(syllogisms.train[:24], checkpoint, batch_size=4, weight_decay=5.0)
+    resumed, unbroken = finish(resumed_from(plain, fast)), finish(plain)
+    assert resumed.model.encoder.packed
+    torch.testing.assert_close(whole_weights(resumed.model), whole_weights(unbroken.model))
+
+
+def test_a_run_without_the_private_optimiser_kernel_is_the_same(bert_tiny, syllogisms, monkeypatch):
+    settings = {"adapt": exact(), "augmentation": False, "max_grad_norm": 0.05, "batch_size": 4}
+    ours, stock = (make_loop(MLACI, syllogisms.train[:24], bert_tiny, **settings) for _ in "ab")
+    before = copy.deepcopy(whole_weights(ours.model))
+    assert optimiser.has_fused_kernel()
+    with monkeypatch.context() as patch:
+        ours.advance(0)
+        patch.setattr(ours.stepper.optimiser, "stock_step", None)
+        finish(ours)
+    monkeypatch.setattr(optimiser, "has_fused_kernel", lambda: False)
+    monkeypatch.setattr(stock.stepper.optimiser, "_in_one_pass", None)
+    finish(stock)
+    assert not torch.equal(before["words"], whole_weights(ours.model)["words"])
+    torch.testing.assert_close(whole_weights(ours.model), whole_weights(stock.model), rtol=1e-6, atol=1e-9)
+    torch.testing.assert_close(*(loop.stepper.optimiser.state_dict()["state"] for loop in (ours, stock)))
 
 
 def test_cheap_dropout_keeps_the_rate_and_the_mean_and_follows_the_seed():

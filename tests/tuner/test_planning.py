@@ -14,12 +14,16 @@ from tests.tuner.pretend import plan_of
 from trainables.encoder.random_models import save_random_model
 from trainables.encoder.sources import model_files
 from trainables.files import digest, file_digest
+from trainables.machine.processor import Processor
 from tuner.commands.parser import build_parser
+from tuner.console import plan as shown_plan
+from tuner.console.terminal import Terminal
 from tuner.execution.resources import GIB, Resources, gpu_share
 from tuner.planning.options import StudyOptions
 from tuner.planning.own_code import with_neighbours
 from tuner.planning.runs import Run
 from tuner.planning.study_file import build_options
+from tuner.running.dry_run import dry_run
 from tuner.tracking.mirror import on_a_server
 
 
@@ -307,3 +311,22 @@ def test_a_users_code_includes_the_neighbours_that_it_imports(tmp_path):
         "helper",
         "method",
     ]
+
+
+@pytest.mark.parametrize(
+    ("flag", "least_bytes", "settings", "is_said"),
+    [
+        ("avx512_bf16", 1, {}, True),
+        ("avx2", 1, {}, False),
+        ("avx512_bf16", shown_plan.BYTES_FROM_WHICH_BF16_PAYS, {}, False),
+        ("avx512_bf16", 1, {"precision": "fp32"}, False),
+    ],
+)
+def test_a_dry_run_mentions_bf16_where_it_would_help(
+    tmp_path, monkeypatch, capsys, flag, least_bytes, settings, is_said
+):
+    monkeypatch.setattr(shown_plan, "this_processor", lambda: Processor(flags=frozenset([flag])))
+    monkeypatch.setattr(shown_plan, "BYTES_FROM_WHICH_BF16_PAYS", least_bytes)
+    plan, terminal = plan_of(variants="vanilla", seeds="1", set=settings, out=tmp_path), Terminal()
+    shown_plan.show_dry_run(plan, dry_run(plan, terminal), terminal)
+    assert ("--set precision=bf16" in capsys.readouterr().err) == is_said

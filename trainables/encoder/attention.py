@@ -1,96 +1,102 @@
 """Self-attention over packed tokens, for every token or for [CLS] alone."""
 
-from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
+from torch import nn
 from torch.nn import functional
 
-from trainables.encoder.dropout import CheapDropout
+from trainables.encoder.dropout import CheapDropout, rate_of
+from trainables.encoder.linear import linear
 from trainables.encoder.packing import Packing
+from trainables.machine.processor import this_processor
+
+
+class Projections(NamedTuple):
+    """A layer's attention, under the names that BERT's module has."""
+
+    query: nn.Linear
+    key: nn.Linear
+    value: nn.Linear
+    dropout: nn.Module
 
 
 class Attention:
-    def __init__(self, backbone: Any, packing: Packing, dropout: CheapDropout, dtype: torch.dtype) -> None:
+    def __init__(
+        self, backbone: Any, packing: Packing, dropout: CheapDropout, window: int | None = None
+    ) -> None:
+        """A token sees those at most `window` places from it."""
         self.packing, self.dropout = packing, dropout
         self.heads: int = backbone.config.num_attention_heads
-        # [sequences, 1, keys], to add to the scores.
-        self.mask = torch.zeros_like(packing.real, dtype=dtype).masked_fill_(~packing.real, -torch.inf)[
-            :, None
-        ]
+        self.mask = packing.key_mask(backbone.get_input_embeddings().weight.dtype, window)
 
     def for_all(self, module: Any, hidden: torch.Tensor) -> torch.Tensor:
-        query, key, value = (self._by_head(part(hidden)) for part in (module.query, module.key, module.value))
-        mask = self.mask[:, None]
-        if hidden.is_cpu:
-            scores = torch.add(mask, query @ key.mT, alpha=module.scaling)
-            context = self.dropout(module.dropout, scores.softmax(-1)) @ value
-        else:
-            rate = module.dropout.p if module.training else 0.0
-            context = functional.scaled_dot_product_attention(query, key, value, mask.to(query.dtype), rate)
-        return self.packing.pack(context)
+        parts = (module.query, module.key, module.value)
+        weight, bias = torch.cat([part.weight for part in parts]), torch.cat([part.bias for part in parts])
+        return self.of_projected(linear(hidden, weight, bias), rate_of(module.dropout))
+
+    def of_projected(self, projected: torch.Tensor, rate: float) -> torch.Tensor:
+        """Each token's row holds its query, key and value, side by side."""
+        packing = self.packing
+        if projected.is_cpu:
+            shape = (packing.count * self.heads, packing.longest, packing.longest)
+            kept = self.dropout.mask(rate, shape) if rate else None
+            if projected.dtype != torch.bfloat16 or not this_processor().has_bf16:
+                projected = projected.to(self.mask.dtype)
+            with torch.autocast("cpu", enabled=False):
+                return _AttendOnCpu.apply(projected, self, kept)
+        query, key, value = packing.pad(projected, self.heads, 3).chunk(3)
+        mask = self.mask.to(query.dtype)
+        return packing.pack(functional.scaled_dot_product_attention(query, key, value, mask, rate))
 
     def for_first(self, module: Any, hidden: torch.Tensor, first: torch.Tensor) -> torch.Tensor:
         """With one query a sequence, the key and value weights can act on it, not on every token."""
-        by_head = (self.heads, -1)
-        tokens = self.packing.pad(hidden).squeeze(1)
-        query = module.query(first).unflatten(1, by_head) * module.scaling
-        probe = torch.einsum("bhd,hdw->bhw", query, module.key.weight.unflatten(0, by_head))
-        offset = (query * module.key.bias.unflatten(0, by_head)).sum(-1, keepdim=True)
-        weights = self.dropout(module.dropout, (probe @ tokens.mT + offset + self.mask).softmax(-1))
-        context = torch.einsum("bhw,hdw->bhd", weights @ tokens, module.value.weight.unflatten(0, by_head))
-        return (context + weights.sum(-1, keepdim=True) * module.value.bias.unflatten(0, by_head)).flatten(1)
+        heads, (count, width) = self.heads, first.shape
+        tokens = self.packing.pad(hidden).view(count, -1, width)
+        query = module.query(first).view(count, heads, -1)
+        probe = query.transpose(0, 1).bmm(module.key.weight.view(heads, -1, width)).transpose(0, 1)
+        # The keys' bias moves all scores alike. It takes part so that it has a gradient, and so decays.
+        mask = torch.add(self.mask[:, 0], module.key.bias[0], alpha=0)
+        scores = torch.baddbmm(mask, probe, tokens.mT, alpha=query.shape[2] ** -0.5)
+        weights = self.dropout(module.dropout, scores.softmax(-1))
+        mixed = weights.bmm(tokens).transpose(0, 1)
+        context = mixed.bmm(module.value.weight.view(heads, -1, width).mT).transpose(0, 1)
+        return torch.addcmul(context, weights.sum(-1, True), module.value.bias.view(heads, -1)).flatten(1)
 
-    def _by_head(self, packed: torch.Tensor) -> torch.Tensor:
-        return self.packing.pad(packed, self.heads)
 
+class _AttendOnCpu(torch.autograd.Function):
+    """One node in place of about twenty, which works in place where it can. Its softmax is never bf16."""
 
-class DisentangledAttention(Attention):
-    """DeBERTa's, with only the relative positions that the batch's longest sequence can reach."""
-
-    def __init__(self, backbone: Any, packing: Packing, dropout: CheapDropout, dtype: torch.dtype) -> None:
-        super().__init__(backbone, packing, dropout, dtype)
-        encoder = backbone.encoder
-        reach, self.row_of = _relative_rows(
-            packing.longest, encoder.position_buckets, encoder.max_relative_positions, packing.ids.device
+    @staticmethod
+    def forward(
+        ctx: Any, projected: torch.Tensor, attention: Attention, kept: torch.Tensor | None
+    ) -> torch.Tensor:
+        packing, heads = attention.packing, attention.heads
+        size = projected.shape[1] // (3 * heads)
+        ctx.three, ctx.one, ctx.scale = packing.route(heads, 3), packing.route(heads), size**-0.5
+        padded = (
+            projected.reshape(-1, size).index_select(0, ctx.three.outward).view(3, -1, packing.longest, size)
         )
-        self.relative = encoder.get_rel_embedding()[reach]
+        query, key, value = padded
+        scores = query.bmm(key.mT).to(attention.mask.dtype)
+        by_sequence = scores.view(packing.count, heads, packing.longest, -1)
+        torch.add(attention.mask, by_sequence, alpha=ctx.scale, out=by_sequence)
+        weights = scores.softmax(-1)
+        dropped = weights if kept is None else torch.mul(weights, kept, out=scores)
+        ctx.save_for_backward(padded, weights, dropped)
+        context = dropped.to(value.dtype).bmm(value)
+        return context.view(-1, size).index_select(0, ctx.one.back).view(len(projected), -1)
 
-    def for_all(self, module: Any, hidden: torch.Tensor) -> torch.Tensor:
-        return self.packing.pack(self._attend(module, hidden, self._by_head(module.query_proj(hidden))))
-
-    def for_first(self, module: Any, hidden: torch.Tensor, first: torch.Tensor) -> torch.Tensor:
-        query = module.query_proj(first)
-        return self._attend(module, hidden, query.unflatten(1, (self.heads, 1, -1))).flatten(1)
-
-    def _attend(self, module: Any, hidden: torch.Tensor, query: torch.Tensor) -> torch.Tensor:
-        key, value = self._by_head(module.key_proj(hidden)), self._by_head(module.value_proj(hidden))
-        relative = self.dropout(module.pos_dropout, self.relative)
-        rows = self.row_of[: query.shape[2]].expand(len(query), self.heads, -1, -1)
-
-        def against_positions(content: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
-            return torch.einsum("bhld,rhd->bhlr", content, positions.unflatten(1, (self.heads, -1)))
-
-        # The stock module takes this root in float32, whatever the weights are.
-        scale = 1 / float(np.sqrt(np.float32(3 * query.shape[-1])))
-        # Scaled before the products, which could otherwise overflow fp16.
-        query = query * scale
-        scores = query @ key.mT
-        scores = scores + against_positions(query, module.key_proj(relative)).gather(-1, rows)
-        scores = scores + against_positions(key, module.query_proj(relative) * scale).gather(-1, rows.mT).mT
-        weights = (scores + self.mask[:, None]).softmax(-1)
-        return self.dropout(module.dropout, weights) @ value
-
-
-@lru_cache(maxsize=512)
-def _relative_rows(
-    length: int, buckets: int, farthest: int, device: torch.device
-) -> tuple[slice, torch.Tensor]:
-    """The part of the relative table in use, and the row within it for each query and key."""
-    from transformers.models.deberta_v2.modeling_deberta_v2 import build_relative_position
-
-    span, shape = buckets if buckets > 0 else farthest, torch.empty(length, 0)
-    rows = (build_relative_position(shape, shape, buckets, farthest)[0] + span).clamp(0, 2 * span - 1)
-    first = int(rows.min())
-    return slice(first, int(rows.max()) + 1), (rows - first).to(device)
+    @staticmethod
+    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
+        padded, weights, dropped = ctx.saved_tensors
+        (query, key, value), size, result = padded, padded.shape[-1], torch.empty_like(padded)
+        of_context = torch.zeros_like(query)
+        of_context.view(-1, size).index_copy_(0, ctx.one.back, gradient.reshape(-1, size))
+        torch.bmm(dropped.to(value.dtype).mT, of_context, out=result[2])
+        # Through the dropout and the softmax at once.
+        of_scores = of_context.bmm(value.mT).to(weights.dtype).mul_(dropped)
+        of_scores = of_scores.addcmul_(weights, of_scores.sum(-1, True), value=-1).to(value.dtype)
+        result[0].baddbmm_(of_scores, key, beta=0, alpha=ctx.scale)
+        result[1].baddbmm_(of_scores.mT, query, beta=0, alpha=ctx.scale)
+        return result.view(-1, size).index_select(0, ctx.three.back).view(len(gradient), -1), None, None

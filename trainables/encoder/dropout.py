@@ -1,11 +1,18 @@
 """Dropout with cheap masks on CPU, where torch's own draws are a large part of a small model's step."""
 
+import math
+
 import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
 LEVELS = 2**16
+
+
+def rate_of(module: nn.Module | None) -> float:
+    """Where a model drops nothing, it has an `nn.Identity` or no module."""
+    return getattr(module, "p", 0.0) if module is not None and module.training else 0.0
 
 
 class CheapDropout:
@@ -15,14 +22,18 @@ class CheapDropout:
         self._bits = np.random.SFC64(int(torch.randint(2**62, ())))
 
     def __call__(
-        self, module: nn.Dropout, values: torch.Tensor, plus: torch.Tensor | None = None
+        self, module: nn.Module | None, values: torch.Tensor, plus: torch.Tensor | None = None
     ) -> torch.Tensor:
-        if not module.training or module.p == 0 or not values.is_cpu:
-            values = functional.dropout(values, module.p, module.training)
-            return values if plus is None else values + plus
-        size, threshold = values.numel(), round(module.p * LEVELS)
+        rate = rate_of(module)
+        if rate and values.is_cpu:
+            mask = self.mask(rate, values.shape).to(values.dtype if plus is None else plus.dtype)
+            return values * mask if plus is None else torch.addcmul(plus, values, mask)
+        values = functional.dropout(values, rate) if rate else values
+        return values if plus is None else values + plus
+
+    def mask(self, rate: float, shape: tuple[int, ...]) -> torch.Tensor:
+        size, threshold = math.prod(shape), round(rate * LEVELS)
         draws = self._bits.random_raw(-(-size // 4)).view(np.uint16)[:size]
         kept = (draws >= threshold).astype(np.float32)
         kept *= LEVELS / (LEVELS - threshold)
-        mask = torch.from_numpy(kept).view(values.shape).to(values.dtype)
-        return values * mask if plus is None else torch.addcmul(plus, values, mask)
+        return torch.from_numpy(kept.reshape(shape))

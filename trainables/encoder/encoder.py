@@ -11,30 +11,34 @@ from torch import nn
 from search_spaces.errors import InputError
 from trainables.data.tokens import Sequences
 from trainables.encoder.kinds import Token
+from trainables.encoder.linear import route_linear_layers
 from trainables.encoder.packed import packed_features, supports_packing
 from trainables.encoder.packing import Packing
 from trainables.encoder.seen_embedding import SeenEmbedding
+from trainables.machine.products import Backend, backend_for
 
 
 class Encoder(nn.Module):
     def __init__(self, backbone: Any, plain: bool, token: Token = "first") -> None:
         super().__init__()
         self.backbone = backbone
-        self.token = token
+        self.plain, self.token = plain, token
         self.packed = not plain and token == "first" and supports_packing(backbone.config)
         self._arguments = set(inspect.signature(backbone.forward).parameters)
         self.width: int = backbone.config.hidden_size
         self.depth: int = backbone.config.num_hidden_layers
+        # Padding goes on the right, whatever the tokenizer prefers, so that no position depends on the batch.
+        self._padding: int = getattr(backbone.config, "pad_token_id", None) or 0
+        if not plain:
+            route_linear_layers(backbone)
 
     def forward(self, sequences: Sequences, layers: tuple[int, ...]) -> torch.Tensor:
         """For each i in `layers`, `hidden_states[i]` at [CLS] or a decoder's last token, side by side."""
         packing = Packing(sequences, self.backbone.device)
         if self.packed:
             return packed_features(self.backbone, packing, layers)
-        # Padding goes on the right, whatever the tokenizer prefers, so that no position depends on the batch.
-        padding = getattr(self.backbone.config, "pad_token_id", None) or 0
         inputs: dict[str, Any] = {
-            "input_ids": packing.pad(packing.ids).flatten(1).masked_fill(~packing.real, padding),
+            "input_ids": packing.pad(packing.ids).flatten(1).masked_fill(~packing.real, self._padding),
             "attention_mask": packing.real.long(),
         }
         if sequences.types.any() and "token_type_ids" in self._arguments:
@@ -60,11 +64,22 @@ class Encoder(nn.Module):
                 "so it cannot be fine-tuned here."
             )
 
+    def backend(self, dtype: torch.dtype) -> Backend:
+        """The one that its linear layers multiply through."""
+        return "stock" if self.plain else backend_for(self.backbone.device, dtype, self.width)
+
     def train_only(self, vocabulary: np.ndarray) -> None:
         """Leaves the embedding rows of all other tokens out of the optimiser."""
         table = self.backbone.get_input_embeddings()
-        if self.packed and type(table) is nn.Embedding:
-            self.backbone.set_input_embeddings(SeenEmbedding(table, vocabulary))
+        uses = sum(weight is table.weight for _, weight in self.named_parameters(remove_duplicate=False))
+        if not self.plain and type(table) is nn.Embedding and uses == 1:
+            looked_up = vocabulary if self.packed else np.union1d(vocabulary, [self._padding])
+            self.backbone.set_input_embeddings(SeenEmbedding(table, looked_up))
+
+    def train_whole_vocabulary(self) -> None:
+        table = self.backbone.get_input_embeddings()
+        if isinstance(table, SeenEmbedding):
+            self.backbone.set_input_embeddings(table.whole())
 
     def decay_unseen(self, factor: float) -> None:
         table = self.backbone.get_input_embeddings()
@@ -73,7 +88,5 @@ class Encoder(nn.Module):
 
     def save(self, folder: Path) -> None:
         """Writes an ordinary Hugging Face checkpoint, with its whole vocabulary."""
-        table = self.backbone.get_input_embeddings()
-        if isinstance(table, SeenEmbedding):
-            self.backbone.set_input_embeddings(table.whole())
+        self.train_whole_vocabulary()
         self.backbone.save_pretrained(folder)

@@ -1,11 +1,19 @@
 """Moves between packed tokens, [tokens, width], and padded ones."""
 
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from trainables.data.tokens import Sequences
+
+
+class Route(NamedTuple):
+    # For each padded slot, its packed row. A padding slot repeats the first token.
+    outward: torch.Tensor
+    # For each packed row, its slot.
+    back: torch.Tensor
 
 
 class _Pad(torch.autograd.Function):
@@ -32,31 +40,44 @@ class Packing:
         self.types = self._on_device(sequences.types)
         self.positions = self._on_device(sequences.positions)
         self.starts = self._on_device(sequences.offsets[:-1])
-        self.real = self._on_device(self._real)
-        self._routes: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
+        self._routes: dict[tuple[int, int], Route] = {}
 
-    def pad(self, packed: torch.Tensor, heads: int = 1) -> torch.Tensor:
-        """To [sequences, heads, longest, width / heads]. A padding slot repeats the first token."""
-        padded = _Pad.apply(packed.reshape(len(packed) * heads, -1), *self._route(heads))
-        return padded.view(self.count, heads, self.longest, -1)
+    @cached_property
+    def real(self) -> torch.Tensor:
+        return self._on_device(self._real)
+
+    def key_mask(self, dtype: torch.dtype, window: int | None = None) -> torch.Tensor:
+        """To add to the scores: [sequences, 1, 1, keys], or with a row for each query if a window matters."""
+        seen = self._real[:, None, None]
+        if window is not None and window < self.longest - 1:
+            places = np.arange(self.longest)
+            # A padding query keeps every real key, or its softmax would have none.
+            seen = seen & ((abs(places[:, None] - places) <= window) | ~self._real[:, None, :, None])
+        return self._on_device(np.where(seen, np.float32(0), np.float32(-np.inf))).to(dtype)
+
+    def pad(self, packed: torch.Tensor, heads: int = 1, parts: int = 1) -> torch.Tensor:
+        """To [parts × sequences, heads, longest, width / parts / heads]."""
+        padded = _Pad.apply(packed.reshape(len(packed) * parts * heads, -1), *self.route(heads, parts))
+        return padded.view(parts * self.count, heads, self.longest, -1)
 
     def pack(self, padded: torch.Tensor) -> torch.Tensor:
-        back = self._route(padded.shape[1])[1]
-        return padded.flatten(0, 2).index_select(0, back).view(len(self.ids), -1)
+        return padded.flatten(0, 2).index_select(0, self.route(padded.shape[1]).back).view(len(self.ids), -1)
 
     def last_tokens(self, padded: torch.Tensor) -> torch.Tensor:
         """From [sequences, longest, width], each sequence's last real token."""
         slots = np.arange(self.count) * self.longest + self.sequences.lengths - 1
         return padded.flatten(0, 1).index_select(0, self._on_device(slots))
 
-    def _route(self, heads: int) -> tuple[torch.Tensor, torch.Tensor]:
-        """For each padded slot its packed row, and for each packed row its slot."""
-        if heads not in self._routes:
+    def route(self, heads: int, parts: int = 1) -> Route:
+        """Between rows, as [tokens, parts, heads], and slots, as [parts, sequences, heads, longest]."""
+        if (heads, parts) not in self._routes:
             tokens = self.sequences.offsets[:-1, None] + np.arange(self.longest) * self._real
-            outward = tokens[:, None] * heads + np.arange(heads)[:, None]
-            back = np.arange(outward.size).reshape(outward.shape).transpose(0, 2, 1)[self._real]
-            self._routes[heads] = self._on_device(outward.ravel()), self._on_device(back.ravel())
-        return self._routes[heads]
+            outward = tokens[:, None] * parts * heads + np.arange(parts * heads).reshape(parts, 1, heads, 1)
+            back = np.arange(outward.size).reshape(outward.shape).transpose(1, 3, 0, 2)[self._real]
+            self._routes[heads, parts] = Route(
+                self._on_device(outward.ravel()), self._on_device(back.ravel())
+            )
+        return self._routes[heads, parts]
 
     def _on_device(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self.device, non_blocking=True)

@@ -1,9 +1,6 @@
 """The device that a run computes on."""
 
 import platform
-import re
-from functools import cache
-from pathlib import Path
 
 import torch
 
@@ -35,12 +32,3 @@ def why_no_card() -> str | None:
 
 def device_name(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else f"cpu ({platform.machine()})"
-
-
-@cache
-def processor_name() -> str | None:
-    try:
-        found = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    except OSError:
-        return None
-    return found[1] if found else None

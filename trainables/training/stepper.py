@@ -9,6 +9,7 @@ from trainables.baselines.registry import method_class
 from trainables.classifier import Batch, Classifier, Output
 from trainables.data.tokens import TokenisedRows
 from trainables.machine.precision import autocast, compute_type
+from trainables.training.optimiser import ClippedAdamW
 
 # Loss scaling skips a step that overflows and halves its scale. This many bring the first scale below 1.
 MOST_OVERFLOWS_IN_A_ROW = 20
@@ -22,13 +23,19 @@ class Stepper:
         # A checkpoint loads in evaluation mode, whatever the mode of the module around it.
         model.train()
         self.method = method_class(self.config)(model, rows.columns).to(self.device)
-        self.parameters = [*model.parameters(), *self.method.parameters()]
-        self.optimiser = torch.optim.AdamW(self.parameters, weight_decay=self.config.weight_decay, fused=True)
+        self.optimiser = self._new_optimiser()
         needs_scaling = compute_type(self.config.precision, self.device) == torch.float16
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=needs_scaling)
         # Accumulation only saves memory, so the fast path does without it until memory runs out.
         self.parts: int = self.config.accumulation_steps if self.config.plain_path else 1
         self.done = 0
+
+    @property
+    def parameters(self) -> list[torch.nn.Parameter]:
+        return [*self.model.parameters(), *self.method.parameters()]
+
+    def _new_optimiser(self) -> ClippedAdamW:
+        return ClippedAdamW(self.parameters, self.config.weight_decay, self.config.max_grad_norm)
 
     def learning_rate(self) -> float:
         warmup = int(self.config.warmup_ratio * self.total_steps)
@@ -59,11 +66,8 @@ class Stepper:
                     raise
                 self.parts *= 2
         self.optimiser.param_groups[0]["lr"] = self.learning_rate()
-        self.scaler.unscale_(self.optimiser)
-        norm = torch.nn.utils.clip_grad_norm_(self.parameters, self.config.max_grad_norm, foreach=True)
-        self.scaler.step(self.optimiser)
-        self.scaler.update()
-        return torch.cat([tally, norm[None]])
+        step = self.optimiser.stock_step if self.config.plain_path else self.optimiser.fast_step
+        return torch.cat([tally, step(self.scaler)[None]])
 
     def _backward(self, chosen: np.ndarray) -> torch.Tensor:
         if not self.model.training:
@@ -130,6 +134,10 @@ class Stepper:
             raise ValueError("it is of a run with another number of steps")
         self.done, self.parts = state["done"], state["parts"]
         self.method.load_state_dict(state.get("method", {}))
+        # A released checkpoint of an encoder that then had no fast path trains every embedding row.
+        if not any(name.startswith("encoder.") and name.endswith("_extra_state") for name in state["model"]):
+            self.model.encoder.train_whole_vocabulary()
+            self.optimiser = self._new_optimiser()
         self.model.load_state_dict(state["model"])
         self.optimiser.load_state_dict(state["optimiser"])
         # Empty where the run began on a device that needed no loss scaling.

@@ -30,6 +30,8 @@ class Environment(Document):
     encoder_path: str
     # The CPU's model, for a run on the CPU.
     processor: str | None = None
+    # The back end of the linear layers.
+    matrix_products: str = "stock"
 
 
 class Training(Document):

@@ -26,8 +26,9 @@ from trainables.data.tokens import TokenisedRows
 from trainables.files import file_digest, json_lines, read_json_lines, write_json
 from trainables.inference import Line, infer, lines_of
 from trainables.machine.allocator import keep_freed_memory
-from trainables.machine.device import device_name, processor_name, use_device
+from trainables.machine.device import device_name, use_device
 from trainables.machine.precision import compute_type
+from trainables.machine.processor import this_processor
 from trainables.training.kept_model import build_classifier, load_classifier, save_classifier
 from trainables.training.loop import Loop
 from trainables.training.preparation import ROWS, Summary
@@ -186,13 +187,15 @@ class Trial:
         )
 
     def _environment(self, model: Classifier) -> Environment:
+        dtype = compute_type(self.config.precision, self.device)
         return Environment(
             python=platform.python_version(),
             torch=str(torch.__version__),
             transformers=transformers.__version__,
             device=device_name(self.device),
-            processor=processor_name() if self.device.type == "cpu" else None,
+            processor=this_processor().name if self.device.type == "cpu" else None,
             threads=self.job.threads,
-            compute_type=str(compute_type(self.config.precision, self.device)),
+            compute_type=str(dtype),
             encoder_path="packed" if model.encoder.packed else "plain",
+            matrix_products=model.encoder.backend(dtype),
         )

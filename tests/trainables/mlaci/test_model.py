@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 import torch
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from torch.nn import functional
 
 from tests.support import MLACI, finish, make_loop, save_small_encoder
@@ -122,3 +125,11 @@ def test_the_paper_profile_trains_a_deberta_stored_in_half_precision(syllogisms,
     assert all(
         weight.dtype == torch.float32 and weight.isfinite().all() for weight in loop.model.parameters()
     )
+
+
+def test_the_probe_is_scikit_learns_ridge():
+    rng = np.random.default_rng(0)
+    features = (rng.normal(size=(4000, 60)) * rng.uniform(0.1, 9, 60) + 3).astype(np.float32)
+    features[:, 0], labels = 0.1, (features[:, 1] + rng.normal(size=4000) > 3.5).astype(int)
+    probe = make_pipeline(StandardScaler(), Ridge(alpha=60)).fit(features[:80], labels[:80])
+    assert probe_accuracy(features[:80], labels[:80], features, probe.predict(features) > 0.5) > 99.9
