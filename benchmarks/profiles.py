@@ -20,10 +20,7 @@ REST = "Python, autograd and dropout masks"
 
 def shares_of(work: Callable[[], object]) -> dict[str, float]:
     """The profiler's own cost for each operation is in the last share."""
-    with (
-        profiler.profile(activities=[profiler.ProfilerActivity.CPU]) as profile,
-        profiler.record_function(""),
-    ):
+    with profiler.profile() as profile, profiler.record_function("all"):
         work()
     times: Counter[str] = Counter()
     for event in profile.key_averages():

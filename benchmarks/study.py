@@ -55,7 +55,8 @@ def peer_trial(choice: dict[str, str], corpus: Any) -> None:
 def peer_study(data: str, folder: Path) -> None:
     os.environ.update(NO_TELEMETRY)
     corpus = DataRequest(SYSTEM, data).read()
-    with ray_session(None, [], folder / "ray.log"):
+    with ray_session(None, [], folder / "ray.log") as connect:
+        connect()
         from ray import tune
         from ray.air.integrations.mlflow import MLflowLoggerCallback
 

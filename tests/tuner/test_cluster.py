@@ -27,7 +27,8 @@ from tests.tuner.commands import (
     serving,
     wait_for,
 )
-from tuner.execution.ray_session import LOOPBACK, QUIET, daemon_home
+from tuner.execution.private_ray import daemon_home
+from tuner.execution.ray_session import LOOPBACK, QUIET
 
 pytestmark = pytest.mark.slow
 STUDY = ["ablate", "--variants", "full", "--seeds", "1,2,3", "--set", "max_train_examples=60", "--json"]

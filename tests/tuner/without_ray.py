@@ -36,24 +36,27 @@ def small_study(folder):
 
 def study(kind="ablate", killed_after=None, failing=lambda job: False, **options):
     """Returns its JSON, with `jobs` and `results` added. `killed_after` counts trials."""
-    plan, jobs = plan_of(kind, **options), []
+    plan, jobs, waiting = plan_of(kind, **options), [], []
 
-    def launch(batch, _resources, _most, _staging, _log, hear):
-        for job in batch:
+    def reports():
+        while True:
             if len(jobs) == killed_after:
                 raise Killed
-            jobs.append(job)
+            jobs.append(job := waiting.pop(max(range(len(waiting)), key=lambda at: waiting[at][1]))[0])
             for report in () if failing(job) else Trial(job).run():
-                hear(job, report)
-            hear(job, Report(finished=True, error="it broke" if failing(job) else ""))
+                yield job, report
+            yield job, Report(finished=True, error="it broke" if failing(job) else "")
 
-    resources = SimpleNamespace(cpus=1, gpus=0, capacity=1, spread_over=lambda _: resources)
-    started = SimpleNamespace(resources=resources, staging=Staging(str(plan.store.staging)))
-    cluster = SimpleNamespace(address=None, start=lambda: started, using_storage=nullcontext)
+    started = SimpleNamespace(
+        resources=SimpleNamespace(cpus=1, gpus=0, capacity=1), staging=Staging(str(plan.store.staging))
+    )
+    workers = SimpleNamespace(**vars(started), submit=waiting.extend, next_report=reports().__next__)
+    cluster = mock.Mock(
+        address=None, start=lambda: started, workers=lambda _: workers, using_storage=nullcontext
+    )
     with (
-        mock.patch("tuner.execution.launch.launch", launch),
         mock.patch.object(loop, "Cluster", lambda *_: nullcontext(cluster)),
-        mock.patch.object(loop, "Mirror", lambda *_: nullcontext(mock.Mock())),
+        mock.patch.object(loop, "Mirror", lambda *_: nullcontext(mock.MagicMock())),
     ):
         finished = loop.run_plan(plan, Terminal(results_to_stderr=True))
     return summarise(finished.outcome, finished.results).as_json() | {

@@ -36,7 +36,7 @@ class Family:
 
 
 class Bert(Family):
-    attention_class = Attention
+    attention_class: type[Attention] = Attention
 
     def __init__(self, backbone: Any, packing: Packing) -> None:
         super().__init__(backbone, packing)

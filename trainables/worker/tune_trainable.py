@@ -19,7 +19,7 @@ from trainables.worker.results import Report
 
 
 class RunTrainable(tune.Trainable):
-    """An exception ends the run with its reason, so Tune retries only a worker or node that died."""
+    """An exception ends the run with its reason, so only a worker or node that died is retried."""
 
     def setup(self, config: dict[str, Any]) -> None:
         # A private Ray gives its daemons a home of their own; a trial's libraries want the user's.
@@ -33,8 +33,8 @@ class RunTrainable(tune.Trainable):
         return True
 
     def step(self) -> dict[str, Any]:
-        report = next(self.reports)
-        return {"report": json.dumps(asdict(report)), "done": report.finished and not report.worker_is_spent}
+        """The driver's scheduler ends the trial, once it has a use for the worker."""
+        return {"report": json.dumps(asdict(next(self.reports)))}
 
     def save_checkpoint(self, checkpoint_dir: str) -> None:
         """Trials keep their own checkpoints by run key, where a later command finds them too."""

@@ -20,8 +20,7 @@ def run(kind: Kind, options: StudyOptions) -> int:
         show_dry_run(plan, dry, terminal)
         summary, status = dry.summary, 0
     else:
-        finished = run_plan(plan, terminal)
-        show_results(finished.results, terminal)
+        finished = run_plan(plan, terminal, lambda finished: show_results(finished.results, terminal))
         show_next_steps(plan, finished.outcome, terminal)
         show_conclusion(finished.results, terminal)
         summary = summarise(finished.outcome, finished.results)

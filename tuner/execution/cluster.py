@@ -1,8 +1,10 @@
 """The Ray that a study trains on, and the storage that its trials share with the driver."""
 
+import math
 import os
 import re
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -10,12 +12,13 @@ from urllib.parse import urlsplit
 
 from search_spaces.errors import InputError
 from trainables.worker.staging import Staging
-from tuner.execution.ray_session import ray_session
+from tuner.execution.ray_session import has_users_own_ray, ray_session
 from tuner.listener import Listener
 from tuner.planning.plan import Plan
 
 if TYPE_CHECKING:
     from tuner.execution.resources import Resources
+    from tuner.execution.workers import Workers
 
 # A private Ray, or its first worker, takes about this long, and the user has been told that it starts.
 SECONDS_OF_A_START = 15
@@ -28,20 +31,60 @@ class Started:
 
 
 class Cluster:
-    """Nothing starts until `start`, and a private Ray stops when the `with` block ends."""
+    """Nothing starts until `begin` or `start`, and a private Ray stops when the `with` block ends."""
 
     def __init__(self, plan: Plan, listener: Listener) -> None:
         self.plan, self.listener = plan, listener
         address = plan.options.address or os.environ.get("RAY_ADDRESS")
         self.address = None if address == "local" else address
         self._stack = ExitStack()
+        self._outlasts_us = has_users_own_ray()
+        self._connect: Callable[[], None] | None = None
         self._started: Started | None = None
+        self._workers: Workers | None = None
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        with self._stack:
+            if self._workers:
+                self._workers.stop(in_order=self._outlasts_us)
+                if kind is None:
+                    with self.using_storage():
+                        self._workers.tidy()
+
+    def begin(self) -> Callable[[], None]:
+        """Lets a private Ray start in the background. Gives the function that connects to Ray."""
+        if self._connect is None:
+            if not self.address:
+                self.listener.say("Starting Ray…")
+            session = ray_session(self.address, self.plan.loaded.own_code, self._log)
+            self._connect = self._stack.enter_context(session)
+        return self._connect
+
+    @property
+    def _log(self) -> Path:
+        return self.plan.store.derived.log_file("ray")
+
+    def workers(self, trials: int) -> "Workers":
+        """Those of the last round, unless this one has more trials and so needs smaller shares of a GPU."""
+        started = self.start()
+        from tuner.execution.workers import Workers
+
+        resources = started.resources.spread_over(trials)
+        if self._workers is None:
+            # Tune prints a lost worker's error.
+            log = self._stack.enter_context(self._log.open("a", encoding="utf-8"))
+            self._stack.enter_context(redirect_stdout(log))
+        elif resources.gpus < self._workers.resources.gpus:
+            self._workers.stop(in_order=True)
+        else:
+            return self._workers
+        # Any but a private Ray may grow.
+        room = math.inf if self.address or self._outlasts_us else resources.capacity
+        self._workers = Workers(resources, self.plan.options.max_concurrent or room, started.staging)
+        return self._workers
 
     def start(self) -> Started:
         """Starts or joins Ray, the first time."""
@@ -78,12 +121,11 @@ class Cluster:
 
     def _start_ray(self, staging: Staging) -> "Resources":
         plan, options, say = self.plan, self.plan.options, self.listener.say
-        say(f"Joining the Ray cluster at {self.address}…" if self.address else "Starting Ray…")
+        if self.address:
+            say(f"Joining the Ray cluster at {self.address}…")
         awaited = f"the Ray cluster at {self.address}" if self.address else "Ray to start"
         with self.listener.awaiting(awaited, *([] if self.address else [SECONDS_OF_A_START])):
-            self._stack.enter_context(
-                ray_session(self.address, plan.loaded.own_code, plan.store.derived.log_file("ray"))
-            )
+            self.begin()()
         from tuner.execution.autoscaling import wait_for_a_node
         from tuner.execution.resources import choose_resources, has_a_node_for, probe_storage
 

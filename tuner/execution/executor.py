@@ -14,14 +14,13 @@ from trainables.worker.results import Report
 from tuner.execution.cluster import SECONDS_OF_A_START, Cluster
 from tuner.execution.prepared import Preparation, Prepared
 from tuner.execution.ray_session import own_import_folders
+from tuner.execution.stages import Stages
 from tuner.listener import Listener
 from tuner.planning.keeping import holders_of
 from tuner.planning.plan import Plan
 from tuner.planning.work import Work
 from tuner.store.records import FirstStage, Provenance
 
-# Tune copies its whole grid for each trial, so the time to launch grows with the square of this.
-JOBS_PER_FIT = 4_000
 # From all trials together. A trial waits for the driver at each, so on a large cluster it reports less often.
 REPORTS_PER_SECOND = 1
 
@@ -34,43 +33,60 @@ class Executor:
         self.errors: dict[str, str] = {}
 
     def run(self, work: list[Work], on_done: Callable[[Work], None]) -> None:
-        # Longest first, so that no long run is left to finish alone.
-        ready = sorted(map(self.preparation.prepare, work), key=lambda prepared: -prepared.cost)
-        started = self.cluster.start()
-        from tuner.execution.launch import launch
+        """A run starts as soon as its first stage has ended. What has failed is not tried again."""
+        stages = Stages(work)
+        for key in stages.firsts & self.errors.keys():
+            self._fail_after(stages, key)
+        if not stages.work:
+            return
+        self.cluster.begin()
+        prepared = {key: self.preparation.prepare(each) for key, each in stages.work.items()}
+        workers = self.cluster.workers(len(prepared))
+        copies: set[str] = set()
+        at_once = min(workers.resources.capacity, len(prepared))
 
-        by_key, resources = {each.key: each for each in work}, started.resources.spread_over(len(ready))
-        with self.cluster.using_storage():
-            jobs = [self._job(prepared, min(resources.capacity, len(ready))) for prepared in ready]
+        def submit(ready: list[Work]) -> None:
+            with self.cluster.using_storage():
+                jobs = [self._job(prepared[each.key], at_once) for each in ready]
+            copies.update(job.model for job in jobs if prepared[job.key].starts_from_a_run)
+            workers.submit([(job, stages.cost_from(job.key, prepared)) for job in jobs])
+
         with (
-            self.listener.training({p.work.key: (p.work.run.label, p.cost) for p in ready}) as board,
+            self.listener.training({key: (p.work.run.label, p.cost) for key, p in prepared.items()}) as board,
             self.listener.awaiting("word from a trial, or a free worker", SECONDS_OF_A_START) as heard,
         ):
-
-            def hear(job: Job, report: Report) -> None:
+            submit(stages.ready())
+            while stages.work:
+                job, report = workers.next_report()
                 heard()
+                each = stages.work[job.key]
                 if report.note:
-                    self.listener.warn(f"{by_key[job.key].run.label}: {report.note}")
+                    self.listener.warn(f"{each.run.label}: {report.note}")
                 if not report.finished:
                     board.update(job.key, report.share)
-                elif error := self._collect(by_key[job.key], job, report):
+                elif error := self._collect(each, job, report):
                     self.errors[job.key] = error
-                    board.finish(job.key, f"failed: {error}")
+                    for key in [job.key, *self._fail_after(stages, job.key)]:
+                        board.finish(key, f"failed: {self.errors[key]}")
                 else:
                     metrics, name = self.store.metrics(job.key, job.validation) or {}, self.plan.primary.name
                     board.finish(job.key, f"{name} {metrics[name]:.1f}" if job.train else "scored")
-                    on_done(by_key[job.key])
+                    on_done(each)
+                    if freed := stages.end(job.key):
+                        submit(freed)
+        # A copy of a kept model would outlast the model.
+        for name in copies if self.cluster.address else ():
+            workers.staging.delete(name)
 
-            log = self.store.derived.log_file("ray")
-            for start in range(0, len(jobs), JOBS_PER_FIT):
-                batch = jobs[start : start + JOBS_PER_FIT]
-                launch(batch, resources, self.plan.options.max_concurrent, started.staging, log, hear)
-        if self.cluster.address:
-            # A copy of a kept model would outlast the model.
-            for name in {job.model for job, each in zip(jobs, ready, strict=True) if each.starts_from_a_run}:
-                started.staging.delete(name)
+    def _fail_after(self, stages: Stages, key: str) -> list[str]:
+        """Ends a failed run, and fails those that wait for it with its cause. Returns their keys."""
+        label, waiting = stages.work[key].run.label, [each.key for each in stages.end(key)]
+        for second in waiting:
+            stages.end(second)
+            self._fail(second, f"Its first stage, {label}, failed: {self.errors[key]}")
+        return waiting
 
-    def fail(self, key: str, error: str, traceback: str = "") -> None:
+    def _fail(self, key: str, error: str, traceback: str = "") -> None:
         self.errors[key] = error
         with suppress(OSError):
             self.store.add_failure(key, error, traceback)
@@ -81,6 +97,7 @@ class Executor:
         # The run whose kept model it starts from.
         source = self.store.record(need.key if need else work.key) if prepared.starts_from_a_run else None
         model = digest([source.key, source.finished]) if source else plan.inputs.model(run.config.model)[1]
+        folder = Path(str(self.store.model(source.key))) if source else prepared.checkpoint
         earlier = self.store.predictions_file(need.key, need.rows) if need and need.rows else None
         earlier_digest = file_digest(earlier)[:20] if earlier else ""
         decided_by = [model, sorted(work.evaluations), keep_model, earlier_digest]
@@ -92,7 +109,7 @@ class Executor:
             config=run.config.stored(),
             epoch_metric=plan.keys.epoch_metric(run.config),
             seed=run.stream_seed,
-            model=self._share(prepared.model, model, None if source else model_files(prepared.model)),
+            model=self._share(folder, model, None if source else model_files(folder)),
             train=self._share(prepared.train, prepared.train.name) if prepared.train else None,
             first_stage=self._share_file(earlier, earlier_digest) if earlier else None,
             evaluations={
@@ -125,7 +142,7 @@ class Executor:
     def _collect(self, work: Work, job: Job, report: Report) -> str | None:
         """Moves a trial's result into the store. Returns the error, if there is one."""
         if report.error:
-            self.fail(work.key, report.error, report.traceback)
+            self._fail(work.key, report.error, report.traceback)
             return report.error
         staging = self.cluster.start().staging
         with self.cluster.using_storage():

@@ -20,7 +20,7 @@ from tuner.planning.work import Work
 @dataclass(frozen=True)
 class Prepared:
     work: Work
-    model: Path
+    checkpoint: Path
     train: Path | None
     evaluations: dict[str, Path]
     # In proportion to the run's time: tokens times weights.
@@ -28,7 +28,7 @@ class Prepared:
 
     @property
     def starts_from_a_run(self) -> bool:
-        """Then `model` is a kept model, and no checkpoint."""
+        """Then it takes a kept model, and not the checkpoint."""
         return not self.work.train or bool(self.work.need and self.work.need.rows is None)
 
 
@@ -82,7 +82,7 @@ class Preparation:
                 self._count_truncated(folder, names[rows_hash])
         size = inputs.weight_bytes(config.model)
         if not work.train:
-            return Prepared(work, Path(str(store.model(work.key))), None, evaluations, size)
+            return Prepared(work, checkpoint, None, evaluations, size)
 
         train = store.derived.prepared(digest([setting, rows_identity(recipe)]))
         if not self._is_whole(train):
@@ -90,7 +90,7 @@ class Preparation:
                 preparer("The training rows").write_training(source_rows(), train, advance)
         self._count_truncated(train, "training")
         if work.need and work.need.rows is None:
-            return Prepared(work, Path(str(store.model(work.need.key))), train, evaluations, size)
+            return Prepared(work, checkpoint, train, evaluations, size)
         rows = map_rows(train)
         # A first stage's errors add rows, which this estimate does without.
         tokens = rows.lengths()[slice(None) if work.need else recipe.batches(rows.columns, 0).order].sum()

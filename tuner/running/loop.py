@@ -1,6 +1,6 @@
 """Carries out a plan: ask the protocol, train what is missing, and ask again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from analysis.effects import all_effects
 from analysis.verdicts import all_verdicts
@@ -26,7 +26,8 @@ from tuner.store.results import results_of
 from tuner.tracking.mirror import Mirror
 
 
-def run_plan(plan: Plan, listener: Listener) -> Finished:
+def run_plan(plan: Plan, listener: Listener, show: Callable[[Finished], None] = lambda _: None) -> Finished:
+    """`show` gets the results while MLflow, with the report's figures, is still being written."""
     announce(plan, listener)
     store = plan.store
     waiting = f"Another command is training in {store.shown}; waiting for it to finish…"
@@ -43,7 +44,8 @@ def run_plan(plan: Plan, listener: Listener) -> Finished:
         if not runs:
             raise InputError("Optuna found no valid point in these ranges. Name others with --fields.")
         finished = loop.conclude(runs)
-        mirror.finish(finished.outcome.study)
+        with mirror.finishing(finished.outcome.study):
+            show(finished)
     return finished
 
 
@@ -54,8 +56,6 @@ class _Loop:
         self.progress = Progress(plan, capacity=lambda: cluster.start().resources.capacity)
         self.executor = Executor(plan, cluster, listener)
         self.kept = KeptModels(plan)
-        # Those that have waited for their first stage in this command.
-        self._waited: set[str] = set()
 
     def run(self) -> list[Run]:
         """Returns all the study's runs."""
@@ -107,34 +107,11 @@ class _Loop:
         )
 
     def _train(self, runs: list[Run], work: list[Work]) -> None:
-        """What waits for a first stage is left to the next round."""
         self.store.save_study(self._record(runs).model_copy(update={"ended": False}))
         self._settle_models(runs, work)
-        work = self._without_failed_stages(work)
-        pending = {each.key for each in work}
-        waiting = {each.key for each in work if each.need and each.need.key in pending}
-        self._waited |= waiting
-        if ready := [each for each in work if each.key not in waiting]:
-            self.mirror.start()
-            self.executor.run(ready, self._on_done)
-        self.progress.attempted.update(each.key for each in ready)
-
-    def _without_failed_stages(self, work: list[Work]) -> list[Work]:
-        """A run whose first stage failed fails with that cause, and neither is tried again."""
-        pending, errors, ended = {each.key: each for each in work}, self.executor.errors, set()
-        for each in work:
-            if (
-                each.need
-                and each.need.key in pending
-                and (each.key in self._waited or each.need.key in errors)
-            ):
-                cause = errors.get(each.need.key, "it left nothing to start from")
-                self.executor.fail(
-                    each.key, f"Its first stage, {pending[each.need.key].run.label}, failed: {cause}"
-                )
-                ended |= {each.key, each.need.key}
-        self.progress.attempted |= ended
-        return [each for each in work if each.key not in ended]
+        self.mirror.start()
+        self.executor.run(work, self._on_done)
+        self.progress.attempted.update(each.key for each in work)
 
     def _on_done(self, work: Work) -> None:
         self.progress.forget(work.key)

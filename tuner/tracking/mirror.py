@@ -8,7 +8,8 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -85,9 +86,16 @@ class Mirror:
     def add_run(self, study: str, key: str) -> None:
         self._send({"study": study, "key": key}, wait=False)
 
-    def finish(self, study: StudyRecord) -> None:
-        if self._writer or not self.has(study):
-            self.write([study])
+    @contextmanager
+    def finishing(self, study: StudyRecord) -> Iterator[None]:
+        """The study is written during the block, and awaited after it."""
+        if not self._writer and self.has(study):
+            yield
+            return
+        self.start()
+        is_sent = self._send({"study": study.name}, wait=False)
+        yield
+        self.write([study], is_sent)
 
     def has(self, study: StudyRecord) -> bool:
         """Whether a receipt says that the study's mirror is up to date."""
@@ -96,7 +104,7 @@ class Mirror:
             exists and self.derived.experiment_of(study.name) and self.derived.is_mirrored(self._state(study))
         )
 
-    def write(self, studies: list[StudyRecord]) -> bool:
+    def write(self, studies: list[StudyRecord], are_sent: bool = False) -> bool:
         self.start()
         assert self._writer and self._writer.stdin
         self.listener.say("Updating MLflow…")
@@ -108,7 +116,7 @@ class Mirror:
             if on_a_server()
             else self.listener.awaiting("MLflow", SECONDS_TO_WRITE)
         ):
-            for study in studies:
+            for study in [] if are_sent else studies:
                 self._send({"study": study.name}, wait=True)
             self._writer.stdin.close()
             self._writer.wait()
@@ -125,12 +133,13 @@ class Mirror:
             self.derived.note_mirrored(self._state(study), study.name)
         return True
 
-    def _send(self, message: dict[str, str], wait: bool) -> None:
+    def _send(self, message: dict[str, str], wait: bool) -> bool:
         assert self._writer and self._writer.stdin
         # If the writer has died or lags far behind, training goes on: `write` reports it, or catches up.
         with suppress(OSError):
             os.set_blocking(self._writer.stdin.fileno(), wait)
-            self._writer.stdin.write(json.dumps(message).encode() + b"\n")
+            return bool(self._writer.stdin.write(json.dumps(message).encode() + b"\n"))
+        return False
 
     def _state(self, study: StudyRecord) -> str:
         runs = [
