@@ -69,6 +69,14 @@ def test_a_step_leaves_no_tensor_on_the_cpu(start, checkpoint, name, plain_path)
     assert len(gradients) > 30 and all(gradient.is_meta for gradient in gradients)
 
 
+@pytest.mark.parametrize("kind", ["distilbert", "modernbert"])
+def test_the_other_fast_families_stay_on_the_card_in_bf16(start, tmp_path, kind):
+    loop = start("mlaci", save_small_encoder(kind, tmp_path, [], local_attention=12), precision="bf16")
+    with on_fake_cuda(loop.model) as model, OneDevice(), autocast("bf16", CUDA):
+        batch = Batch.of(loop.rows, np.arange(4), CUDA)
+        assert model.encoder.packed and model.loss(model(batch), batch).device == CUDA
+
+
 @every_system
 @both_paths
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])

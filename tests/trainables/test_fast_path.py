@@ -159,6 +159,12 @@ def test_any_other_model_trains_only_the_rows_it_sees(syllogisms, tmp_path, kind
     torch.testing.assert_close(whole_weights(fast), whole_weights(plain), rtol=1e-6, atol=1e-8)
 
 
+def test_a_model_that_adds_tokens_of_its_own_keeps_its_whole_table(syllogisms, tmp_path):
+    checkpoint = save_small_encoder("cpmant", tmp_path, [], dim_head=8, dim_ff=48)
+    loop = finish(make_loop(MLACI, syllogisms.train[:8], checkpoint, augmentation=False))
+    assert type(loop.model.encoder.backbone.get_input_embeddings()) is nn.Embedding
+
+
 def test_attention_with_dropout_has_the_gradient_of_its_output(bert_tiny, syllogisms):
     loop = make_loop(MLACI, syllogisms.train[:3], bert_tiny, adapt=exact(), augmentation=False)
     packing = Packing(loop.rows.sequences(np.arange(3)), torch.device("cpu"))
@@ -171,6 +177,8 @@ def test_attention_with_dropout_has_the_gradient_of_its_output(bert_tiny, syllog
     projected = torch.randn(len(packing.ids), 12, dtype=torch.float64, requires_grad=True)
     assert not torch.allclose(attend(projected), attend(projected, 0.0))
     assert torch.autograd.gradcheck(attend, projected, fast_mode=True)
+    with pytest.raises(RuntimeError, match="plain_path"):
+        torch.autograd.grad(attend(projected).sum(), projected, create_graph=True)
 
 
 def resumed_from(stopped, resumed):

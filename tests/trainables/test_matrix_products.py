@@ -95,3 +95,11 @@ def test_bf16_is_about_as_near_to_float32_as_the_stock_autocast(monkeypatch, syl
     exact = gradients(rows, plain_path=True, **settings)
     ours, stock = (gradients(rows, precision="bf16", plain_path=plain, **settings) for plain in (False, True))
     assert 1e-4 < distance(ours, exact) < 2 * distance(stock, exact) < 0.2
+
+
+def test_a_routed_layer_takes_what_the_stock_one_takes_and_refuses_a_second_derivative(zen_5):
+    weight = torch.randn(5, 4, requires_grad=True)
+    for inputs in (torch.randn(4), torch.randn(0, 4)):
+        assert torch.equal(linear(inputs, weight, None), functional.linear(inputs, weight))
+    with pytest.raises(RuntimeError, match="plain_path"):
+        torch.autograd.grad(linear(torch.randn(3, 4), weight, None).sum(), weight, create_graph=True)

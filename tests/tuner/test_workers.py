@@ -6,7 +6,11 @@ import sys
 import pytest
 
 from tests.tuner.commands import SMALL, environment, run
+from tests.tuner.pretend import plan_of
 from tests.tuner.without_ray import small_study, study
+from tuner.execution.stages import Stages
+from tuner.planning.runs import Run
+from tuner.planning.work import missing_work
 
 WATCHED = """
 import dataclasses, os, pathlib, signal, sys, time, sentiment
@@ -83,3 +87,30 @@ print(sorted({"sklearn", "matplotlib", "mlflow", "optuna", "nltk", "tuner"} & se
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment())
     assert done.stdout.strip() == "[]", done.stderr
+
+
+def test_runs_that_wait_for_a_first_stage_do_not_shrink_the_shares_of_a_gpu(tmp_path):
+    plan = plan_of(variants="poe", seeds="1-4", out=tmp_path)
+    stages = Stages(missing_work(plan, [Run(plan.points[0], seed) for seed in plan.options.seeds]))
+    assert (len(stages.work), stages.most_at_once) == (8, 4)
+
+
+def test_a_stuck_tune_cannot_start_a_ray_of_its_own():
+    script = """
+import threading, ray
+from ray import tune
+from tuner.execution import workers
+
+def refuse(*_, **__):
+    raise SystemExit("Ray was started")
+
+ray.init, workers.SECONDS_TO_STOP = refuse, 0
+workers.Workers._serve = lambda _: threading.Event().wait()
+stuck = workers.Workers(None, 1, None)
+stuck.submit([])
+stuck.stop(in_order=False)
+tune.tune._ray_auto_init("fit")
+workers.auto_init_hook.auto_init_ray()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment())
+    assert done.returncode == 0, done.stderr

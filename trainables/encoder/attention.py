@@ -7,7 +7,7 @@ from torch import nn
 from torch.nn import functional
 
 from trainables.encoder.dropout import CheapDropout, rate_of
-from trainables.encoder.linear import linear
+from trainables.encoder.linear import linear, refuse_second_derivatives
 from trainables.encoder.packing import Packing
 from trainables.machine.processor import this_processor
 
@@ -89,6 +89,7 @@ class _AttendOnCpu(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
+        refuse_second_derivatives()
         padded, weights, dropped = ctx.saved_tensors
         (query, key, value), size, result = padded, padded.shape[-1], torch.empty_like(padded)
         of_context = torch.zeros_like(query)

@@ -17,6 +17,9 @@ from trainables.encoder.packing import Packing
 from trainables.encoder.seen_embedding import SeenEmbedding
 from trainables.machine.products import Backend, backend_for
 
+# Two texts that differ in one token.
+PROBE_IDS = np.array([[5, 6, 7, 8, 9, 10], [5, 6, 7, 11, 9, 10]])
+
 
 class Encoder(nn.Module):
     def __init__(self, backbone: Any, plain: bool, token: Token = "first") -> None:
@@ -51,13 +54,15 @@ class Encoder(nn.Module):
         return torch.cat([packing.last_tokens(states[layer]) for layer in layers], dim=-1)
 
     @torch.no_grad()
+    def _probe(self) -> torch.Tensor:
+        sequences = Sequences(PROBE_IDS.ravel(), np.zeros(PROBE_IDS.size, np.int64), np.array([0, 6, 12]))
+        return self.eval()(sequences, (self.depth,))
+
     def refuse_if_blind(self) -> None:
         """A model whose kind was misjudged would otherwise train to chance without a word."""
         if self.packed:
             return
-        ids = np.array([[5, 6, 7, 8, 9, 10], [5, 6, 7, 11, 9, 10]])
-        sequences = Sequences(ids.ravel(), np.zeros(ids.size, np.int64), np.array([0, 6, 12]))
-        one, other = self.eval()(sequences, (self.depth,))
+        one, other = self._probe()
         if torch.allclose(one, other, rtol=0, atol=1e-7):
             raise InputError(
                 f"The {self.token} token of this {self.backbone.config.model_type} does not see the text, "
@@ -72,9 +77,18 @@ class Encoder(nn.Module):
         """Leaves the embedding rows of all other tokens out of the optimiser."""
         table = self.backbone.get_input_embeddings()
         uses = sum(weight is table.weight for _, weight in self.named_parameters(remove_duplicate=False))
-        if not self.plain and type(table) is nn.Embedding and uses == 1:
-            looked_up = vocabulary if self.packed else np.union1d(vocabulary, [self._padding])
-            self.backbone.set_input_embeddings(SeenEmbedding(table, looked_up))
+        if self.plain or type(table) is not nn.Embedding or uses > 1:
+            return
+        if self.packed:
+            self.backbone.set_input_embeddings(SeenEmbedding(table, vocabulary))
+        elif not self._adds_tokens_of_its_own(table):
+            self.backbone.set_input_embeddings(SeenEmbedding(table, np.union1d(vocabulary, [self._padding])))
+
+    def _adds_tokens_of_its_own(self, table: nn.Embedding) -> bool:
+        looked_up: set[int] = set()
+        with table.register_forward_pre_hook(lambda _, given: looked_up.update(given[0].ravel().tolist())):
+            self._probe()
+        return looked_up - {self._padding} != set(PROBE_IDS.ravel().tolist()) - {self._padding}
 
     def train_whole_vocabulary(self) -> None:
         table = self.backbone.get_input_embeddings()

@@ -15,7 +15,7 @@ BLOCK_ROWS = 32
 def linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
     dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else weight.dtype
     backend = backend_for(inputs.device, dtype, min(weight.shape))
-    if backend == "stock":
+    if backend == "stock" or inputs.dim() < 2 or not inputs.numel():
         return functional.linear(inputs, weight, bias)
     with torch.autocast("cpu", enabled=False):
         rows = _Linear.apply(inputs.flatten(0, -2), weight, bias, product_of(backend, dtype), dtype)
@@ -32,6 +32,12 @@ def route_linear_layers(model: nn.Module) -> None:
     for module in model.modules():
         if type(module) is nn.Linear:
             module.__class__ = RoutedLinear
+
+
+def refuse_second_derivatives() -> None:
+    """For a backward pass whose saved tensors have no graph."""
+    if torch.is_grad_enabled():
+        raise RuntimeError("The fast paths have no second derivatives. Give --set plain_path=true.")
 
 
 class _Linear(torch.autograd.Function):
@@ -52,6 +58,7 @@ class _Linear(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        refuse_second_derivatives()
         rows, weight = ctx.saved_tensors
         for_rows, for_weight, for_bias, *_ = ctx.needs_input_grad
         blocks = _in_whole_blocks(gradient, weight.dtype)

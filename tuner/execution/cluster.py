@@ -68,7 +68,7 @@ class Cluster:
         return self.plan.store.derived.log_file("ray")
 
     def workers(self, trials: int) -> "Workers":
-        """Those of the last round, unless this one has more trials and so needs smaller shares of a GPU."""
+        """Those of the last round, unless this one needs other shares to fill the GPUs."""
         started = self.start()
         from tuner.execution.workers import Workers
 
@@ -77,7 +77,7 @@ class Cluster:
             # Tune prints a lost worker's error.
             log = self._stack.enter_context(self._log.open("a", encoding="utf-8"))
             self._stack.enter_context(redirect_stdout(log))
-        elif resources.gpus < self._workers.resources.gpus:
+        elif resources.gpus != self._workers.resources.gpus:
             self._workers.stop(in_order=True)
         else:
             return self._workers
@@ -125,7 +125,8 @@ class Cluster:
             say(f"Joining the Ray cluster at {self.address}…")
         awaited = f"the Ray cluster at {self.address}" if self.address else "Ray to start"
         with self.listener.awaiting(awaited, *([] if self.address else [SECONDS_OF_A_START])):
-            self.begin()()
+            connect = self.begin()
+            connect()
         from tuner.execution.autoscaling import wait_for_a_node
         from tuner.execution.resources import choose_resources, has_a_node_for, probe_storage
 

@@ -41,9 +41,9 @@ class Executor:
             return
         self.cluster.begin()
         prepared = {key: self.preparation.prepare(each) for key, each in stages.work.items()}
-        workers = self.cluster.workers(len(prepared))
+        workers = self.cluster.workers(stages.most_at_once)
         copies: set[str] = set()
-        at_once = min(workers.resources.capacity, len(prepared))
+        at_once = min(workers.resources.capacity, stages.most_at_once)
 
         def submit(ready: list[Work]) -> None:
             with self.cluster.using_storage():

@@ -19,7 +19,7 @@ from trainables.worker.job import Job
 from trainables.worker.results import Report
 
 RESTARTS_AFTER_A_LOST_WORKER = 3
-# Then its resources go back to the cluster.
+# Then its resources go back to the cluster. Tune itself keeps the last one.
 SECONDS_THAT_A_WORKER_IDLES = 120
 # Tune remembers every trial of a fit.
 JOBS_PER_FIT = 4_000

@@ -29,9 +29,9 @@ QUIET = {
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     # The store decides what runs, so Tune's own snapshots, whose cost grows with the study, are not needed.
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
-    # An autoscaler adds nodes for the trials that wait.
-    "TUNE_MAX_PENDING_TRIALS_PG": "200",
 }
+# An autoscaler adds nodes for the trials that wait. A user's own number wins.
+WAITING_TRIALS = "TUNE_MAX_PENDING_TRIALS_PG"
 LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 # Ray remembers the first token that it sees, so one serves every session of this process.
 _AUTHENTICATION = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
@@ -46,6 +46,7 @@ def ray_session(address: str | None, own_code: list[Path], log: Path) -> Iterato
     """A private Ray begins to start at once. Gives a function that waits for Ray and connects to it."""
     with ExitStack() as stack:
         stack.enter_context(_environment(QUIET | ({} if address else LOOPBACK | _AUTHENTICATION)))
+        stack.enter_context(_environment({WAITING_TRIALS: os.environ.get(WAITING_TRIALS, "200")}))
         private_address = None if address or has_users_own_ray() else stack.enter_context(private_ray(log))
 
         def connect() -> None:

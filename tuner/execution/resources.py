@@ -28,7 +28,7 @@ class Resources:
 
     def spread_over(self, trials: int) -> "Resources":
         """Ray fills one card before it takes the next, so fewer trials get larger shares."""
-        if not self.cards:
+        if self.cards < 2:
             return self
         on_each_card = math.ceil(min(trials, self.capacity) / self.cards)
         return replace(self, gpus=max(self.gpus, _one_in(on_each_card)))

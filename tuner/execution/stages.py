@@ -18,6 +18,10 @@ class Stages:
     def firsts(self) -> set[str]:
         return set(self._waiting_for)
 
+    @property
+    def most_at_once(self) -> int:
+        return len(self.work) - len(self._waiting_for)
+
     def ready(self) -> list[Work]:
         return [each for each in self.work.values() if not (each.need and each.need.key in self.work)]
 

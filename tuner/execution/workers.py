@@ -1,8 +1,10 @@
 """Ray Tune in a thread of its own, so that its workers last through a study's rounds."""
 
+import os
 import threading
 
 from ray import tune
+from ray._private import auto_init_hook
 
 from trainables.worker.job import Job
 from trainables.worker.results import Report
@@ -21,7 +23,7 @@ class Workers:
         self._thread = threading.Thread(target=self._serve, daemon=True)
 
     def submit(self, jobs: list[tuple[Job, float]]) -> None:
-        """Each comes with its cost."""
+        """Each comes with its cost. Tune may take the first before the last is added, so they are sorted."""
         for job, cost in sorted(jobs, key=lambda each: -each[1]):
             self._feed.add(job, cost)
         if self._thread.ident is None:
@@ -39,13 +41,16 @@ class Workers:
         self._feed.ending = RuntimeError("The study has ended.") if in_order else KeyboardInterrupt()
         if self._thread.is_alive():
             self._thread.join(None if in_order else SECONDS_TO_STOP)
+        if self._thread.is_alive():
+            # It is stuck, as on storage that does not answer. Later it would start a Ray that is not private.
+            os.environ["TUNE_DISABLE_AUTO_INIT"], auto_init_hook.enable_auto_connect = "1", False
 
     def tidy(self) -> None:
         self.staging.delete(TUNE_FOLDER)
 
     def _serve(self) -> None:
         try:
-            while True:
+            while not self._feed.ending:
                 self._fit()
         except BaseException as error:
             self._feed.reports.put(error)

@@ -4,10 +4,9 @@ from analysis.cells import condition_metrics, signed
 from analysis.findings import SAME_RUN
 from analysis.results import Results
 from analysis.study import Point
+from analysis.tables import MOST_CONDITIONS
 from analysis.verdicts import verdicts
 from tuner.tracking.mlflow_client import safe_name
-
-MOST_CONDITIONS = 12
 
 
 class StudyView:
