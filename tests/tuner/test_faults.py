@@ -164,9 +164,10 @@ def test_training_goes_on_while_mlflow_is_down_and_sync_fills_it_later(unbroken,
 
 
 def test_a_study_too_large_for_one_fit_gives_the_same_results(unbroken, store):
+    # It also imports Ray before the command does, as a user's program may.
     script = "import tuner.cli, tuner.execution.feed as e; e.JOBS_PER_FIT = 2; exit(tuner.cli.main())"
     command = [sys.executable, "-c", script, *STUDY, "--out", store]
-    done = subprocess.run(command, capture_output=True, text=True, env=environment(), check=True)
+    done = subprocess.run(command, capture_output=True, text=True, env=environment(), check=True, timeout=600)
     assert predictions(json.loads(done.stdout)) == predictions(unbroken[2].json)
 
 

@@ -41,7 +41,7 @@ def show_dry_run(plan: Plan, dry: DryRun, terminal: Terminal) -> None:
             terminal.say(_in_words(estimate.least))
         else:
             terminal.say(f"At least: {_in_words(estimate.least)}\nAt most:  {_in_words(estimate.most)}")
-    if dry.sizes and usual["precision"] == "auto" and _would_gain_from_bf16(plan):
+    if any(size.run.config.precision == "auto" for size in dry.sizes or ()) and _would_gain_from_bf16(plan):
         terminal.say(
             "This machine's CPU has bf16. If the runs train on it, --set precision=bf16 makes them faster. "
             "It gives them other keys."

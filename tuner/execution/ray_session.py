@@ -59,6 +59,7 @@ def ray_session(address: str | None, own_code: list[Path], log: Path) -> Iterato
                 return
             stack.callback(ray.shutdown)
             if private_address:
+                stack.enter_context(_on_loopback())
                 _init(private_address())
             elif address:
                 _join(address, [*TRIAL_PACKAGES, *own_code])
@@ -89,6 +90,18 @@ def _join(address: str, code: list[Path]) -> None:
         raise InputError(
             f"The Ray cluster at {address} (HOST:PORT, or auto) cannot be joined: {first_line(error)}"
         ) from None
+
+
+@contextmanager
+def _on_loopback() -> Iterator[None]:
+    """A Ray that the user imported earlier has missed `LOOPBACK`, and would look on the machine's address."""
+    from ray._private import ray_constants
+
+    before, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
+    try:
+        yield
+    finally:
+        ray_constants.ENABLE_RAY_CLUSTER = before
 
 
 def _init(address: str, **options: Any) -> None:
