@@ -32,7 +32,9 @@ class StockMlaci(nn.Module):
 
     def forward(self, input_ids: Any, attention_mask: Any, labels: Any, plausible: Any) -> dict[str, Any]:
         config = self.settings
-        states = self.encoder(input_ids, attention_mask, output_hidden_states=True).hidden_states
+        states = self.encoder(
+            input_ids, attention_mask=attention_mask, output_hidden_states=True
+        ).hidden_states
         features = torch.cat([states[layer][:, 0] for layer in self.layers], dim=-1)
         logits = self.head(features)
         loss = focal_loss(logits, labels, config.focal_gamma * config.focal_loss)
@@ -54,7 +56,7 @@ class StockAcda(nn.Module):
         self, input_ids: Any, attention_mask: Any, labels: Any, bundle: Any, token_type_ids: Any = None
     ) -> dict[str, Any]:
         types = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
-        output = self.model(input_ids, attention_mask, labels=labels, **types)
+        output = self.model(input_ids, attention_mask=attention_mask, labels=labels, **types)
         loss = self.alpha * output.loss + (1 - self.alpha) * contrastive_loss(output.logits, labels, bundle)
         return {"loss": loss, "logits": output.logits}
 

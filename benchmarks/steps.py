@@ -83,6 +83,8 @@ def ours(setting: Setting) -> Callable[[np.ndarray], float]:
 @cache
 def stock(setting: Setting) -> Callable[[np.ndarray], float]:
     recipe, tokenizer = setting.recipe(), load_tokenizer(setting.checkpoint)[0]
+    # A decoder's has no token for padding.
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     rows = peer.examples(recipe, pd.read_pickle(setting.folder / "rows"), tokenizer)
     ends: list[float] = []
 
@@ -93,6 +95,9 @@ def stock(setting: Setting) -> Callable[[np.ndarray], float]:
 
     arguments = {"num_train_epochs": 1, "train_sampling_strategy": "sequential"}
     model = peer.MODELS[setting.system](setting.checkpoint, recipe.config)
+    for part in model.modules():
+        if isinstance(part, transformers.PreTrainedModel):
+            part.config.pad_token_id = tokenizer.pad_token_id
     folder = str(setting.folder)
     trainer = peer.trainer(model, recipe.config, tokenizer, folder, arguments, callbacks=[Clock()])
 

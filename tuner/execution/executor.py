@@ -21,7 +21,7 @@ from tuner.planning.plan import Plan
 from tuner.planning.work import Work
 from tuner.store.records import FirstStage, Provenance
 
-# From all trials together. A trial waits for the driver at each, so on a large cluster it reports less often.
+# From all trials together. A trial waits for Tune at each, so on a large cluster it reports less often.
 REPORTS_PER_SECOND = 1
 
 
