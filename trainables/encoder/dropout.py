@@ -10,9 +10,9 @@ from torch.nn import functional
 LEVELS = 2**16
 
 
-def rate_of(module: nn.Module | None) -> float:
-    """Where a model drops nothing, it has an `nn.Identity` or no module."""
-    return getattr(module, "p", 0.0) if module is not None and module.training else 0.0
+def rate_of(module: nn.Module) -> float:
+    """Where a model drops nothing, it has an `nn.Identity`."""
+    return getattr(module, "p", 0.0) if module.training else 0.0
 
 
 class CheapDropout:
@@ -22,7 +22,7 @@ class CheapDropout:
         self._bits = np.random.SFC64(int(torch.randint(2**62, ())))
 
     def __call__(
-        self, module: nn.Module | None, values: torch.Tensor, plus: torch.Tensor | None = None
+        self, module: nn.Module, values: torch.Tensor, plus: torch.Tensor | None = None
     ) -> torch.Tensor:
         rate = rate_of(module)
         if rate and values.is_cpu:

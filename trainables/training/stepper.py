@@ -30,12 +30,9 @@ class Stepper:
         self.parts: int = self.config.accumulation_steps if self.config.plain_path else 1
         self.done = 0
 
-    @property
-    def parameters(self) -> list[torch.nn.Parameter]:
-        return [*self.model.parameters(), *self.method.parameters()]
-
     def _new_optimiser(self) -> ClippedAdamW:
-        return ClippedAdamW(self.parameters, self.config.weight_decay, self.config.max_grad_norm)
+        weights = [*self.model.parameters(), *self.method.parameters()]
+        return ClippedAdamW(weights, self.config.weight_decay, self.config.max_grad_norm)
 
     def learning_rate(self) -> float:
         warmup = int(self.config.warmup_ratio * self.total_steps)
