@@ -84,7 +84,7 @@ def mute_server():
             "the model some/model",
         ),
         (["--data", "some/set"], {"HF_ENDPOINT": "http://{}", "HF_HUB_OFFLINE": "0"}, "the data, some/set"),
-        ([], {"MLFLOW_TRACKING_URI": "http://{}"}, "the tracking server 127.0.0.1"),
+        ([], {"MLFLOW_TRACKING_URI": "http://{}"}, "the tracking server http://127.0.0.1"),
         (["--address", "{}"], {"RAY_AUTH_MODE": "disabled"}, "the Ray cluster at 127.0.0.1"),
         (
             ["--storage", "s3://key:secret@bucket/x?scheme=http&region=x&endpoint_override={}"],

@@ -12,6 +12,7 @@ from search_spaces.errors import InputError
 from trainables.files import sqlite_uri
 from tuner.commands.catalogue import StoreOptions, UiOptions
 from tuner.console.terminal import Terminal
+from tuner.passwords import without_passwords
 from tuner.store.store import Store
 from tuner.tracking.links import HOST, link_to
 from tuner.tracking.mirror import Mirror, mlflow_environment, on_a_server, remote_uri
@@ -39,7 +40,8 @@ def ui(options: UiOptions) -> int:
                 terminal.result(f"{study.name}: {link}")
 
     if on_a_server():
-        terminal.result(f"MLFLOW_TRACKING_URI names a server, and its own UI has the runs: {remote_uri()}")
+        where = f"MLFLOW_TRACKING_URI names a server, and its own UI has the runs: {remote_uri()}"
+        terminal.result(without_passwords(where))
         show_links()
         return 0
     try:

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, redirect_stdout
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from search_spaces.errors import InputError
 from trainables.worker.staging import Staging
 from tuner.execution.ray_session import has_users_own_ray, ray_session
 from tuner.listener import Listener
+from tuner.passwords import without_passwords
 from tuner.planning.plan import Plan
 
 if TYPE_CHECKING:
@@ -95,9 +95,8 @@ class Cluster:
         return self._started
 
     def using_storage(self) -> AbstractContextManager[object]:
-        # Without the parts of a URI that may hold a key.
-        place = (self.plan.options.storage or str(self.plan.store.shown)).partition("?")[0]
-        return self.listener.awaiting(f"the storage {re.sub(r'//[^/]*@', '//', place)}")
+        place = self.plan.options.storage or self.plan.store.shown
+        return self.listener.awaiting(without_passwords(f"the storage {place}"))
 
     def _open_staging(self) -> Staging:
         storage, store = self.plan.options.storage, self.plan.store
@@ -116,7 +115,8 @@ class Cluster:
                 draft.write_text("")
             staging.delete("writable")
         except (OSError, ValueError) as error:
-            raise InputError(f"The storage {storage or location} cannot be written: {error}") from None
+            problem = f"The storage {storage or location} cannot be written: {error}"
+            raise InputError(without_passwords(problem)) from None
         return staging
 
     def _start_ray(self, staging: Staging) -> "Resources":

@@ -10,6 +10,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from search_spaces.errors import InputError
 from trainables.worker.staging import Staging
+from tuner.passwords import without_passwords
 from tuner.planning.options import StudyOptions
 
 PROBE_SECONDS = 120
@@ -92,10 +93,11 @@ def probe_storage(staging: Staging, resources: Resources) -> None:
             try:
                 ray.get(probe, timeout=PROBE_SECONDS)
             except ray.exceptions.RayError as error:
-                raise InputError(
+                problem = (
                     f"The node {node['NodeManagerAddress']} cannot use {staging.location} "
                     f"({getattr(error, 'cause', error)}). Give --storage a folder or URI that all share."
-                ) from None
+                )
+                raise InputError(without_passwords(problem)) from None
     finally:
         staging.delete(name)
 

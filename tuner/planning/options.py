@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, Field, StringConstraints, field_validator
+from pydantic import BeforeValidator, Field, StringConstraints, field_serializer, field_validator
 
 from search_spaces.system import SEEDS, KeepModels
+from tuner.passwords import without_passwords
 from tuner.planning.flags import Flag, Options
 
 Kind = Literal["ablate", "sweep", "search"]
@@ -204,6 +205,11 @@ class StudyOptions(Options):
     @classmethod
     def _path_as_text(cls, value: Any) -> Any:
         return str(value) if isinstance(value, Path) else value
+
+    @field_serializer("storage", when_used="json-unless-none")
+    def _without_its_password(self, storage: str) -> str:
+        """A study's command and options go into its store, its report and MLflow."""
+        return without_passwords(storage)
 
     @field_validator("model", "variants", "factorial", "seeds", "fields")
     @classmethod

@@ -1,9 +1,9 @@
 """The address at which MLflow's UI shows a study's variants, with their metrics as columns."""
 
-import re
 from urllib.parse import urlencode
 
 from trainables.files import digest
+from tuner.passwords import without_passwords
 from tuner.store.store import Store
 from tuner.tracking.mirror import on_a_server, remote_uri
 
@@ -20,7 +20,6 @@ def link_to(store: Store, study: str, port: int = PORT) -> str | None:
     experiment, uri = store.derived.experiment_of(study), remote_uri() or ""
     if experiment is None or (on_a_server() and not uri.startswith("http")):
         return None
-    # Without any password.
-    server = re.sub(r"//[^/]*@", "//", uri).rstrip("/") if on_a_server() else f"http://{HOST}:{port}"
+    server = without_passwords(uri).rstrip("/") if on_a_server() else f"http://{HOST}:{port}"
     query = urlencode({"workflowType": "machine_learning", "viewStateShareKey": view_key(store, study)})
     return f"{server}/#/experiments/{experiment}/runs?{query}"

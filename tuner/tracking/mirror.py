@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 from trainables.files import digest
 from tuner.listener import Listener
+from tuner.passwords import without_passwords
 from tuner.shadowing import ROOT
 from tuner.store.outcome import Outcome
 from tuner.store.records import StudyRecord
@@ -108,11 +109,8 @@ class Mirror:
         self.start()
         assert self._writer and self._writer.stdin
         self.listener.say("Updating MLflow…")
-        server = (
-            f"the tracking server {urlsplit(remote_uri() or '').netloc.rpartition('@')[2] or remote_uri()}"
-        )
         with (
-            self.listener.awaiting(server)
+            self.listener.awaiting(without_passwords(f"the tracking server {remote_uri()}"))
             if on_a_server()
             else self.listener.awaiting("MLflow", SECONDS_TO_WRITE)
         ):
@@ -121,9 +119,8 @@ class Mirror:
             self._writer.stdin.close()
             self._writer.wait()
         if self._writer.returncode:
-            lines = self.derived.log_file("mlflow").read_text(errors="replace").splitlines() or [
-                "no reason given"
-            ]
+            log = self.derived.log_file("mlflow").read_text(errors="replace")
+            lines = log.splitlines() or ["no reason given"]
             self.listener.warn(
                 f"MLflow was not updated ({lines[-1][:200]}). The results are safe in the store; "
                 "`debias-tune sync` fills the mirror later."

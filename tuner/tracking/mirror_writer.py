@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from trainables.machine.allocator import collect_garbage_rarely
+from tuner.passwords import without_passwords
 from tuner.store.store import Store
 
 
@@ -48,6 +49,6 @@ if __name__ == "__main__":
     try:
         main(Path(sys.argv[1]))
     except Exception as error:
-        traceback.print_exc()
+        print(without_passwords(traceback.format_exc()), file=sys.stderr)
         # The driver shows the last line.
-        sys.exit(f"{type(error).__name__}: {' '.join(str(error).split())}")
+        sys.exit(without_passwords(f"{type(error).__name__}: {' '.join(str(error).split())}"))
