@@ -21,6 +21,7 @@ MACHINE_TRAITS = {
     "compute_type": "precisions",
     "torch": "versions of torch",
     "transformers": "versions of Transformers",
+    "encoder_path": "paths through the encoder",
 }
 
 
@@ -41,7 +42,7 @@ class Results:
     warnings: Sequence[str] = ()
     # Filled as the system's own metrics are computed, and read where their code is absent.
     own_figures: dict[str, dict[str, float]] = field(default_factory=dict)
-    # One row for each run that was trained for it, first stages too: its machine and its seconds.
+    # One row for each run that was trained for it, first stages too: its model's hash, machine and seconds.
     machines: pd.DataFrame = field(default_factory=pd.DataFrame)
     # The text to print for a variant, a set, a model or the data.
     print_as: Mapping[str, str] = field(default_factory=dict)
@@ -72,7 +73,9 @@ class Results:
         """How its runs' machines differ, to be said under every table."""
         found = []
         for name, plural in MACHINE_TRAITS.items():
-            if name in self.machines and len(counts := self.machines[name].value_counts()) > 1:
+            # Runs of different models are never compared, and may well take different paths.
+            if name in self.machines and self.machines.groupby("model")[name].nunique().max() > 1:
+                counts = self.machines[name].value_counts()
                 found.append(f"{plural} ({', '.join(f'{value}: {runs}' for value, runs in counts.items())})")
         return (
             [f"These runs come from different {'; '.join(found)}. That may be part of a difference."]

@@ -210,9 +210,10 @@ def test_a_table_says_that_its_runs_come_from_unlike_machines(small):
     file = small["out"] / "runs" / done["runs"][0]["key"] / "record.json"
     record = json.loads(file.read_text())
     record["environment"] |= {"device": "NVIDIA A100", "compute_type": "torch.bfloat16", "torch": "2.11"}
+    record["environment"]["encoder_path"] = "plain"
     file.write_text(json.dumps(record))
     note = summary_table(study(**small, variants="erm,balanced")["results"], "validation").notes[-1]
-    assert all(part in note for part in ("NVIDIA A100: 1", "bfloat16: 1", "2.11: 1"))
+    assert all(part in note for part in ("NVIDIA A100: 1", "bfloat16: 1", "2.11: 1", "plain: 1"))
 
 
 def test_zero_has_one_key(tmp_path):

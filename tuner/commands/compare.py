@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from analysis.cells import metric_name, sized
 from analysis.comparison import Side, compare, differences
 from analysis.verdict_tables import findings_table
-from search_spaces.errors import InputError, unknown
+from search_spaces.errors import InputError
 from tuner.commands.catalogue import CompareOptions
 from tuner.console.terminal import Terminal
 from tuner.store.outcome import Outcome
@@ -56,8 +56,7 @@ def _sides(store: Store, name: str) -> Iterator[Side]:
     study_name, _, variant = name.partition(":")
     (study,) = store.chosen_studies([study_name])
     variant = variant or study.reference or _best_point(study)
-    if variant not in study.variants:
-        raise unknown(f"variant of {study.name}", variant, study.variants)
+    study.check_variant(variant)
     models = results_of(Outcome(store, study)).by_model
     for part in models:
         side = Side(

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from analysis.best_runs import ranked_runs
-from search_spaces.errors import InputError, unknown
+from search_spaces.errors import InputError
 from tuner.console.terminal import Terminal
 from tuner.loaded_model import LoadedModel
 from tuner.store.outcome import Outcome
@@ -17,8 +17,7 @@ def named_model(model: Path, out: Path, terminal: Terminal) -> LoadedModel:
     study = None if model.exists() or "/" in name or not out.is_dir() else Store(out).study(name)
     if study is None:
         return LoadedModel(model)
-    if variant and variant not in study.variants:
-        raise unknown(f"variant of {name}", variant, study.variants)
+    study.check_variant(variant)
     results = results_of(Outcome(Store(out), study))
     runs = ranked_runs(results)
     kept = runs[(runs["kept_model"] != "") & (runs["variant"].eq(variant) | (not variant))]

@@ -45,8 +45,7 @@ def prunable(store: Store, models: Sequence[str]) -> tuple[list[Prunable], list[
     given_up: set[tuple[str, str]] = set()
     for name in (name for name in models if name not in outright.values()):
         study, _, variant = name.partition(":")
-        if variant and variant not in studies[study].variants:
-            raise unknown(f"variant of {study}", variant, studies[study].variants)
+        studies[study].check_variant(variant)
         keys = sorted(keys_of(store, studies[study], variant or None))
         named |= dict.fromkeys(keys, name)
         given_up |= {(key, study) for key in keys}

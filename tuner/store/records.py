@@ -8,6 +8,7 @@ from pydantic import JsonValue
 
 from analysis.study import Study
 from search_spaces.config import StoredSettings
+from search_spaces.errors import unknown
 from search_spaces.system import KeepModels
 from trainables.documents import Document
 from trainables.worker.results import Training
@@ -90,6 +91,11 @@ class StudyRecord(Study, Versioned):
         if self.folder and Path(self.folder).is_dir():
             words += ["--directory", self.folder]
         return shlex.join([*words, "--out", str(store)])
+
+    def check_variant(self, name: str) -> None:
+        """The VARIANT of `STUDY:VARIANT`, which may be left out."""
+        if name and name not in self.variants:
+            raise unknown(f"variant of {self.name}", name, self.variants)
 
     @property
     def wants_every_model(self) -> bool:

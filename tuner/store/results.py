@@ -95,6 +95,7 @@ def _machines(records: Sequence[RunRecord], store: Store) -> pd.DataFrame:
         record.environment.model_dump(exclude_none=True)
         | {
             "compute_type": record.environment.compute_type.removeprefix("torch."),
+            "model": record.decided_by.model,
             "seconds": record.train_seconds,
         }
         for record in [*records, *filter(None, map(store.record, stages))]
