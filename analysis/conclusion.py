@@ -9,12 +9,13 @@ from analysis.best_runs import ranked_runs
 from analysis.cells import in_words, metric_name, reference_shown, shown, signed, sized
 from analysis.effects import effects
 from analysis.findings import NO_VERDICT, SAME_RUN, Finding
-from analysis.reservations import FLAGS, reservations
+from analysis.reservations import reservations
 from analysis.results import Results
 from analysis.statistics.judging import BETTER, EQUIVALENT, OPEN, WORSE
 from analysis.study import VALIDATION, Study
 from analysis.verdicts import Verdict, verdicts
 
+FLAGS = {"near chance": "is near chance", "predicts one class": "predicts one class"}
 MOST_NAMED = 8
 FOLDS_ADVISED, SEEDS_ADVISED = 5, 3
 

@@ -113,6 +113,6 @@ def _advice(
         yield "its seeds follow the headline verdict, or the study is not finished"
     elif judgement.seeds_needed is None:
         remedy = more_rows if study.margin else f"a --margin, or {more_rows}"
-        yield f"a difference this small needs {remedy}; --max-seeds {budget} may show a larger one"
+        yield f"too few rows for this difference: use {remedy}; --max-seeds {budget} may show a larger one"
     else:
         yield f"more seeds may settle it: --max-seeds {budget}"

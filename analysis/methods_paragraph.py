@@ -9,6 +9,7 @@ from typing import Any
 from analysis.cells import in_words, metric_name, reference_shown
 from analysis.citations import Citations
 from analysis.metrics.counts import BLANK_CATEGORY, NO_CATEGORY
+from analysis.reservations import shared_rows
 from analysis.results import Results
 from analysis.study import GENERATED, HELD_OUT, VALIDATION, Point, Study, plain_name, short
 
@@ -76,6 +77,7 @@ def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         )
     if sets := [rows_of(name, sizes[name]) for name in study.sets if name not in described]:
         yield f"We {'also ' if described else ''}evaluated on {in_words(sets)}."
+    yield from shared_rows(results)
 
 
 def _groups(results: Results) -> Iterator[str]:
@@ -120,6 +122,8 @@ def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     if len(points) > MOST_DESCRIBED:
         described.append(f"{len(points) - MOST_DESCRIBED} more")
     yield f"We trained {in_words(described)}."
+    if half := max(point.shallow_rows or 0 for point in study.points):
+        yield f"A shallow bias model had at most half of the training rows, or {half:,}."
     settings = [name for name in usual.in_effect if name not in GENERAL | _varied(study)]
     if settings and not usual.is_baseline and usual.variant != "erm":
         listed = ", ".join(f"{name} {short(usual.config[name])}" for name in settings)
@@ -135,7 +139,8 @@ def _variant(results: Results, point: Point, usual: Point, cite: Citations) -> s
         *(n for n in changed if n in GENERAL or not is_plain),
     ]
     said_elsewhere = {results.study.field, *point.tuned, *(config if point.origin == "optuna" else ())}
-    settings = [f"{name} {short(config[name])}" for name in fields if name not in said_elsewhere]
+    used = config | ({"shallow_rows": point.shallow_rows} if point.shallow_rows else {})
+    settings = [f"{name} {short(used[name])}" for name in fields if name not in said_elsewhere]
     if point.bias_model:
         settings.append(f"with the bias model {point.bias_model}{cite.of(point.bias_model)}")
     method = str(config.get("method")) if point.is_baseline else ""

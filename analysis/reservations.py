@@ -7,21 +7,35 @@ from analysis.groups import small_groups_note
 from analysis.metrics.standard import WORST_GROUP_ACCURACY
 from analysis.results import Results
 
-FLAGS = {"near chance": "is near chance", "predicts one class": "predicts one class"}
-
 
 def reservations(results: Results, metrics: Collection[str]) -> Iterator[str]:
     """For the results of one model."""
     headline = results.headline
     if WORST_GROUP_ACCURACY.name in metrics and (note := small_groups_note(results, headline)):
         yield note
-    unlearned = [
-        variant
+    yield from shared_rows(results)
+    yield from _unlearned(results)
+
+
+def shared_rows(results: Results) -> Iterator[str]:
+    study = results.study
+    if shares := [
+        f"{count:,} of the {study.sizes[name]:,} rows of {results.printed(name)}"
+        for name, count in study.overlaps.items()
+    ]:
+        yield f"The training rows also have the texts of {in_words(shares)}."
+
+
+def _unlearned(results: Results) -> Iterator[str]:
+    flags = {
+        variant: {key: results.flag(key, results.headline) for keys in seeds["keys"] for key in keys}
         for variant, seeds in shown_variants(results)
-        if all(results.flag(key, headline) for keys in seeds["keys"] for key in keys)
-    ]
-    if unlearned:
+    }
+    # Two variants may be the same run.
+    runs = {key: flag for of_variant in flags.values() for key, flag in of_variant.items()}
+    if count := sum(map(bool, runs.values())):
+        wholly = [variant for variant, of_variant in flags.items() if all(of_variant.values())]
         yield (
-            f"Every run of {in_words(unlearned)} is near chance on {results.printed(headline)}, or predicts "
-            "one class."
+            f"Runs that are near chance on {results.printed(results.headline)}, or predict one class: "
+            f"{count:,} of {len(runs):,}{f', with every run of {in_words(wholly)}' if wholly else ''}."
         )

@@ -67,6 +67,8 @@ class Point(Part):
     in_effect: list[str] = []
     is_baseline: bool = False
     bias_model: str | None = None
+    # The rows of its shallow bias model, where the data had fewer than its config asks for.
+    shallow_rows: int | None = None
     # The rows whose group labels it read.
     groups_used: str = ""
 
@@ -128,6 +130,8 @@ class Study(Part):
     training_rows: str | None = None
     model_files: dict[str, str] = {}
     validation_is_split_off: bool = False
+    # By set, how many of its rows have a training row's texts, where any does.
+    overlaps: dict[str, int] = {}
     fold_by: str | None = None
     # The user's headers for the texts, where --column names them for every file.
     text_headers: dict[str, str] = {}

@@ -22,8 +22,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         return build_parser(_run).main(argv, "debias-tune", standalone_mode=False)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "debias-tune"
-        print(f"Error: {error.format_message().rstrip('.')}. See {command} --help.", file=sys.stderr)
+        hint = _setting_hint(error) if isinstance(error, click.NoSuchOption) else ""
+        print(f"Error: {error.format_message().rstrip('.')}.{hint} See {command} --help.", file=sys.stderr)
         return BAD_INPUT
+
+
+def _setting_hint(error: click.NoSuchOption) -> str:
+    from search_spaces.config import TrainingConfig
+
+    field = error.option_name.lstrip("-").replace("-", "_")
+    takes_settings = error.ctx and any(option.name == "set" for option in error.ctx.command.params)
+    return f" Give --set {field}=VALUE." if takes_settings and field in TrainingConfig.model_fields else ""
 
 
 def _run(name: str, given: Mapping[str, object]) -> int:

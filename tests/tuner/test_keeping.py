@@ -202,6 +202,10 @@ def test_the_plan_says_why_a_run_trains_again_and_a_changed_figure_is_told(small
     assert "no model was kept, and scoring a needs one" in said and "on validation, accuracy was 1.00" in said
     study(**small, variants="erm", set={"epochs": 1})
     assert "1 run trains once more: epochs was 2 and is 1." in capsys.readouterr().err
+    longer = small | {"variants": "erm,balanced", "set": {"epochs": 3}}
+    study(**longer, failing=lambda job: True)
+    assert "once more" in capsys.readouterr().err
+    assert study(**longer)["trained"] == 2 and "once more" not in capsys.readouterr().err
 
 
 def test_a_table_says_that_its_runs_come_from_unlike_machines(small):

@@ -183,6 +183,36 @@ def test_the_name_alone_continues_a_study_and_finds_its_model(small, tmp_path, c
     assert "--system classify" in in_process(capsys, "ablate", "--data", tmp_path / "rows.csv", status=2).err
 
 
+def test_a_name_stands_for_what_a_command_leaves_out(small, tmp_path, capsys):
+    rows, file = pd.read_csv(small["data"] / "validation.csv"), tmp_path / "rows.csv"
+    rows.rename(columns={"text": "My text"}).to_csv(file)
+    first = {"data": file, "column": {"text": "My text"}, "metric": "mcc", "set": {"dropout": 0.2}}
+    pretend(plan_of(**small | first, name="films", variants="erm"))
+    named = {"name": "films", "out": small["out"]}
+    for again in ({"data": file}, {"system": "classify", "metric": "mcc"}, {"set": {"epochs": 2}}):
+        assert pretend(plan_of(**named, **again))["reused"] == 1
+    with pytest.raises(InputError, match=r"otherwise: epochs was 2 and is 4\. Give"):
+        pretend(plan_of(**named, set={"epochs": 4}))
+    with pytest.raises(InputError, match="--metric was mcc and is accuracy"):
+        pretend(plan_of(**named, system="classify", data=file))
+    mistyped = in_process(capsys, "ablate", "--name", "film", "--dry-run", "--out", small["out"])
+    assert "Did you mean 'films'?" in mistyped.err
+    assert "--set epochs=VALUE" in in_process(capsys, "ablate", "--epochs", "3", status=2).err
+
+
+def test_leaked_rows_and_runs_near_chance_reach_the_conclusion_and_the_paper(small, tmp_path):
+    data = shutil.copytree(small["data"], tmp_path / "data")
+    train, validation = (pd.read_csv(data / f"{name}.csv") for name in ("train", "validation"))
+    pd.concat([train, validation[:7]]).to_csv(data / "train.csv", index=False)
+    plan = plan_of(**small | {"data": data, "seeds": "1-3"}, variants="erm,balanced")
+    results = pretend(plan, lambda run, _: 0.5 if (run.point.variant, run.seed) == ("erm", 2) else 1)[
+        "results"
+    ]
+    for text in (" ".join(conclusion(results)), " ".join(main_table(results).notes)):
+        assert "7 of the 40 rows of validation" in text and "or predict one class: 1 of 6." in text
+    assert "7 of the 40 rows of validation" in methods_paragraph(results, Citations())
+
+
 def test_the_methods_paragraph_says_what_was_run(small, tmp_path):
     def told(kind="ablate", **options):
         citations = Citations()
@@ -196,6 +226,8 @@ def test_the_methods_paragraph_says_what_was_run(small, tmp_path):
     )
     assert "slow, which is group_dro (Sagawa et al. 2020) (dro_step_size 0.01, epochs 9)" in text
     assert "40 rows of hans for training. Another 8 of its rows" in text and "McCoy" not in text
+    text, _ = told(variants="erm,poe")
+    assert "shallow_rows 24" in text and "2000" not in text
     text, _ = told("search", trials=2)
     assert (
         "learning_rate from 1e-05 to 0.001" in text

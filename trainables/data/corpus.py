@@ -36,6 +36,8 @@ class Corpus:
     validation_is_split_off: bool = False
     # For each set, a line that says how it was read.
     readings: tuple[str, ...] = ()
+    # By set, how many of its rows have a training row's texts, where any does.
+    overlaps: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,17 @@ class DataRequest:
         shared_values = reader.readers["train"].further_column(self.fold_by) if self.fold_by else None
         is_split_off = "validation" not in sets
         corpus = self._split_up(sets, shared_values, reader.layout.text_names)
+        shared = [
+            f"{count:,} of the {len(corpus.evaluations[name]):,} rows of {name} are also training rows."
+            for name, count in corpus.overlaps.items()
+        ]
+        if is_split_off and "validation" in corpus.overlaps:
+            shared.append(
+                "The file repeats texts. Remove the copies, or give --folds, which keeps them together."
+            )
         return replace(
             corpus,
-            notes=reader.notes + corpus.notes,
+            notes=reader.notes + corpus.notes + shared,
             shape=reader.layout.shape,
             validation_is_split_off=is_split_off,
             readings=tuple(reader.readings),
@@ -119,7 +129,7 @@ class DataRequest:
         if "validation" not in sets:
             train, sets["validation"] = split_off_validation(train, self.source)
         evaluations = {"validation": sets["validation"]} | sets
-        return Corpus(train, evaluations, _overlaps(train, evaluations, texts))
+        return Corpus(train, evaluations, [], overlaps=_overlaps(train, evaluations, texts))
 
     def _cross_validated(
         self,
@@ -150,7 +160,7 @@ class DataRequest:
         whole = source.assign(unit=units)
         validating = np.unique(np.concatenate([fold.validation for fold in dealt]))
         together = {"validation": whole.iloc[validating].reset_index(drop=True), HELD_OUT: whole} | sets
-        return Corpus(source, together, notes + _overlaps(source, sets, texts), folds)
+        return Corpus(source, together, notes, folds, overlaps=_overlaps(source, sets, texts))
 
     def _splits(self) -> Splits:
         sources = self.system.recipe_class().sources
@@ -175,13 +185,11 @@ def _from_the_hub(name: str) -> RawTable:
     return numbered_from(1, f"{name} ({split})", frame)
 
 
-def _overlaps(train: pd.DataFrame, evaluations: Mapping[str, pd.DataFrame], texts: list[str]) -> list[str]:
+def _overlaps(
+    train: pd.DataFrame, evaluations: Mapping[str, pd.DataFrame], texts: list[str]
+) -> dict[str, int]:
     known = train[texts].drop_duplicates()
-    return [
-        f"{shared:,} of the {len(rows):,} rows of {name} are also training rows."
-        for name, rows in evaluations.items()
-        if (shared := len(rows[texts].merge(known)))
-    ]
+    return {name: shared for name, rows in evaluations.items() if (shared := len(rows[texts].merge(known)))}
 
 
 def fingerprint(rows: pd.DataFrame) -> str:

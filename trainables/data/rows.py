@@ -140,6 +140,8 @@ class SetReader:
         if len(self._counts) > MOST_CLASSES_SHOWN:
             counts.append(f"and {len(self._counts) - MOST_CLASSES_SHOWN:,} more")
         parts = [f"{rows:,} rows of {self.table.source}", ", ".join(taken), ", ".join(counts), *self.remarks]
+        if self.purpose == "prediction" and "id" not in self.headers:
+            parts.append("no id column, so the rows are numbered from 0")
         if self.table.quotes_are_text:
             parts.append('each " is text')
         if not unread and (others := other_texts(self.table, used)):

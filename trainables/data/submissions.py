@@ -42,6 +42,11 @@ def read_submission(reader: RowReader, gold: Path, predictions: Path) -> tuple[p
     )
     _refuse(answers.index[~answers.index.isin(every_id)], f"{predictions} has ids that {gold} lacks", hint)
     _refuse(ids[~ids.isin(answers.index)], f"{predictions} has no prediction for")
+    if hint:
+        reader.notes.append(
+            f"{gold} has no id column, so its rows are matched by their order. The figures are wrong unless "
+            "that is the order that was predicted. Give predict and score --column id=HEADER."
+        )
     return rows, answers
 
 

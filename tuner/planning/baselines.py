@@ -37,7 +37,7 @@ def check_baselines(points: Sequence[Point], layout: Layout, data: Fingerprints)
         if config.method == "dfr" and rows < 2:
             raise InputError(
                 f"{point.variant} fits on each half of validation, so it needs two rows of each class there, "
-                f"and {name!r} has {rows}."
+                f"and {name!r} has {rows}. If that is a misspelling, --label VALUE=CLASS mends it."
             )
 
 
@@ -65,12 +65,19 @@ def _fallbacks_of(config: TrainingConfig, layout: Layout, data: Fingerprints) ->
         yield f"the {read} rows have no group column, so the groups are the classes. {HOW_TO_GROUP}."
     if baseline.method == "dfr":
         yield "it also fits on validation rows; there, each half is predicted by a fit on the other."
-    bias_model, rows = baseline.bias_model_for(layout), data.of(0 if data.folds else None).sizes["train"]
-    half = min(rows, config.max_train_examples or rows) // 2
-    if bias_model == "shallow" and half < baseline.shallow_rows:
+    if half := fewer_shallow_rows(config, layout, data):
         yield f"the bias model is a shallow run on {half:,} rows, half of all, not {baseline.shallow_rows:,}."
-    elif bias_model:
+    elif bias_model := baseline.bias_model_for(layout):
         yield f"the bias model is {bias_model}."
+
+
+def fewer_shallow_rows(config: TrainingConfig, layout: Layout, data: Fingerprints) -> int | None:
+    """Half of the training rows, where a shallow bias model asks for more. Of folds, the first's."""
+    if not (baseline := baseline_of(config)) or baseline.bias_model_for(layout) != "shallow":
+        return None
+    rows = data.of(0 if data.folds else None).sizes["train"]
+    half = min(rows, config.max_train_examples or rows) // 2
+    return half if half < baseline.shallow_rows else None
 
 
 def _grouped(name: str, layout: Layout, data: Fingerprints) -> bool:

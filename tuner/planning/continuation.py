@@ -48,9 +48,9 @@ def _lost(plan: Plan, earlier: StudyRecord) -> Iterator[str]:
             f"({data.sizes['train']:,}), which differ"
         )
         return
-    for name, rows in earlier.evaluations.items():
-        if data.evaluations.get(name) != rows:
-            yield f"the rows of {name} differ"
+    if changed := [name for name, rows in earlier.evaluations.items() if data.evaluations.get(name) != rows]:
+        yield f"the rows of {', '.join(changed)} differ"
+        return
     if lacking := set(earlier.seeds) - set(plan.options.seeds):
         yield f"it has just gained the seeds {_typed(sorted(lacking))}, so give the command again"
     points = [each for point in plan.points for each in candidates(plan.grid, point)]
@@ -75,7 +75,8 @@ def _refuse(earlier: StudyRecord, differences: list[str]) -> None:
     if differences:
         raise InputError(
             f"The study {earlier.name!r} was run otherwise: {'; '.join(differences[:MOST_DIFFERENCES])}. "
-            f"Give --name another name, or continue it as it was:\n  {earlier.command}"
+            f"Give --name another name, or continue it as it was, with the files that it had:\n"
+            f"  {earlier.command}"
         )
 
 

@@ -8,7 +8,7 @@ from analysis import study as parts
 from analysis.metrics.standard import WORST_GROUP_ACCURACY
 from search_spaces import Layout, Range, TrainingConfig
 from search_spaces.baselines import BIAS_FIELDS, baseline_of
-from tuner.planning.baselines import fallbacks, groups_used
+from tuner.planning.baselines import fallbacks, fewer_shallow_rows, groups_used
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Point, Run
 from tuner.store.records import FORMAT, StudyRecord
@@ -48,6 +48,7 @@ def describe(plan: Plan, runs: Sequence[Run], validation: Validation) -> StudyRe
         training_rows=data.whole[0],
         model_files={model: plan.inputs.model(model)[1] for model in plan.models},
         validation_is_split_off=data.validation_is_split_off,
+        overlaps=data.overlaps,
         fold_by=options.fold_by,
         text_headers={
             name: options.column[name] for name in system.layout.text_names if name in options.column
@@ -127,6 +128,7 @@ def _point(
         in_effect=_in_effect(point.config, plan.system.layout),
         is_baseline=baseline is not None,
         bias_model=baseline.bias_model_for(plan.system.layout) if baseline else None,
+        shallow_rows=fewer_shallow_rows(point.config, plan.system.layout, plan.inputs.data),
         tuned=point.config.model_dump(mode="json", include=set(point.tuned)),
     )
 

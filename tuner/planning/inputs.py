@@ -38,6 +38,7 @@ class Fingerprints(Document):
     rarest_in_validation: tuple[str, int]
     # By set, the rows of its smallest group.
     smallest_groups: dict[str, int]
+    overlaps: dict[str, int]
     folds: list["Fingerprints"]
 
     def of(self, fold: int | None) -> "Fingerprints":
@@ -142,6 +143,7 @@ def _describe(corpus: Corpus) -> Fingerprints:
             name: int(np.bincount(groups_of(rows)).min()) for name, rows in corpus.evaluations.items()
         },
         rarest_in_validation=(str(validating.idxmin()), int(validating.min())),
+        overlaps=dict(corpus.overlaps),
         notes=corpus.notes,
         folds=list(map(_describe, corpus.folds)),
     )

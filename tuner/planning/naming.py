@@ -1,5 +1,6 @@
 """A named study goes on from what it has: it may gain seeds, variants, values, models and sets."""
 
+import difflib
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from tuner.store.store import Store
 
 # The earlier value holds unless a new one is given; of budgets, the larger.
 CARRIED, BUDGETS = ("margin", "reference", "test", "keep_models"), ("max_seeds", "extra_trials", "trials")
-# Where none of these is given, the name stands for them.
+# The name stands for these, unless a command gives the whole question again.
 QUESTION = (*FIXED, "study", "data", "model", "set", "tune")
 
 
@@ -22,13 +23,25 @@ def plan_for(kind: Kind, options: StudyOptions) -> Plan:
     if earlier is None or not earlier.is_named:
         return Plan(kind, options)
     before = validated(StudyOptions, earlier.asked, "option")
-    restated = not options.model_fields_set.isdisjoint(QUESTION)
+    given = {name for name in options.model_fields_set.intersection(QUESTION) if getattr(options, name)}
+    restated = bool(given) and before.model_fields_set & {"system", "data"} <= given
     if not restated:
-        options = options.model_copy(update=_question_of(earlier, before))
+        asked = {name: value for name, value in _question_of(earlier, before).items() if name not in given}
+        asked |= {name: getattr(before, name) | getattr(options, name) for name in given & {"set", "tune"}}
+        options = options.model_copy(update=asked)
     check_question(kind, options, earlier, before)
     joined = _joined(kind, options, earlier, before) | _joined_sets(options, earlier, before, restated)
     changed = {name: value for name, value in joined.items() if value != getattr(options, name)}
     return Plan(kind, options.model_copy(update=changed))
+
+
+def misspelt_name_notes(plan: Plan) -> list[str]:
+    """A name alone was probably meant to continue a study."""
+    name = plan.options.name
+    if not name or plan.store.study(name) or not plan.options.model_fields_set.isdisjoint(QUESTION):
+        return []
+    nearest = difflib.get_close_matches(name, [study.name for study in plan.store.studies()], n=1)
+    return [f"There is no study {name!r}, so this starts one. Did you mean {each!r}?" for each in nearest]
 
 
 def _question_of(earlier: StudyRecord, before: StudyOptions) -> dict[str, Any]:

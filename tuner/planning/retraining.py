@@ -34,6 +34,9 @@ def retraining_notes(plan: Plan, work: Sequence[Work]) -> list[str]:
             reasons[_why_again(plan, each)] += 1
             continue
         keys = earlier.get((run.point.variant, repr(dict(run.point.tuned)), run.seed, run.fold), [])
+        if each.key in keys:
+            # An earlier command planned this very run, and said why.
+            continue
         # Of several, the one that is most like it.
         if found := [
             list(changes(plan, run.config, record.config, record))

@@ -6,6 +6,7 @@ from analysis.statistics.differences import LEVEL
 from trainables.data.hints import Unreadable
 from tuner.listener import Listener
 from tuner.planning.continuation import check_continuation
+from tuner.planning.naming import misspelt_name_notes
 from tuner.planning.notes import checked_notes
 from tuner.planning.plan import Plan
 from tuner.planning.retraining import retraining_notes
@@ -35,7 +36,7 @@ def announce(plan: Plan, listener: Listener) -> None:
         with listener.awaiting(f"the model {model}, from disk or from the hub"):
             plan.inputs.model(model)
     with listener.awaiting("what the system needs, such as WordNet"):
-        name, notes = plan.name, checked_notes(plan)
+        name, notes = plan.name, [*misspelt_name_notes(plan), *checked_notes(plan)]
     check_continuation(plan)
     sizes = ", ".join(f"{size:,} {part}" for part, size in data.of(0 if data.folds else None).sizes.items())
     if data.folds:

@@ -239,6 +239,14 @@ def test_score_takes_numbered_classes_as_they_are(tmp_path, capsys, classes):
     )
 
 
+def test_score_warns_where_it_matches_rows_by_their_order(tmp_path, capsys):
+    gold = table(tmp_path, [[1, "good"], [0, "bad"]], header=["review_id", "label"])
+    guesses = table(tmp_path, enumerate(["bad", "good"]), "b.csv", ["id", "label"])
+    assert "matched by their order" in in_process(capsys, "score", gold, guesses).err
+    by_id = in_process(capsys, "score", gold, guesses, "--column", "gold:id=review_id", "--json")
+    assert "order" not in by_id.err and json.loads(by_id.out)["accuracy"] == 100
+
+
 def test_a_quoted_header_outweighs_a_stray_quote(tmp_path):
     (tmp_path / "a.tsv").write_text('"text"\t"label"\n"a"\t"x"\n5" b\t"y"\n')
     assert read(tmp_path / "a.tsv", CLASSIFY)[0]["text"].tolist() == ["a", '5" b']
