@@ -10,6 +10,7 @@ from analysis.table import NOTHING, Cell, Table
 
 OPTUNA_MARK = " †"
 LONGEST_INITIALS = 2
+MOST_NAMED = 8
 TITLES = {"macro_f1": "Macro-F1", "mcc": "MCC", "worst_group_accuracy": "Worst group"}
 
 
@@ -57,6 +58,12 @@ def interval(low: float | None, high: float | None) -> str:
 
 def in_words(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def some_in_words(names: Sequence[str]) -> str:
+    return in_words(
+        [*names[:MOST_NAMED], *([f"{len(names) - MOST_NAMED} more"] if len(names) > MOST_NAMED else [])]
+    )
 
 
 def metric_name(metric: str) -> str:

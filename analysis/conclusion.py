@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from analysis.best_runs import ranked_runs
-from analysis.cells import in_words, metric_name, reference_shown, shown, signed, sized
+from analysis.cells import in_words, metric_name, reference_shown, shown, signed, sized, some_in_words
 from analysis.effects import effects
 from analysis.findings import NO_VERDICT, SAME_RUN, Finding
 from analysis.reservations import reservations
@@ -16,7 +16,6 @@ from analysis.study import VALIDATION, Study
 from analysis.verdicts import Verdict, verdicts
 
 FLAGS = {"near chance": "is near chance", "predicts one class": "predicts one class"}
-MOST_NAMED = 8
 FOLDS_ADVISED, SEEDS_ADVISED = 5, 3
 
 
@@ -60,7 +59,7 @@ def _answer(results: Results, opening: str) -> Iterator[str]:
     if twins := [
         f"{name} is the {SAME_RUN} {verdict.advice}" for name, verdict in named if verdict.verdict == SAME_RUN
     ]:
-        yield f"{_some(twins)}."
+        yield f"{some_in_words(twins)}."
     parts = [
         (effect.term, effect)
         for effect in effects(results)
@@ -86,14 +85,14 @@ def _by_verdict(found: Sequence[tuple[str, Finding]], study: Study, titles: dict
         ]
         if names:
             within = f", within {study.margin:g} points" if verdict == EQUIVALENT else ""
-            yield f"{title}{within}: {_some(names)}."
+            yield f"{title}{within}: {some_in_words(names)}."
 
 
 def _other_sets(results: Results) -> Iterator[str]:
     for evaluation in (name for name in results.study.sets[1:] if name != VALIDATION):
         found = _primary(results, evaluation)
         said = [
-            f"{verdict}: {_some(names)}"
+            f"{verdict}: {some_in_words(names)}"
             for verdict in (BETTER, WORSE, EQUIVALENT)
             if (names := [shown(results, v.variant) for v in found if v.verdict == verdict])
         ]
@@ -147,16 +146,26 @@ def _model_to_use(results: Results) -> Iterator[str]:
     elif (tied := ranked["key"][ranked["merit"] == run["merit"]].nunique()) > 1:
         why = f"one of {tied} runs that tie on validation"
     part = next(part for part in results.by_model if part.model == run["model"])
-    if any(v.variant == run["variant"] and v.verdict == WORSE for v in _primary(part, part.headline)):
-        why += f", though its variant is worse on {results.printed(results.headline)}"
+    if doubts := list(_doubts(part, run)):
+        why += f", though {in_words(doubts)}"
     if flag := results.flag(run["key"], VALIDATION):
-        yield f"No model is fit to use. Even {named(run)}, {why}, {FLAGS[flag]} there:"
+        yield f"No model is fit to use. Even {named(run)}, {why}, {FLAGS[flag]} on validation:"
     else:
         yield f"The model to use is {named(run)}, {why}:"
     hints = [word for name, header in study.text_headers.items() for word in ("--column", f"{name}={header}")]
     yield Command(
         shlex.join(["debias-tune", "predict", run["kept_model"], "FILE", *hints, "--output", "labels.json"])
     )
+
+
+def _doubts(results: Results, run: pd.Series) -> Iterator[str]:
+    headline = results.headline
+    if any(v.variant == run["variant"] and v.verdict == WORSE for v in _primary(results, headline)):
+        yield f"its variant is worse on {results.printed(headline)}"
+    if headline != VALIDATION and (flag := results.flag(run["key"], headline)):
+        yield f"it {FLAGS[flag]} on {results.printed(headline)}"
+    if VALIDATION in results.study.overlaps:
+        yield "validation has training rows in it"
 
 
 def _primary(results: Results, evaluation: str) -> list[Verdict]:
@@ -171,12 +180,6 @@ def _part_removed(study: Study, verdict: Verdict) -> str | None:
     if len(changed) == 1 and changed[0] in study.toggles and ours[changed[0]] == study.toggles[changed[0]]:
         return changed[0]
     return None
-
-
-def _some(names: Sequence[str]) -> str:
-    return in_words(
-        [*names[:MOST_NAMED], *([f"{len(names) - MOST_NAMED} more"] if len(names) > MOST_NAMED else [])]
-    )
 
 
 def _with(command: str, changes: dict[str, object]) -> str:

@@ -102,11 +102,11 @@ def _advice(
 ) -> Iterator[str]:
     if judgement.low > 0 or judgement.high < 0:
         yield f"the interval excludes 0, but not once {comparisons} comparisons are allowed for"
-    study, units, more_rows = results.study, results.units(evaluation), "a larger set"
+    study, units, more_rows = results.study, results.count_units(evaluation), "a larger set"
     if evaluation == VALIDATION and not study.folds:
         more_rows = "--folds 5 or a larger set"
-    elif units is not None and len(set(units)) < len(units):
-        more_rows = f"more than these {len(set(units)):,} groups of rows"
+    elif units < len(results.rows[evaluation]):
+        more_rows = f"more than these {units:,} {'groups of rows' if study.fold_by else 'distinct texts'}"
     if budget is None:
         yield f"too few rows for more seeds to settle it: use {more_rows}"
     elif study.looks and seeds < study.looks[-1]:

@@ -66,12 +66,14 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
     study, counts = results.study, results.scored().groupby("variant").size()
     seeds = str(counts.min()) if counts.nunique() == 1 else f"{counts.min()} to {counts.max()}"
     notes = [f"Means over {seeds} {'seed' if seeds == '1' else 'seeds'}; the best of a column is in bold."]
-    if counts.max() > 1 and len(counts) > 1:
+    if study.reference and counts.max() > 1 and len(counts) > 1:
         alike = f", ≈ equivalent to it within {study.margin:g} points" if study.margin else ""
         notes.append(
             f"▲ better than {reference_shown(results)}, ▼ worse{alike}, at 5% after Holm's correction; "
             "with no mark, no difference was shown."
         )
+        if counts.nunique() > 1:
+            notes.append("A mark is from the seeds that both sides have, so it may disagree with the means.")
     if lower := dict.fromkeys(metric_name(metric.name) for _, metric in columns if metric.lower_is_better):
         notes.append(f"Lower is better for {', '.join(lower)}.")
     if study.chose_settings or (results.runs["report_epoch"] == "best").any():

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from analysis.cells import in_words, metric_name, reference_shown
+from analysis.cells import in_words, metric_name, reference_shown, some_in_words
 from analysis.citations import Citations
 from analysis.metrics.counts import BLANK_CATEGORY, NO_CATEGORY
-from analysis.reservations import shared_rows
+from analysis.reservations import grid_edges, repeated_rows, shared_rows, truncated_share
 from analysis.results import Results
 from analysis.study import GENERATED, HELD_OUT, VALIDATION, Point, Study, plain_name, short
+from analysis.tuning import choices
 
 SYSTEMS = {"mlaci": "MLA-CI", "acda": "acda"}
 DATA, HANS_ROWS = ("semeval", "snli", "mnli"), 30_000
@@ -35,6 +36,8 @@ def methods_paragraph(results: Results, cite: Citations) -> str:
         _training(results, usual, cite),
         _groups(results),
         _choices(results, cite),
+        _tuning(results),
+        _seeds(results, cite),
         _test(results, cite),
         _compute(results),
     )
@@ -50,7 +53,7 @@ def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         known = words & {*DATA, *(["hans"] if size == HANS_ROWS else [])}
         return f"{size:,} rows of {results.plain_name(name)}{cite.of(*known)}"
 
-    is_dealt = bool(study.folds) and study.folds[0][VALIDATION] != study.evaluations[VALIDATION]
+    is_dealt = study.is_dealt(VALIDATION)
     data = (
         f"{sizes['train']:,} synthetic rows"
         if study.data == GENERATED
@@ -61,7 +64,8 @@ def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     if "max_train_examples" not in _varied(study) and isinstance(sample, int) and sample < sizes["train"]:
         yield f"A run trained on a fixed sample of at most {sample:,} of them."
     if study.folds:
-        together = f", in which rows with the same {study.fold_by} stay together" if study.fold_by else ""
+        alike = study.fold_by or ("text" if results.count_units(HELD_OUT) < sizes[HELD_OUT] else "")
+        together = f", in which rows with the same {alike} stay together" if alike else ""
         inner = ", and each run's validation rows were split off its other folds" if is_dealt else ""
         yield (
             f"The rows were dealt into {len(study.folds)} stratified folds{together}, the same for every "
@@ -78,6 +82,7 @@ def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     if sets := [rows_of(name, sizes[name]) for name in study.sets if name not in described]:
         yield f"We {'also ' if described else ''}evaluated on {in_words(sets)}."
     yield from shared_rows(results)
+    yield from repeated_rows(results)
 
 
 def _groups(results: Results) -> Iterator[str]:
@@ -85,13 +90,13 @@ def _groups(results: Results) -> Iterator[str]:
     if study.metric == "worst_group_accuracy" or any(p.groups_used for p in study.points if p.is_baseline):
         kinds = "class" if rows["condition"].nunique() == rows["label"].nunique() else "condition"
         sizes = rows.groupby([name for name in ("condition", "category") if name in rows]).size()
-        crossed = " crossed with its group label" if "category" in rows else ""
-        blank = (
-            ", and a missing label counts as one" if crossed and rows["category"].isin(BLANKS).any() else ""
-        )
+        labels = [each["category"] for each in results.rows.values() if "category" in each]
+        crossed = " crossed with its group label" if labels or study.categorised else ""
+        blank = ", and a missing label counts as one" if any(c.isin(BLANKS).any() for c in labels) else ""
+        unlabelled = "no group labels, and so " if crossed and "category" not in rows else ""
         yield (
             f"A row's group is its {kinds}{crossed}{blank}; {results.printed(results.headline)} has "
-            f"{len(sizes):,} groups, of {sizes.min():,} to {sizes.max():,} rows."
+            f"{unlabelled}{len(sizes):,} groups, of {sizes.min():,} to {sizes.max():,} rows."
         )
     if lacking := dict.fromkeys(
         results.printed(p.variant) for p in study.points if "classes only" in p.groups_used
@@ -122,9 +127,17 @@ def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     if len(points) > MOST_DESCRIBED:
         described.append(f"{len(points) - MOST_DESCRIBED} more")
     yield f"We trained {in_words(described)}."
+    if study.factorial:
+        yield (
+            f"A factorial turned {in_words(list(next(iter(study.factorial.values()))))} on and off; a part's "
+            "effect is the mean difference that it makes, over the settings of the others."
+        )
     if half := max(point.shallow_rows or 0 for point in study.points):
         yield f"A shallow bias model had at most half of the training rows, or {half:,}."
-    settings = [name for name in usual.in_effect if name not in GENERAL | _varied(study)]
+    # A field may have no effect at the reference's value of a sweep, and have one at the others.
+    swept = [point for point in study.points if study.field and point.base == usual.base]
+    in_effect = {name for point in [usual, *swept] for name in point.in_effect}
+    settings = [name for name in usual.config if name in in_effect - GENERAL - _varied(study)]
     if settings and not usual.is_baseline and usual.variant != "erm":
         listed = ", ".join(f"{name} {short(usual.config[name])}" for name in settings)
         yield f"{results.printed(usual.variant)} has {listed}."
@@ -170,6 +183,8 @@ def _training(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         f"{value('weight_decay')}, gradient norm clipped at {value('max_grad_norm')}, head dropout "
         f"{value('dropout')}, and at most {value('max_length')} tokens."
     )
+    if share := truncated_share(results):
+        yield f"That limit, or the encoder's, cut up to {max(share, 0.001):.1%} of a run's training inputs."
     if study.field:
         values = dict.fromkeys(short(p.config[study.field]) for p in study.points if p.origin == "grid")
         yield f"{study.field} took the values {in_words(list(values))}."
@@ -191,22 +206,40 @@ def _choices(results: Results, cite: Citations) -> Iterator[str]:
         )
     else:
         yield "Each run reports its last epoch."
-    tried: dict[str, dict[str, None]] = {}
-    for name, value in (pair for point in study.points for pair in point.tuned.items()):
-        tried.setdefault(name, {})[short(value)] = None
-    if tried:
-        grids = in_words([f"{name} from {', '.join(values)}" for name, values in tried.items()])
-        within = ", within each fold" if study.folds else ""
-        yield f"Each variant took those that affect it of {grids}, by its mean validation {primary}{within}."
     if proposed := len({point.variant for point in study.points if point.origin == "optuna"}):
         ranges = in_words([f"{name} {span}" for name, span in study.searched.items()])
         by = f"by validation {metric_name(study.objective.name)}" + (f", over {ranges}" if ranges else "")
         yield f"Optuna{cite.of('optuna')} proposed {proposed} of the points, {by}."
 
 
-def _test(results: Results, cite: Citations) -> Iterator[str]:
+def _tuning(results: Results) -> Iterator[str]:
+    study, tried = results.study, dict[str, dict[str, None]]()
+    for name, value in (pair for point in study.points for pair in point.tuned.items()):
+        tried.setdefault(name, {})[short(value)] = None
+    if not tried:
+        return
+    grids = in_words([f"{name} from {', '.join(values)}" for name, values in tried.items()])
+    within = " and each fold" if study.folds else ""
+    yield (
+        f"For each variant{within} we chose {grids}, by mean validation {metric_name(study.metric)}, "
+        "where the setting has an effect."
+    )
+    for part in (part for part in results.by_model if len(part.scored())):
+        taken = [
+            f"{results.printed(variant)} ({'; '.join(f'{name} {choice}' for name, choice in chosen.items())})"
+            for variant, chosen in choices(part).items()
+            if chosen
+        ]
+        if 0 < len(taken) <= MOST_DESCRIBED:
+            of = f" with {part.plain_name(part.model)}" if len(results.by_model) > 1 else ""
+            by_fold = ", by fold where they differ," if study.folds else ""
+            yield f"The choices{of}{by_fold} were: {in_words(taken)}."
+        yield from grid_edges(part)
+
+
+def _seeds(results: Results, cite: Citations) -> Iterator[str]:
     study = results.study
-    if not study.looks:
+    if len(study.looks) < 2:
         count = len(study.seeds)
         yield (
             f"Each variant was trained with {count} {'seeds' if count > 1 else 'seed'} "
@@ -218,6 +251,18 @@ def _test(results: Results, cite: Citations) -> Iterator[str]:
             f"{in_words(list(map(str, study.looks)))} seeds, over which the error rate was "
             f"spent{cite.of('looks')}."
         )
+        counts = results.scored().groupby(["model", "variant"], sort=False).size()
+        ended = [
+            f"{some_in_words([*map(results.printed, alike.index.unique('variant'))])} got {count}"
+            for count, alike in counts.groupby(counts)
+        ]
+        used = ", ".join(map(str, results.scored()["seed"].unique()))
+        how_many = "; ".join(ended) if len(ended) > 1 else f"every variant got {counts.max()}"
+        yield f"Of the seeds {used}, in that order, {how_many}."
+
+
+def _test(results: Results, cite: Citations) -> Iterator[str]:
+    study = results.study
     if study.reference and len(study.variants) > 1 and (study.looks or len(study.seeds) > 1):
         yield (
             f"Each variant was compared with {reference_shown(results)}, paired by seed and row, with "

@@ -2,10 +2,14 @@
 
 from collections.abc import Collection, Iterator
 
-from analysis.cells import in_words, shown_variants
+from analysis.cells import in_words, shown, shown_variants, some_in_words
 from analysis.groups import small_groups_note
 from analysis.metrics.standard import WORST_GROUP_ACCURACY
 from analysis.results import Results
+from analysis.tuning import choices
+
+# Shares of a set's rows.
+MANY_COPIES, MUCH_TRUNCATED = 0.05, 0.1
 
 
 def reservations(results: Results, metrics: Collection[str]) -> Iterator[str]:
@@ -14,7 +18,11 @@ def reservations(results: Results, metrics: Collection[str]) -> Iterator[str]:
     if WORST_GROUP_ACCURACY.name in metrics and (note := small_groups_note(results, headline)):
         yield note
     yield from shared_rows(results)
+    yield from repeated_rows(results)
     yield from _unlearned(results)
+    yield from grid_edges(results)
+    if truncated_share(results) >= MUCH_TRUNCATED:
+        yield f"Up to {truncated_share(results):.0%} of a run's training inputs were too long, and were cut."
 
 
 def shared_rows(results: Results) -> Iterator[str]:
@@ -24,6 +32,34 @@ def shared_rows(results: Results) -> Iterator[str]:
         for name, count in study.overlaps.items()
     ]:
         yield f"The training rows also have the texts of {in_words(shares)}."
+
+
+def repeated_rows(results: Results) -> Iterator[str]:
+    study = results.study
+    if repeats := [
+        f"the {len(rows):,} rows of {results.printed(name)} have {results.count_units(name):,}"
+        for name, rows in results.rows.items()
+        if not study.is_dealt(name) and results.count_units(name) <= (1 - MANY_COPIES) * len(rows)
+    ]:
+        yield f"An interval counts distinct texts, of which {in_words(repeats)}."
+
+
+def grid_edges(results: Results) -> Iterator[str]:
+    variants_by_field: dict[str, list[str]] = {}
+    for variant, chosen in choices(results).items():
+        for field in (field for field, choice in chosen.items() if choice.edges):
+            variants_by_field.setdefault(field, []).append(shown(results, variant))
+    for field, variants in variants_by_field.items():
+        yield (
+            f"The {field} chosen for {some_in_words(variants)} is at the grid's edge, so a wider grid may "
+            "change the result."
+        )
+
+
+def truncated_share(results: Results) -> float:
+    """The largest of any run. A released run has no such record."""
+    machines = results.machines
+    return float(machines["truncated_share"].max()) if "truncated_share" in machines else 0.0
 
 
 def _unlearned(results: Results) -> Iterator[str]:

@@ -114,11 +114,17 @@ class Results:
     def is_pooled(self, evaluation: str) -> bool:
         return bool(self.study.folds) and evaluation == HELD_OUT
 
-    def units(self, evaluation: str) -> np.ndarray | None:
-        """Of a set that was dealt into folds, the groups of rows that had to stay together."""
-        study = self.study
-        is_dealt = study.folds and study.folds[0][evaluation] != study.evaluations[evaluation]
-        return self.rows[evaluation]["unit"].to_numpy() if is_dealt else None
+    def units(self, evaluation: str) -> np.ndarray:
+        """Numbers the rows that are one piece of evidence: copies of a text, or what shared a fold's unit."""
+        rows = self.rows[evaluation]
+        if self.study.is_dealt(evaluation):
+            return rows["unit"].to_numpy()
+        return self.once(
+            ("units", evaluation), lambda: rows.groupby(self.study.texts, sort=False).ngroup().to_numpy()
+        )
+
+    def count_units(self, evaluation: str) -> int:
+        return len(np.unique(self.units(evaluation)))
 
     def runs_of(self, seeds: pd.DataFrame) -> pd.DataFrame:
         """The single runs behind some rows of `scored`."""

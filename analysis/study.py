@@ -132,6 +132,8 @@ class Study(Part):
     validation_is_split_off: bool = False
     # By set, how many of its rows have a training row's texts, where any does.
     overlaps: dict[str, int] = {}
+    # The sets, `train` among them, whose rows have more than one category.
+    categorised: list[str] = []
     fold_by: str | None = None
     # The user's headers for the texts, where --column names them for every file.
     text_headers: dict[str, str] = {}
@@ -158,6 +160,10 @@ class Study(Part):
 
     def sets_of(self, fold: int | None) -> dict[str, str]:
         return self.evaluations if fold is None else self.folds[fold]
+
+    def is_dealt(self, evaluation: str) -> bool:
+        """Whether each fold has other rows of it."""
+        return bool(self.folds) and self.folds[0][evaluation] != self.evaluations[evaluation]
 
     @property
     def sets(self) -> list[str]:

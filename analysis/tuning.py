@@ -1,6 +1,7 @@
-"""The table of the values that each variant took under `--tune`."""
+"""The values that each variant took under `--tune`."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from analysis.cells import NOTHING, by_variant, shown, table_of
@@ -9,37 +10,56 @@ from analysis.study import short
 from analysis.table import Table
 
 
+@dataclass(frozen=True)
+class Choice:
+    # One for each fold.
+    taken: list[Any]
+    tried: set[Any]
+
+    def __str__(self) -> str:
+        return ", ".join(map(short, self.taken if len(set(self.taken)) > 1 else self.taken[:1]))
+
+    @property
+    def edges(self) -> dict[str, Any]:
+        """The ends of the grid that were taken, by the side on which a better value may lie."""
+        if any(type(value) not in (int, float) for value in self.tried):
+            return {}
+        ends = {"lower": min(self.tried), "higher": max(self.tried)}
+        return {side: value for side, value in ends.items() if value in self.taken}
+
+
+def choices(results: Results) -> dict[str, dict[str, Choice]]:
+    """By variant and field, for the results of one model. A field that had no effect is left out."""
+    found: dict[str, dict[str, Choice]] = {}
+    for variant, seeds in by_variant(results) if results.study.is_tuned else ():
+        runs = results.runs[results.runs["variant"] == variant]
+        by_key, found[variant] = dict(zip(runs["key"], runs["tuned"], strict=True)), {}
+        for field in _fields(results):
+            if len(tried := {tuned[field] for tuned in by_key.values() if field in tuned}) > 1:
+                found[variant][field] = Choice([by_key[key][field] for key in seeds["keys"].iloc[0]], tried)
+    return found
+
+
 def tuning_table(results: Results) -> Table:
-    fields = list(dict.fromkeys(name for point in results.study.points for name in point.tuned))
-    rows, notes = (
-        [],
-        [f"Each variant's best by mean validation {results.metrics[0].name} over the first seeds."],
-    )
+    fields, rows = _fields(results), []
+    notes = [f"Each variant's best by mean validation {results.metrics[0].name} over the first seeds."]
     if results.study.folds:
         notes.append("Each fold chose for itself; where they differ, the values are in the folds' order.")
-    for variant, seeds in by_variant(results):
-        runs = results.runs[results.runs["variant"] == variant]
-        by_key = dict(zip(runs["key"], runs["tuned"], strict=True))
-        cells = [shown(results, variant)]
-        for field in fields:
-            tried = {tuned[field] for tuned in by_key.values() if field in tuned}
-            if len(tried) < 2:
-                cells.append(NOTHING)
-                continue
-            taken = [by_key[key][field] for key in seeds["keys"].iloc[0]]
-            cells.append(", ".join(map(short, taken if len(set(taken)) > 1 else taken[:1])))
-            notes += _edges(variant, field, taken, tried)
-        rows.append(cells)
+    for variant, chosen in choices(results).items():
+        rows.append([shown(results, variant), *(str(chosen.get(field, NOTHING)) for field in fields)])
+        notes += [note for field, choice in chosen.items() for note in _edge_notes(variant, field, choice)]
     if any(NOTHING in row for row in rows):
         notes.append(f"{NOTHING} marks a field that the variant turns off, or that has no effect in it.")
     return table_of(results, "tuning", "Tuned values", ["Variant", *fields], rows, *notes)
 
 
-def _edges(variant: str, field: str, taken: list[Any], tried: set[Any]) -> Iterator[str]:
-    if any(type(value) not in (int, float) for value in tried):
-        return
-    for value, side in ((min(tried), "lower"), (max(tried), "higher")):
-        if value in taken:
-            folds = f" in {taken.count(value)} of {len(taken)} folds" if len(taken) > 1 else ""
-            setting = f"{field}={short(value)}"
-            yield f"{variant}: {setting} is at the grid's edge{folds}, so a {side} value may be better."
+def _fields(results: Results) -> list[str]:
+    return list(dict.fromkeys(name for point in results.study.points for name in point.tuned))
+
+
+def _edge_notes(variant: str, field: str, choice: Choice) -> Iterator[str]:
+    taken = choice.taken
+    for side, value in choice.edges.items():
+        folds = f" in {taken.count(value)} of {len(taken)} folds" if len(taken) > 1 else ""
+        setting = f"{field}={short(value)}"
+        yield f"{variant}: {setting} is at the grid's edge{folds}, so a {side} value may be better."

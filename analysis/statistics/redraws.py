@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.metrics import Counts, Metric
-from analysis.metrics.counts import Predicted, Tally
+from analysis.metrics.counts import GROUP, Predicted, Tally
 from analysis.statistics.differences import Difference
 
 DRAWS, FEWEST_DRAWS, MOST_WEIGHTS = 500, 200, 50_000_000
@@ -23,8 +23,10 @@ class Redraws:
 
     def __init__(self, rows: pd.DataFrame, units: np.ndarray | None = None) -> None:
         self.tally = Tally(rows)
-        self._gold = self.tally.count([Predicted.of_all(rows["label"].to_numpy())])
         units = np.arange(len(rows)) if units is None else pd.factorize(units)[0]
+        # A group is only as large as the number of units that it has.
+        firsts = np.flatnonzero(~rows.filter(GROUP).assign(unit=units).duplicated())
+        self._gold = self.tally.count([Predicted(firsts, rows["label"].to_numpy()[firsts])])
         self.units = int(units.max()) + 1
         strata = pd.factorize(rows["condition"])[0][np.unique(units, return_index=True)[1]]
         draws, rng = int(np.clip(MOST_WEIGHTS // len(rows), FEWEST_DRAWS, DRAWS)), np.random.default_rng(0)

@@ -21,7 +21,8 @@ CONDITIONS = np.repeat(CELLS, (36, 35, 36, 37))
 def simulated_results(accuracies, seeds=(1, 2, 3), models=("m",), failed=(), size=144, **study):
     """A variant's accuracy may be the name of an earlier variant, whose runs it then shares."""
     rng = np.random.default_rng(0)
-    rows = pd.DataFrame({"id": range(size), "text": HOSTILE, "condition": np.resize(CONDITIONS, size)})
+    texts = [f"{HOSTILE} {number}" for number in range(size)]
+    rows = pd.DataFrame({"id": range(size), "text": texts, "condition": np.resize(CONDITIONS, size)})
     rows["label"] = rows["condition"].str.endswith("v")
     runs, figures, epochs, predictions, points = [], [], [], {}, []
     for model in models:

@@ -4,6 +4,7 @@ import csv
 import json
 import shlex
 import shutil
+from dataclasses import replace
 from unittest import mock
 
 import pandas as pd
@@ -14,6 +15,7 @@ from analysis.conclusion import Command, conclusion
 from analysis.latex import latex_table
 from analysis.main_table import main_table
 from analysis.methods_paragraph import methods_paragraph
+from analysis.tuning import choices
 from search_spaces import InputError
 from tests.support import MLACI, generated
 from tests.tuner.commands import in_process
@@ -211,6 +213,78 @@ def test_leaked_rows_and_runs_near_chance_reach_the_conclusion_and_the_paper(sma
     for text in (" ".join(conclusion(results)), " ".join(main_table(results).notes)):
         assert "7 of the 40 rows of validation" in text and "or predict one class: 1 of 6." in text
     assert "7 of the 40 rows of validation" in methods_paragraph(results, Citations())
+
+
+def test_copies_of_an_evaluation_row_are_no_further_evidence(small, tmp_path):
+    rows = pd.read_csv(small["data"] / "a.csv").drop(columns="id")
+    rows.to_csv(tmp_path / "once.csv", index=False)
+    pd.concat([rows] * 40).to_csv(tmp_path / "copied.csv", index=False)
+    sets = {name: tmp_path / f"{name}.csv" for name in ("once", "copied")}
+    plan = plan_of(**small | {"seeds": "1-3"}, variants="erm,balanced", eval=sets, margin=3)
+    done = pretend(plan, lambda *_: 1)
+    for metric in ("accuracy", "worst_group_accuracy", "macro_f1"):
+        once, copied = (
+            next(v for v in done["verdicts"] if (v["evaluation"], v["metric"]) == (name, metric))
+            for name in sets
+        )
+        assert (copied["verdict"], copied["high"]) == ("not distinguishable", pytest.approx(once["high"]))
+    assert "the 1,200 rows of copied have 30." in " ".join(conclusion(done["results"]))
+
+
+def test_the_paper_tells_of_cut_inputs_tuned_values_and_a_set_with_no_groups(small, tmp_path):
+    pd.read_csv(small["data"] / "a.csv").drop(columns="group").to_csv(tmp_path / "plain.csv", index=False)
+    options = small | {"variants": "erm,balanced", "name": "a", "eval": {"plain": tmp_path / "plain.csv"}}
+    study(**options, set={"max_length": 8}, tune={"epochs": [1, 2]})
+    # Another value joins the grid, and the report knows of the cut from the stored runs.
+    results = study(name="a", out=small["out"], tune={"epochs": [3]})["results"]
+    text, taken = methods_paragraph(results, Citations()), choices(results)["erm"]["epochs"]
+    assert "epochs from 1, 2, 3" in text and f"were: erm (epochs {taken})" in text
+    assert "cut up to 93.8%" in text and "Up to 94% of" in " ".join(main_table(results).notes)
+    assert "crossed with its group label; plain has no group labels, and so 2 groups" in text
+    assert "cut up to" not in methods_paragraph(study(**options | {"name": "b"})["results"], Citations())
+
+
+@pytest.mark.parametrize(("best", "is_at_the_edge"), [(1, True), (2, False), (3, True)])
+def test_a_tuned_value_at_the_grids_edge_is_in_the_conclusion(tmp_path, best, is_at_the_edge):
+    plan = plan_of(variants="full", seeds="1", tune={"epochs": [1, 2, 3]}, out=tmp_path)
+    results = pretend(plan, lambda run, _: 1 if run.config.epochs == best else 0.7)["results"]
+    assert ("epochs chosen for full is at the grid's edge" in " ".join(conclusion(results))) == is_at_the_edge
+
+
+def test_the_paper_gives_the_design_and_the_seeds_that_ran(tmp_path):
+    def told(kind="ablate", skill=skill, **options):
+        results = pretend(plan_of(kind, out=tmp_path, **options), skill)["results"]
+        return " ".join(
+            [methods_paragraph(results, Citations()), *main_table(results).notes, *conclusion(results)]
+        )
+
+    def noisy(run, _):
+        return {"full": 0.95, "vanilla": 0.5}.get(run.point.variant, 0.7 + run.seed % 3 * 0.15)
+
+    text = told(skill=noisy, name="a", variants="full,vanilla,no_focal", folds=2, seeds="1-3", max_seeds=6)
+    assert "Of the seeds 1, 2, 3, 4, 5, 6, in that order, vanilla got 3; full and no_focal got 6." in text
+    assert "the seeds that both sides have" in text
+    text = told(skill=noisy, name="a", seeds="9")
+    assert "with 7 seeds (1, 2, 3, 4, 5, 6, 9)" in text and "looks" not in text and "both sides" not in text
+    assert "lambda_scales both" in told("sweep", seeds="11", values="0.1,1")
+    assert "turned augmentation and multilayer on and off" in told(
+        seeds="11", factorial="augmentation,multilayer"
+    )
+    told("search", name="b", seeds="11,12", trials=2)
+    text = told("search", name="b", seeds="13")
+    assert "None" not in text and "error rate" not in text
+
+
+def test_a_model_is_not_recommended_without_its_doubts(small, tmp_path):
+    results = pretend(
+        plan_of(**small, variants="erm", eval={"a": small["data"] / "a.csv"}),
+        lambda _, rows: 1 if rows == "validation" else 0.5,
+    )["results"]
+    leaked = results.study.model_copy(update={"overlaps": {"validation": 1}})
+    kept = replace(results, runs=results.runs.assign(kept_model="folder"), study=leaked)
+    assert conclusion(kept)[-2].endswith(
+        "though it is near chance on a and validation has training rows in it:"
+    )
 
 
 def test_the_methods_paragraph_says_what_was_run(small, tmp_path):

@@ -44,6 +44,8 @@ class Training(Document):
     diagnostics: dict[str, float]
     resumed_at_steps: list[int]
     environment: Environment
+    # Of its prepared training inputs, the share that was too long for the encoder or for max_length.
+    truncated_share: float | None = None
 
 
 class Evaluation(Document):

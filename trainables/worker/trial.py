@@ -68,7 +68,7 @@ class Trial:
             self._publish(model, self._refit(model))
         else:
             loop = yield from self._train(job.train)
-            self._publish(loop.model, self._record(loop))
+            self._publish(loop.model, self._record(loop, job.train))
 
     def _kept_model(self) -> Classifier:
         folder = self.staging.on_this_machine(self.job.model)
@@ -172,9 +172,10 @@ class Trial:
                 fitted = Summary.of(here(job.train)).fitted
                 save_classifier(model, here(job.model), folder / MODEL, job.system, fitted, job.shape)
 
-    def _record(self, loop: Loop) -> Training:
+    def _record(self, loop: Loop, prepared: str) -> Training:
         # A system's diagnostics may read columns that only its own training rows have.
         is_own = baseline_of(self.config) is None
+        inputs = sum(len(chunk.lengths) for chunk in loop.rows.chunks)
         return Training(
             train_examples=len(loop.batches.order),
             steps=loop.stepper.done,
@@ -184,6 +185,7 @@ class Trial:
             diagnostics=loop.model.diagnose(loop.rows, self._set(self.job.validation)[1]) if is_own else {},
             resumed_at_steps=self.resumed_at,
             environment=self._environment(loop.model),
+            truncated_share=Summary.of(self.staging.on_this_machine(prepared)).truncated / inputs,
         )
 
     def _environment(self, model: Classifier) -> Environment:

@@ -49,6 +49,7 @@ def describe(plan: Plan, runs: Sequence[Run], validation: Validation) -> StudyRe
         model_files={model: plan.inputs.model(model)[1] for model in plan.models},
         validation_is_split_off=data.validation_is_split_off,
         overlaps=data.overlaps,
+        categorised=data.categorised,
         fold_by=options.fold_by,
         text_headers={
             name: options.column[name] for name in system.layout.text_names if name in options.column

@@ -77,6 +77,10 @@ def _joined(kind: Kind, options: StudyOptions, earlier: StudyRecord, before: Stu
         joined["max_seeds"] = max(joined["max_seeds"], len(joined["seeds"]))
     if before.model and options.model:
         joined["model"] = tuple(dict.fromkeys((*before.model, *options.model)))
+    joined["tune"] = {
+        name: tuple(dict.fromkeys((*before.tune.get(name, ()), *values)))
+        for name, values in options.tune.items()
+    }
     return joined | _joined_rows(kind, options, earlier, before)
 
 

@@ -80,7 +80,7 @@ def second_chances(study: StudyRecord, store: Store) -> list[str]:
         and other.created < created
     }
     earlier |= set(earlier_budgets(study, store))
-    if not earlier:
+    if not earlier or not study.reference:
         return []
     budgets = " and ".join(map(str, sorted(earlier)))
     return [

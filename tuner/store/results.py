@@ -97,6 +97,7 @@ def _machines(records: Sequence[RunRecord], store: Store) -> pd.DataFrame:
             "compute_type": record.environment.compute_type.removeprefix("torch."),
             "model": record.decided_by.model,
             "seconds": record.train_seconds,
+            "truncated_share": record.truncated_share or 0.0,
         }
         for record in [*records, *filter(None, map(store.record, stages))]
     )
