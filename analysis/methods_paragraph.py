@@ -94,9 +94,10 @@ def _groups(results: Results) -> Iterator[str]:
         crossed = " crossed with its group label" if labels or study.categorised else ""
         blank = ", and a missing label counts as one" if any(c.isin(BLANKS).any() for c in labels) else ""
         unlabelled = "no group labels, and so " if crossed and "category" not in rows else ""
+        span = " to ".join(f"{size:,}" for size in sorted({sizes.min(), sizes.max()}))
         yield (
             f"A row's group is its {kinds}{crossed}{blank}; {results.printed(results.headline)} has "
-            f"{unlabelled}{len(sizes):,} groups, of {sizes.min():,} to {sizes.max():,} rows."
+            f"{unlabelled}{len(sizes):,} groups, of {span} rows."
         )
     if lacking := dict.fromkeys(
         results.printed(p.variant) for p in study.points if "classes only" in p.groups_used
@@ -126,7 +127,8 @@ def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     described = [_variant(results, point, usual, cite) for point in points[:MOST_DESCRIBED]]
     if len(points) > MOST_DESCRIBED:
         described.append(f"{len(points) - MOST_DESCRIBED} more")
-    yield f"We trained {in_words(described)}."
+    is_search = study.kind == "search"
+    yield f"We trained {f'the {len(points)} points of a search' if is_search else in_words(described)}."
     if study.factorial:
         yield (
             f"A factorial turned {in_words(list(next(iter(study.factorial.values()))))} on and off; a part's "
@@ -135,12 +137,12 @@ def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     if half := max(point.shallow_rows or 0 for point in study.points):
         yield f"A shallow bias model had at most half of the training rows, or {half:,}."
     # A field may have no effect at the reference's value of a sweep, and have one at the others.
-    swept = [point for point in study.points if study.field and point.base == usual.base]
+    swept = [point for point in study.points if study.kind != "ablate" and point.base == usual.base]
     in_effect = {name for point in [usual, *swept] for name in point.in_effect}
     settings = [name for name in usual.config if name in in_effect - GENERAL - _varied(study)]
     if settings and not usual.is_baseline and usual.variant != "erm":
         listed = ", ".join(f"{name} {short(usual.config[name])}" for name in settings)
-        yield f"{results.printed(usual.variant)} has {listed}."
+        yield f"{'Each' if is_search else results.printed(usual.variant)} has {listed}."
 
 
 def _variant(results: Results, point: Point, usual: Point, cite: Citations) -> str:

@@ -51,8 +51,8 @@ def grid_edges(results: Results) -> Iterator[str]:
             variants_by_field.setdefault(field, []).append(shown(results, variant))
     for field, variants in variants_by_field.items():
         yield (
-            f"The {field} chosen for {some_in_words(variants)} is at the grid's edge, so a wider grid may "
-            "change the result."
+            f"The value of {field} chosen for {some_in_words(variants)} is at the grid's edge, so a wider "
+            "grid may change the result."
         )
 
 

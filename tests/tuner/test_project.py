@@ -272,7 +272,9 @@ def test_the_paper_gives_the_design_and_the_seeds_that_ran(tmp_path):
     )
     told("search", name="b", seeds="11,12", trials=2)
     text = told("search", name="b", seeds="13")
-    assert "None" not in text and "error rate" not in text
+    assert (
+        "the 2 points of a search. Each has heads" in text and "None" not in text and "error rate" not in text
+    )
 
 
 def test_a_model_is_not_recommended_without_its_doubts(small, tmp_path):
