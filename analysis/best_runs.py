@@ -14,7 +14,7 @@ def ranked_runs(results: Results) -> pd.DataFrame:
     figures = results.figures[results.figures["evaluation"] == VALIDATION].set_index("key")
     merits = runs["validation_merit"]
     if merits.isna().any():
-        # A released study has none stored.
+        # A released study has none stored, and those of runs that have changed are not used.
         merits = runs["key"].map(figures[results.study.metric])
     ranked = runs.assign(merit=merits, accuracy=runs["key"].map(figures["accuracy"]))
     return ranked.sort_values(["merit", "accuracy", "kept_model"], ascending=False, kind="stable")

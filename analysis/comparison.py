@@ -17,6 +17,7 @@ from analysis.results import MACHINE_TRAITS, Results
 from analysis.statistics.differences import Difference
 from analysis.statistics.redraws import Measured, Redraws, contrast
 from analysis.study import VALIDATION, short
+from analysis.units import joined
 from analysis.verdicts import Verdict
 
 Keys = dict[int, tuple[str, ...]]
@@ -61,7 +62,10 @@ def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[V
         if not matches:
             continue
         possible = [metric for metric in metrics if metric.name in first.results.scored(evaluation)]
-        redraws = Redraws(first.results.rows[evaluation], first.results.units(evaluation))
+        units = first.results.units(evaluation)
+        for side, match in matches.values():
+            units = joined(units, side.results.units(match.name)[np.argsort(match.places)])
+        redraws = Redraws(first.results.rows[evaluation], units)
         twins = [label for label, (side, _) in matches.items() if side.readings()[0] == first.readings()[0]]
         family = {
             label: _contrast(first, evaluation, *matches[label], possible, redraws)
@@ -200,6 +204,7 @@ def _traits(side: Side) -> dict[str, str]:
     traits = {"system": study.system, "data": f"{study.data} ({study.sizes['train']:,} rows)"}
     traits |= {
         "folds": str(len(study.folds)),
+        "fold_by": study.fold_by or "none",
         "seeds": ",".join(map(str, side.readings()[0])),
         "metric": study.metric,
     }

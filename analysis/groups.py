@@ -9,6 +9,7 @@ from analysis.cells import condition_title, shown_variants, spread, table_of
 from analysis.metrics.standard import SMALL_GROUP
 from analysis.results import Results
 from analysis.table import Table
+from analysis.units import one_of_each
 
 MOST_GROUPS_SHOWN, MOST_VARIANTS_NAMED = 30, 8
 
@@ -30,12 +31,15 @@ def worst_group_notes(results: Results, evaluation: str) -> Iterator[str]:
 
 
 def small_groups_note(results: Results, evaluation: str) -> str | None:
-    sizes = _sizes(results, evaluation)
+    distinct = one_of_each(results.rows[evaluation], results.copies(evaluation))
+    sizes = pd.Series(_groups(results, evaluation)[distinct]).value_counts()
+    rows = "rows" if len(distinct) == len(results.rows[evaluation]) else "distinct rows"
     if not (small := int((sizes < SMALL_GROUP).sum())):
         return None
     return (
-        f"Groups of {results.printed(evaluation)} with under {SMALL_GROUP} rows: {small:,} of {len(sizes):,} "
-        f"({sizes.idxmin()} has {sizes.min()}). That is too few for the worst group's accuracy to mean much."
+        f"Groups of {results.printed(evaluation)} with under {SMALL_GROUP} {rows}: {small:,} of "
+        f"{len(sizes):,} ({sizes.idxmin()} has {sizes.min()}). That is too few for the worst group's "
+        "accuracy to mean much."
     )
 
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from analysis.cells import in_words, metric_name, reference_shown, some_in_words
+from analysis.cells import in_words
 from analysis.citations import Citations
+from analysis.methods_protocol import MOST_DESCRIBED, protocol_sentences
 from analysis.metrics.counts import BLANK_CATEGORY, NO_CATEGORY
-from analysis.reservations import grid_edges, repeated_rows, shared_rows, truncated_share
+from analysis.reservations import repeated_rows, shared_rows, truncated_share
 from analysis.results import Results
 from analysis.study import GENERATED, HELD_OUT, VALIDATION, Point, Study, plain_name, short
-from analysis.tuning import choices
 
 SYSTEMS = {"mlaci": "MLA-CI", "acda": "acda"}
 DATA, HANS_ROWS = ("semeval", "snli", "mnli"), 30_000
@@ -23,7 +23,6 @@ GENERAL = set(
     "max_length dropout max_train_examples report_epoch precision plain_path method wordnet".split()
 )
 BLANKS = (NO_CATEGORY, BLANK_CATEGORY)
-MOST_DESCRIBED = 16
 
 
 def methods_paragraph(results: Results, cite: Citations) -> str:
@@ -35,10 +34,7 @@ def methods_paragraph(results: Results, cite: Citations) -> str:
         _variants(results, usual, cite),
         _training(results, usual, cite),
         _groups(results),
-        _choices(results, cite),
-        _tuning(results),
-        _seeds(results, cite),
-        _test(results, cite),
+        protocol_sentences(results, cite),
         _compute(results),
     )
     return " ".join(sentences)
@@ -119,7 +115,7 @@ def _varied(study: Study) -> set[str | None]:
 
 def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     study, points = results.study, list({point.variant: point for point in results.study.points}.values())
-    own = [point for point in points if not point.is_baseline and point.variant != "erm"]
+    own = [point for point in points if not _is_plain(point)]
     if own and study.system in SYSTEMS:
         swaps = study.system == "acda" and any(point.config["augmentation"] for point in own)
         words = f", with word swaps from WordNet{cite.of('wordnet')}" if swaps else ""
@@ -127,8 +123,10 @@ def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     described = [_variant(results, point, usual, cite) for point in points[:MOST_DESCRIBED]]
     if len(points) > MOST_DESCRIBED:
         described.append(f"{len(points) - MOST_DESCRIBED} more")
-    is_search = study.kind == "search"
-    yield f"We trained {f'the {len(points)} points of a search' if is_search else in_words(described)}."
+    if is_search := study.kind == "search":
+        start = _variant(results, usual.model_copy(update={"variant": usual.base}), usual, cite)
+        described = [f"the {len(study.points)} points of a search{f' from {start}' if usual.base else ''}"]
+    yield f"We trained {in_words(described)}."
     if study.factorial:
         yield (
             f"A factorial turned {in_words(list(next(iter(study.factorial.values()))))} on and off; a part's "
@@ -140,20 +138,26 @@ def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     swept = [point for point in study.points if study.kind != "ablate" and point.base == usual.base]
     in_effect = {name for point in [usual, *swept] for name in point.in_effect}
     settings = [name for name in usual.config if name in in_effect - GENERAL - _varied(study)]
-    if settings and not usual.is_baseline and usual.variant != "erm":
+    if settings and not _is_plain(usual):
         listed = ", ".join(f"{name} {short(usual.config[name])}" for name in settings)
         yield f"{'Each' if is_search else results.printed(usual.variant)} has {listed}."
 
 
+def _is_plain(point: Point) -> bool:
+    """Whether the system's own parts are off."""
+    return point.is_baseline or "erm" in (point.variant, point.base)
+
+
 def _variant(results: Results, point: Point, usual: Point, cite: Citations) -> str:
-    config, is_plain = point.config, point.is_baseline or point.variant == "erm"
+    config, is_plain = point.config, _is_plain(point)
     changed = [name for name in config if config[name] != usual.config[name] and name not in NAMED_OTHERWISE]
     # A baseline has the system's own parts off, which needs no listing.
     fields = [
         *(point.in_effect if point.is_baseline else ()),
         *(n for n in changed if n in GENERAL or not is_plain),
     ]
-    said_elsewhere = {results.study.field, *point.tuned, *(config if point.origin == "optuna" else ())}
+    searched = (results.study.searched or config) if point.origin == "optuna" else ()
+    said_elsewhere = {results.study.field, *point.tuned, *searched}
     used = config | ({"shallow_rows": point.shallow_rows} if point.shallow_rows else {})
     settings = [f"{name} {short(used[name])}" for name in fields if name not in said_elsewhere]
     if point.bias_model:
@@ -190,94 +194,6 @@ def _training(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     if study.field:
         values = dict.fromkeys(short(p.config[study.field]) for p in study.points if p.origin == "grid")
         yield f"{study.field} took the values {in_words(list(values))}."
-
-
-def _choices(results: Results, cite: Citations) -> Iterator[str]:
-    study, primary = results.study, metric_name(results.study.metric)
-    chooser = [metric.name for metric in results.metrics_on(VALIDATION)[::-1] if metric.chooses_epoch]
-    by = (
-        metric_name(study.epoch_metric or next(iter(chooser), primary))
-        if study.metric == "accuracy"
-        else primary
-    )
-    choosing = results.runs["report_epoch"] == "best"
-    if choosing.any():
-        yield (
-            f"{'Each run' if choosing.all() else 'A run with report_epoch best'} reports its best epoch by "
-            f"validation {by}."
-        )
-    else:
-        yield "Each run reports its last epoch."
-    if proposed := len({point.variant for point in study.points if point.origin == "optuna"}):
-        ranges = in_words([f"{name} {span}" for name, span in study.searched.items()])
-        by = f"by validation {metric_name(study.objective.name)}" + (f", over {ranges}" if ranges else "")
-        yield f"Optuna{cite.of('optuna')} proposed {proposed} of the points, {by}."
-
-
-def _tuning(results: Results) -> Iterator[str]:
-    study, tried = results.study, dict[str, dict[str, None]]()
-    for name, value in (pair for point in study.points for pair in point.tuned.items()):
-        tried.setdefault(name, {})[short(value)] = None
-    if not tried:
-        return
-    grids = in_words([f"{name} from {', '.join(values)}" for name, values in tried.items()])
-    within = " and each fold" if study.folds else ""
-    yield (
-        f"For each variant{within} we chose {grids}, by mean validation {metric_name(study.metric)}, "
-        "where the setting has an effect."
-    )
-    for part in (part for part in results.by_model if len(part.scored())):
-        taken = [
-            f"{results.printed(variant)} ({'; '.join(f'{name} {choice}' for name, choice in chosen.items())})"
-            for variant, chosen in choices(part).items()
-            if chosen
-        ]
-        if 0 < len(taken) <= MOST_DESCRIBED:
-            of = f" with {part.plain_name(part.model)}" if len(results.by_model) > 1 else ""
-            by_fold = ", by fold where they differ," if study.folds else ""
-            yield f"The choices{of}{by_fold} were: {in_words(taken)}."
-        yield from grid_edges(part)
-
-
-def _seeds(results: Results, cite: Citations) -> Iterator[str]:
-    study = results.study
-    if len(study.looks) < 2:
-        count = len(study.seeds)
-        yield (
-            f"Each variant was trained with {count} {'seeds' if count > 1 else 'seed'} "
-            f"({', '.join(map(str, study.seeds))})."
-        )
-    else:
-        yield (
-            "Seeds were added while a verdict was open, with planned looks at "
-            f"{in_words(list(map(str, study.looks)))} seeds, over which the error rate was "
-            f"spent{cite.of('looks')}."
-        )
-        counts = results.scored().groupby(["model", "variant"], sort=False).size()
-        ended = [
-            f"{some_in_words([*map(results.printed, alike.index.unique('variant'))])} got {count}"
-            for count, alike in counts.groupby(counts)
-        ]
-        used = ", ".join(map(str, results.scored()["seed"].unique()))
-        how_many = "; ".join(ended) if len(ended) > 1 else f"every variant got {counts.max()}"
-        yield f"Of the seeds {used}, in that order, {how_many}."
-
-
-def _test(results: Results, cite: Citations) -> Iterator[str]:
-    study = results.study
-    if study.reference and len(study.variants) > 1 and (study.looks or len(study.seeds) > 1):
-        yield (
-            f"Each variant was compared with {reference_shown(results)}, paired by seed and row, with "
-            f"{metric_name(study.metric)} as the primary metric. The 95% intervals treat seeds and "
-            "evaluation rows as crossed random effects, with Student's t for the seeds and a stratified "
-            f"bootstrap for the rows. Verdicts are at the 5% level, after Holm's correction{cite.of('holm')} "
-            "over the variants, for each metric and set."
-        )
-        if study.margin:
-            yield (
-                f"A difference within {study.margin:g} points, by two one-sided tests, counts as equivalent."
-            )
-    yield from [*study.cautions_for_a_paper, *results.warnings]
 
 
 def _compute(results: Results) -> Iterator[str]:

@@ -13,6 +13,7 @@ import pandas as pd
 from analysis.metrics import Metric, evaluate
 from analysis.metrics.counts import Predicted
 from analysis.study import HELD_OUT, Study, plain_name
+from analysis.units import copies_of
 
 Value = TypeVar("Value")
 MACHINE_TRAITS = {
@@ -42,7 +43,7 @@ class Results:
     warnings: Sequence[str] = ()
     # Filled as the system's own metrics are computed, and read where their code is absent.
     own_figures: dict[str, dict[str, float]] = field(default_factory=dict)
-    # One row for each run that was trained for it, first stages too: its model's hash, machine and seconds.
+    # One row for each run trained for it, first stages too: its key, model's hash, machine and seconds.
     machines: pd.DataFrame = field(default_factory=pd.DataFrame)
     # The text to print for a variant, a set, a model or the data.
     print_as: Mapping[str, str] = field(default_factory=dict)
@@ -90,7 +91,8 @@ class Results:
     @cached_property
     def by_model(self) -> list["Results"]:
         """Runs of different models are never averaged together."""
-        return [replace(self, runs=runs) for _, runs in self.runs.groupby("model", sort=False)]
+        parts = [runs for _, runs in self.runs.groupby("model", sort=False)]
+        return [replace(self, runs=runs, machines=self._machines_of(runs)) for runs in parts]
 
     def once(self, name: Any, compute: Callable[[], Value]) -> Value:
         if name not in self._computed:
@@ -114,14 +116,13 @@ class Results:
     def is_pooled(self, evaluation: str) -> bool:
         return bool(self.study.folds) and evaluation == HELD_OUT
 
+    def copies(self, evaluation: str) -> np.ndarray:
+        return self.once(("copies", evaluation), lambda: copies_of(self.rows[evaluation][self.study.texts]))
+
     def units(self, evaluation: str) -> np.ndarray:
-        """Numbers the rows that are one piece of evidence: copies of a text, or what shared a fold's unit."""
-        rows = self.rows[evaluation]
-        if self.study.is_dealt(evaluation):
-            return rows["unit"].to_numpy()
-        return self.once(
-            ("units", evaluation), lambda: rows.groupby(self.study.texts, sort=False).ngroup().to_numpy()
-        )
+        """Copies of a text or, in a set that was dealt into folds, the rows that had to stay together."""
+        is_dealt = self.study.is_dealt(evaluation)
+        return self.rows[evaluation]["unit"].to_numpy() if is_dealt else self.copies(evaluation)
 
     def count_units(self, evaluation: str) -> int:
         return len(np.unique(self.units(evaluation)))
@@ -144,7 +145,8 @@ class Results:
 
     def flag(self, key: str, evaluation: str) -> str:
         run = self.predictions(key, evaluation)
-        return degenerate(self.rows[evaluation]["label"].iloc[run.rows], run.labels)
+        firsts = np.unique(self.copies(evaluation)[run.rows], return_index=True)[1]
+        return degenerate(self.rows[evaluation]["label"].iloc[run.rows[firsts]], run.labels[firsts])
 
     def evaluate(self, keys: Sequence[str], evaluation: str) -> dict[str, float]:
         """The metrics of some runs' predictions together."""
@@ -158,6 +160,12 @@ class Results:
             elif name in self.own_figures:
                 figures[own.name] = self.own_figures[name]["value"]
         return figures
+
+    def _machines_of(self, runs: pd.DataFrame) -> pd.DataFrame:
+        """By the model's hash, which first stages share."""
+        if (machines := self.machines).empty:
+            return machines
+        return machines[machines["model"].isin(machines["model"][machines["key"].isin(runs["key"])])]
 
     def _scored(self, evaluation: str) -> pd.DataFrame:
         figures = self.figures[self.figures["evaluation"] == evaluation].dropna(axis=1, how="all")

@@ -189,7 +189,7 @@ class Study(Part):
             rate for caution in self.cautions for rate in re.findall(r"verdicts is up to (\d+%)", caution)
         ]
         return [
-            f"The seeds were increased after an earlier look, so the error rate may be up to {r}."
+            f"The study was extended after an earlier look, so the error rate may be up to {r}."
             for r in rates
         ]
 

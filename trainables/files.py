@@ -69,7 +69,7 @@ def atomically(path: Path) -> Iterator[Path]:
             draft.replace(path)
         except OSError:
             # Folders are named after their content, so another process wrote the same one.
-            if not (draft.is_dir() and path.is_dir()):
+            if not (draft.is_dir() and path.is_dir() and any(path.iterdir())):
                 raise
     finally:
         remove(draft)

@@ -12,6 +12,16 @@ import click
 from tuner.shadowing import prefer_our_packages
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+# What is wrong with a disk or a path, and is the user's to mend.
+PATH_ERRORS = (
+    errno.ENOSPC,
+    errno.EDQUOT,
+    errno.EACCES,
+    errno.EROFS,
+    errno.EEXIST,
+    errno.ENOTDIR,
+    errno.EBUSY,
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -71,7 +81,7 @@ def _run(name: str, given: Mapping[str, object]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS):
+        if error.errno not in PATH_ERRORS:
             raise
         print(
             f"Error: {error}. Finished runs are kept: mend that, then run the same command.", file=sys.stderr

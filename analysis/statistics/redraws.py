@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.metrics import Counts, Metric
-from analysis.metrics.counts import GROUP, Predicted, Tally
+from analysis.metrics.counts import Predicted, Tally
 from analysis.statistics.differences import Difference
+from analysis.units import one_of_each
 
 DRAWS, FEWEST_DRAWS, MOST_WEIGHTS = 500, 200, 50_000_000
 MIXTURES = 1_000
@@ -24,8 +25,7 @@ class Redraws:
     def __init__(self, rows: pd.DataFrame, units: np.ndarray | None = None) -> None:
         self.tally = Tally(rows)
         units = np.arange(len(rows)) if units is None else pd.factorize(units)[0]
-        # A group is only as large as the number of units that it has.
-        firsts = np.flatnonzero(~rows.filter(GROUP).assign(unit=units).duplicated())
+        firsts = one_of_each(rows, units)
         self._gold = self.tally.count([Predicted(firsts, rows["label"].to_numpy()[firsts])])
         self.units = int(units.max()) + 1
         strata = pd.factorize(rows["condition"])[0][np.unique(units, return_index=True)[1]]

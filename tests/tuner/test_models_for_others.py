@@ -49,6 +49,18 @@ def test_load_model_takes_frames_and_lists_and_agrees_with_the_run(small):
             model.predict(bad)
 
 
+def test_export_follows_a_link_and_says_why_it_cannot_write(small, tmp_path, capsys, monkeypatch):
+    model, link = kept(**small, variants="erm"), tmp_path / "link"
+    (tmp_path / "empty").mkdir()
+    link.symlink_to("empty")
+    monkeypatch.chdir(link)
+    assert "Name a new folder" in in_process(capsys, "export", model, ".", status=2).err
+    monkeypatch.chdir(tmp_path)
+    in_process(capsys, "export", model, link)
+    assert (tmp_path / "empty" / "config.json").exists()
+    assert "config.json" in in_process(capsys, "export", model, link / "config.json" / "x", status=1).err
+
+
 def test_predict_streams_and_leaves_no_partial_output(small, tmp_path, capsys, monkeypatch):
     model, file, output = (
         kept(**small, variants="erm"),

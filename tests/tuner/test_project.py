@@ -2,22 +2,20 @@
 
 import csv
 import json
+import math
 import shlex
 import shutil
-from dataclasses import replace
+from pathlib import Path
 from unittest import mock
 
 import pandas as pd
 import pytest
 
-from analysis.citations import Citations
 from analysis.conclusion import Command, conclusion
 from analysis.latex import latex_table
 from analysis.main_table import main_table
-from analysis.methods_paragraph import methods_paragraph
-from analysis.tuning import choices
 from search_spaces import InputError
-from tests.support import MLACI, generated
+from tests.support import MLACI, generated, save_small_encoder
 from tests.tuner.commands import in_process
 from tests.tuner.pretend import Killed, plan_of, pretend
 from tests.tuner.without_ray import study
@@ -25,6 +23,9 @@ from tuner import __version__
 from tuner.console.results import show_conclusion, show_results
 from tuner.console.terminal import Terminal
 from tuner.store import merging
+from tuner.store.outcome import Outcome
+from tuner.store.results import results_of
+from tuner.store.store import Store
 
 SKILLS = {"full": 0.75, "no_augmentation": 0.5, "no_adversarial": 0.97}
 
@@ -202,121 +203,6 @@ def test_a_name_stands_for_what_a_command_leaves_out(small, tmp_path, capsys):
     assert "--set epochs=VALUE" in in_process(capsys, "ablate", "--epochs", "3", status=2).err
 
 
-def test_leaked_rows_and_runs_near_chance_reach_the_conclusion_and_the_paper(small, tmp_path):
-    data = shutil.copytree(small["data"], tmp_path / "data")
-    train, validation = (pd.read_csv(data / f"{name}.csv") for name in ("train", "validation"))
-    pd.concat([train, validation[:7]]).to_csv(data / "train.csv", index=False)
-    plan = plan_of(**small | {"data": data, "seeds": "1-3"}, variants="erm,balanced")
-    results = pretend(plan, lambda run, _: 0.5 if (run.point.variant, run.seed) == ("erm", 2) else 1)[
-        "results"
-    ]
-    for text in (" ".join(conclusion(results)), " ".join(main_table(results).notes)):
-        assert "7 of the 40 rows of validation" in text and "or predict one class: 1 of 6." in text
-    assert "7 of the 40 rows of validation" in methods_paragraph(results, Citations())
-
-
-def test_copies_of_an_evaluation_row_are_no_further_evidence(small, tmp_path):
-    rows = pd.read_csv(small["data"] / "a.csv").drop(columns="id")
-    rows.to_csv(tmp_path / "once.csv", index=False)
-    pd.concat([rows] * 40).to_csv(tmp_path / "copied.csv", index=False)
-    sets = {name: tmp_path / f"{name}.csv" for name in ("once", "copied")}
-    plan = plan_of(**small | {"seeds": "1-3"}, variants="erm,balanced", eval=sets, margin=3)
-    done = pretend(plan, lambda *_: 1)
-    for metric in ("accuracy", "worst_group_accuracy", "macro_f1"):
-        once, copied = (
-            next(v for v in done["verdicts"] if (v["evaluation"], v["metric"]) == (name, metric))
-            for name in sets
-        )
-        assert (copied["verdict"], copied["high"]) == ("not distinguishable", pytest.approx(once["high"]))
-    assert "the 1,200 rows of copied have 30." in " ".join(conclusion(done["results"]))
-
-
-def test_the_paper_tells_of_cut_inputs_tuned_values_and_a_set_with_no_groups(small, tmp_path):
-    pd.read_csv(small["data"] / "a.csv").drop(columns="group").to_csv(tmp_path / "plain.csv", index=False)
-    options = small | {"variants": "erm,balanced", "name": "a", "eval": {"plain": tmp_path / "plain.csv"}}
-    study(**options, set={"max_length": 8}, tune={"epochs": [1, 2]})
-    # Another value joins the grid, and the report knows of the cut from the stored runs.
-    results = study(name="a", out=small["out"], tune={"epochs": [3]})["results"]
-    text, taken = methods_paragraph(results, Citations()), choices(results)["erm"]["epochs"]
-    assert "epochs from 1, 2, 3" in text and f"were: erm (epochs {taken})" in text
-    assert "cut up to 93.8%" in text and "Up to 94% of" in " ".join(main_table(results).notes)
-    assert "crossed with its group label; plain has no group labels, and so 2 groups" in text
-    assert "cut up to" not in methods_paragraph(study(**options | {"name": "b"})["results"], Citations())
-
-
-@pytest.mark.parametrize(("best", "is_at_the_edge"), [(1, True), (2, False), (3, True)])
-def test_a_tuned_value_at_the_grids_edge_is_in_the_conclusion(tmp_path, best, is_at_the_edge):
-    plan = plan_of(variants="full", seeds="1", tune={"epochs": [1, 2, 3]}, out=tmp_path)
-    results = pretend(plan, lambda run, _: 1 if run.config.epochs == best else 0.7)["results"]
-    assert ("epochs chosen for full is at the grid's edge" in " ".join(conclusion(results))) == is_at_the_edge
-
-
-def test_the_paper_gives_the_design_and_the_seeds_that_ran(tmp_path):
-    def told(kind="ablate", skill=skill, **options):
-        results = pretend(plan_of(kind, out=tmp_path, **options), skill)["results"]
-        return " ".join(
-            [methods_paragraph(results, Citations()), *main_table(results).notes, *conclusion(results)]
-        )
-
-    def noisy(run, _):
-        return {"full": 0.95, "vanilla": 0.5}.get(run.point.variant, 0.7 + run.seed % 3 * 0.15)
-
-    text = told(skill=noisy, name="a", variants="full,vanilla,no_focal", folds=2, seeds="1-3", max_seeds=6)
-    assert "Of the seeds 1, 2, 3, 4, 5, 6, in that order, vanilla got 3; full and no_focal got 6." in text
-    assert "the seeds that both sides have" in text
-    text = told(skill=noisy, name="a", seeds="9")
-    assert "with 7 seeds (1, 2, 3, 4, 5, 6, 9)" in text and "looks" not in text and "both sides" not in text
-    assert "lambda_scales both" in told("sweep", seeds="11", values="0.1,1")
-    assert "turned augmentation and multilayer on and off" in told(
-        seeds="11", factorial="augmentation,multilayer"
-    )
-    told("search", name="b", seeds="11,12", trials=2)
-    text = told("search", name="b", seeds="13")
-    assert (
-        "the 2 points of a search. Each has heads" in text and "None" not in text and "error rate" not in text
-    )
-
-
-def test_a_model_is_not_recommended_without_its_doubts(small, tmp_path):
-    results = pretend(
-        plan_of(**small, variants="erm", eval={"a": small["data"] / "a.csv"}),
-        lambda _, rows: 1 if rows == "validation" else 0.5,
-    )["results"]
-    leaked = results.study.model_copy(update={"overlaps": {"validation": 1}})
-    kept = replace(results, runs=results.runs.assign(kept_model="folder"), study=leaked)
-    assert conclusion(kept)[-2].endswith(
-        "though it is near chance on a and validation has training rows in it:"
-    )
-
-
-def test_the_methods_paragraph_says_what_was_run(small, tmp_path):
-    def told(kind="ablate", **options):
-        citations = Citations()
-        results = study(kind, **small | {"seeds": "1,2"} | options)["results"]
-        return citations.as_plain_text(methods_paragraph(results, citations)), results
-
-    (tmp_path / "hans").mkdir()
-    file = shutil.copy(small["data"] / "train.csv", tmp_path / "hans")
-    text, _ = told(
-        data=file, variants="erm,slow", own_variants={"slow": {"method": "group_dro", "epochs": 9}}
-    )
-    assert "slow, which is group_dro (Sagawa et al. 2020) (dro_step_size 0.01, epochs 9)" in text
-    assert "40 rows of hans for training. Another 8 of its rows" in text and "McCoy" not in text
-    text, _ = told(variants="erm,poe")
-    assert "shallow_rows 24" in text and "2000" not in text
-    text, _ = told("search", trials=2)
-    assert (
-        "learning_rate from 1e-05 to 0.001" in text
-        and "learning rate as below" in text
-        and "Holm" not in text
-    )
-    text, results = told(variants="erm,jtt", tune={"jtt_repeats": [2, 5]}, metric="worst_group_accuracy")
-    assert "jtt_repeats from 2, 5" in text and [row[-1] for row in main_table(results).rows] == [
-        "–",
-        "validation",
-    ]
-
-
 def test_compare_tells_of_other_rows_and_of_a_tuned_side(small, tmp_path, capsys):
     data = shutil.copytree(small["data"], tmp_path / "data")
     options = small | {"data": data, "variants": "erm", "seeds": "1,2"}
@@ -399,6 +285,72 @@ def test_compare_pairs_two_systems_by_their_rows_whatever_the_order_and_spelling
     assert (
         "shares no evaluation set" in in_process(capsys, "compare", "a", "c", "--out", tmp_path, status=2).err
     )
+
+
+def test_compare_counts_the_units_of_both_sides_in_either_order(small, tmp_path, capsys):
+    rows = {"text": range(480), "label": ["x", "y"] * 240, "doc": [number // 40 for number in range(480)]}
+    pd.DataFrame(rows).to_csv(tmp_path / "docs.csv", index=False)
+    options = small | {"data": tmp_path / "docs.csv", "seeds": "1-3", "variants": "erm", "folds": 3}
+    pretend(plan_of(**options, name="a"), lambda *_: 0.9)
+    pretend(plan_of(**options, name="b", fold_by="doc"), lambda *_: 0.78)
+    one, other = (
+        json.loads(in_process(capsys, "compare", *names, "--out", small["out"], "--json").out)
+        for names in ("ab", "ba")
+    )
+    assert one["verdicts"][0]["low"] == pytest.approx(-other["verdicts"][0]["high"])
+    assert one["differences"] == {"b:erm": ["fold_by: none against doc"]}
+
+
+def test_compare_takes_each_models_own_best_point(small, tmp_path, capsys):
+    (other := tmp_path / "second").mkdir()
+    save_small_encoder("bert", other, [], num_hidden_layers=1, hidden_size=4)
+
+    def opposite(run, _):
+        share = math.log10(run.config.learning_rate / 1e-5) / 2
+        return share if run.config.model == str(other) else 1 - share
+
+    options = small | {"model": [small["model"], other], "seeds": "1,2"}
+    runs = pretend(plan_of("search", **options, trials=3, name="a"), opposite)["results"].runs
+    best = runs.loc[runs.groupby("model", sort=False)["objective"].idxmax(), "variant"].tolist()
+    (verdict, *_) = json.loads(in_process(capsys, "compare", "a", "a", "--out", small["out"], "--json").out)[
+        "verdicts"
+    ]
+    assert best[0] != best[1] and best[0] in verdict["reference"] and best[1] in verdict["variant"]
+
+
+def test_a_merged_study_shows_no_figure_of_runs_that_were_not_taken(tmp_path, capsys, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+    options, ours = {"system": "weighting:SYSTEM", "seeds": "1,2", "folds": 2}, tmp_path / "ours"
+    pretend(plan_of(**options, name="a", out=ours), lambda *_: 1)
+    pretend(plan_of(**options, name="b", out=tmp_path / "theirs"), lambda *_: 0.6)
+    in_process(capsys, "merge", tmp_path / "theirs", "--out", ours)
+
+    def stored(name):
+        return results_of(Outcome(Store(ours), Store(ours).study(name)))
+
+    assert not stored("a").warnings and conclusion(stored("b"))[0].startswith("Out of date")
+    assert "shortcut_gap" not in stored("b").scored() and set(
+        stored("b").scored("validation")["shortcut_gap"]
+    ) == {0}
+    assert pretend(plan_of(name="b", out=ours))["trained"] == 0
+    assert not stored("b").warnings and set(stored("b").scored()["shortcut_gap"]) == {0}
+
+
+def test_merging_again_loses_neither_sides_changes(small, tmp_path):
+    ours, theirs = (Store(tmp_path / name) for name in ("ours", "theirs"))
+
+    def merged():
+        return merging.merge_stores(ours, theirs).studies.get("a")
+
+    pretend(plan_of(**small | {"out": ours.root}, variants="erm", name="a"))
+    pretend(plan_of(**small | {"out": theirs.root}, variants="erm", name="a", metric="mcc"))
+    copy = merged()
+    pretend(plan_of(name="a", seeds="2", out=theirs.root))
+    assert merged() == copy and ours.study(copy).seeds == [1, 2]
+    pretend(plan_of(name=copy, margin=2, out=ours.root))
+    pretend(plan_of(name="a", seeds="3", out=theirs.root))
+    assert [merged(), merged()] == [f"{copy}-2", None]
+    assert (ours.study(copy).margin, ours.study(f"{copy}-2").seeds) == (2, [1, 2, 3])
 
 
 def test_two_halves_merged_give_the_whole_studys_verdicts(tmp_path, capsys, monkeypatch):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from analysis.units import copies_of, joined
 from search_spaces.errors import InputError
 from trainables.data.splitting import SPLIT_SEED, VALIDATION_SHARE, scarcest, split_off_validation
 
@@ -24,16 +25,10 @@ class Fold:
 
 def units_of(texts: pd.DataFrame, shared_values: pd.Series | None) -> np.ndarray:
     """Numbers the rows so that those with the same texts, or the same value, are one unit. "" is no value."""
-    by_text = texts.groupby(list(texts.columns), sort=False).ngroup().to_numpy()
     if shared_values is None:
-        return by_text
-    from scipy import sparse
-
-    given = (shared_values != "").to_numpy()
-    # A graph of texts and values, in which each row joins its text to its value.
-    values = len(by_text) + pd.factorize(shared_values[given])[0]
-    graph = sparse.coo_array((np.ones(len(values)), (by_text[given], values)), shape=(2 * len(by_text),) * 2)
-    return pd.factorize(sparse.csgraph.connected_components(graph, directed=False)[1][by_text])[0]
+        return copies_of(texts)
+    own_values = -1 - np.arange(len(texts))
+    return joined(copies_of(texts), np.where(shared_values == "", own_values, pd.factorize(shared_values)[0]))
 
 
 def deal_folds(

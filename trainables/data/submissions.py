@@ -47,7 +47,21 @@ def read_submission(reader: RowReader, gold: Path, predictions: Path) -> tuple[p
             f"{gold} has no id column, so its rows are matched by their order. The figures are wrong unless "
             "that is the order that was predicted. Give predict and score --column id=HEADER."
         )
+    if (answers[ids].to_numpy() == rows["label"].to_numpy()).all():
+        reader.notes += _other_column_notes(reader)
     return rows, answers
+
+
+def _other_column_notes(reader: RowReader) -> list[str]:
+    """For predictions that are all right, which may be a copy of the gold labels."""
+    read = reader.readers[PREDICTIONS]
+    others = [header for header in read.table.cells.columns if header not in read.headers.values()]
+    taken = read.headers[reader.layout.label.name]
+    note = (
+        f"Every value of the predictions' column {taken!r} is the gold label. "
+        f"If the predictions are in {listed(others)}, give --column {PREDICTIONS}:label=HEADER."
+    )
+    return [note] if others else []
 
 
 def _predictions(reader: RowReader, path: Path, gold_labels: set[object]) -> pd.DataFrame:

@@ -53,12 +53,12 @@ def run(options: CompareOptions) -> int:
 
 def _sides(store: Store, name: str) -> Iterator[Side]:
     """A study of several encoders gives one for each."""
-    study_name, _, variant = name.partition(":")
+    study_name, _, asked = name.partition(":")
     (study,) = store.chosen_studies([study_name])
-    variant = variant or study.reference or _best_point(study)
-    study.check_variant(variant)
+    study.check_variant(asked)
     models = results_of(Outcome(store, study)).by_model
     for part in models:
+        variant = asked or study.reference or _best_point(study, part.model)
         side = Side(
             f"{study.name}:{variant}" + (f" ({part.model})" if len(models) > 1 else ""), part, variant
         )
@@ -67,11 +67,12 @@ def _sides(store: Store, name: str) -> Iterator[Side]:
         yield side
 
 
-def _best_point(study: StudyRecord) -> str:
+def _best_point(study: StudyRecord, model: str) -> str:
     """A search has no reference."""
     sign = 1 if study.objective.direction == "maximize" else -1
-    merits = {point.variant: sign * point.objective for point in study.points if point.objective is not None}
-    return max(merits, key=merits.__getitem__, default=study.variants[0])
+    points = [point for point in study.points if point.config["model"] == model]
+    merits = {point.variant: sign * point.objective for point in points if point.objective is not None}
+    return max(merits, key=merits.__getitem__, default=points[0].variant)
 
 
 def _notes(side: Side) -> Iterator[str]:

@@ -58,7 +58,8 @@ had runs of white space made one space, and were in Unicode's composed form (NFC
 
 def run(options: ExportOptions) -> int:
     model, target = named_model(options.model, options.out, Terminal()), options.folder
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+    # The folder is replaced as a whole, which would strand a shell that is in it.
+    if target.exists() and (not target.is_dir() or any(target.iterdir()) or target.samefile(".")):
         raise InputError(f"{target} exists already. Name a new folder.")
     layout, tokenizer = model.system.layout, model.preparer.tokenizer
     tokenizer.model_max_length = min(model.config.max_length, model.preparer.encoder_limit)
@@ -72,7 +73,7 @@ def run(options: ExportOptions) -> int:
             f"{model.folder} cannot be a stock classifier: {why}. Nothing was written. To use it from "
             f"Python: tuner.api.load_model({str(model.folder)!r}).predict(rows)"
         ) from None
-    with atomically(target) as draft:
+    with atomically(target.resolve()) as draft:
         stock.save_pretrained(draft)
         tokenizer.save_pretrained(draft)
         (draft / "README.md").write_text(_card(model, labels, tokenizer.model_max_length), "utf-8")

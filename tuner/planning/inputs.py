@@ -36,7 +36,7 @@ class Fingerprints(Document):
     categorised: list[str]
     # The class with the fewest validation rows, and their number.
     rarest_in_validation: tuple[str, int]
-    # By set, the rows of its smallest group.
+    # By set, the distinct rows of its smallest group.
     smallest_groups: dict[str, int]
     overlaps: dict[str, int]
     folds: list["Fingerprints"]
@@ -140,7 +140,8 @@ def _describe(corpus: Corpus) -> Fingerprints:
             name for name, rows in sets.items() if "category" in rows and rows["category"].nunique() > 1
         ],
         smallest_groups={
-            name: int(np.bincount(groups_of(rows)).min()) for name, rows in corpus.evaluations.items()
+            name: int(np.bincount(groups_of(rows.drop(columns="id").drop_duplicates())).min())
+            for name, rows in corpus.evaluations.items()
         },
         rarest_in_validation=(str(validating.idxmin()), int(validating.min())),
         overlaps=dict(corpus.overlaps),

@@ -24,7 +24,8 @@ def plan_for(kind: Kind, options: StudyOptions) -> Plan:
         return Plan(kind, options)
     before = validated(StudyOptions, earlier.asked, "option")
     given = {name for name in options.model_fields_set.intersection(QUESTION) if getattr(options, name)}
-    restated = bool(given) and before.model_fields_set & {"system", "data"} <= given
+    subject = {"system", "data"}
+    restated = bool(given & subject) and before.model_fields_set & subject <= given
     if not restated:
         asked = {name: value for name, value in _question_of(earlier, before).items() if name not in given}
         asked |= {name: getattr(before, name) | getattr(options, name) for name in given & {"set", "tune"}}

@@ -1,5 +1,6 @@
 """What a study says of itself before it trains."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from analysis.statistics.differences import LEVEL
@@ -80,13 +81,16 @@ def second_chances(study: StudyRecord, store: Store) -> list[str]:
         and other.created < created
     }
     earlier |= set(earlier_budgets(study, store))
-    if not earlier or not study.reference:
+    grids = earlier_grids(study, store)
+    if not (earlier or grids) or not study.reference:
         return []
-    budgets = " and ".join(map(str, sorted(earlier)))
+    had = {"--max-seeds": f"up to {' and '.join(map(str, sorted(earlier)))} seeds"} if earlier else {}
+    had |= {"--tune": "fewer values to tune"} if grids else {}
+    chances = len(earlier) + grids + 1
     return [
-        f"This question was judged before with up to {budgets} seeds. If you raised that because of "
-        f"what you saw, the error rate of the verdicts is up to {LEVEL * (len(earlier) + 1):.0%}, not "
-        f"{LEVEL:.0%}. To keep {LEVEL:.0%}, fix --max-seeds beforehand."
+        f"This question was judged before with {', and '.join(had.values())}. If you raised that because of "
+        f"what you saw, the error rate of the verdicts is up to {LEVEL * chances:.0%}, not "
+        f"{LEVEL:.0%}. To keep {LEVEL:.0%}, fix {' and '.join(had)} beforehand."
     ]
 
 
@@ -95,6 +99,14 @@ def earlier_budgets(study: StudyRecord, store: Store) -> list[int]:
     before = store.study(study.name) if study.is_named else None
     budgets = {*before.earlier_budgets, *([_budget(before)] if before.ended else [])} if before else set()
     return sorted(budget for budget in budgets if 1 < budget < _budget(study))
+
+
+def earlier_grids(study: StudyRecord, store: Store) -> int:
+    if not (before := store.study(study.name) if study.is_named else None):
+        return 0
+    was, now = (Counter((p.config["model"], p.variant) for p in each.points) for each in (before, study))
+    is_wider = any(now[row] > points for row, points in was.items())
+    return before.earlier_grids + (is_wider and before.ended and _budget(before) > 1)
 
 
 def _budget(study: StudyRecord) -> int:

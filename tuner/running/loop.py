@@ -1,6 +1,7 @@
 """Carries out a plan: ask the protocol, train what is missing, and ask again."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from analysis.effects import all_effects
 from analysis.verdicts import all_verdicts
@@ -16,7 +17,7 @@ from tuner.planning.runs import Run
 from tuner.planning.work import Work, missing_work
 from tuner.protocols import export_searches, protocol_of
 from tuner.protocols.progress import Progress
-from tuner.running.announcing import announce, announce_work, earlier_budgets, second_chances
+from tuner.running.announcing import announce, announce_work, earlier_budgets, earlier_grids, second_chances
 from tuner.running.damage import set_aside_damaged
 from tuner.running.kept_models import KeptModels
 from tuner.store.finished import Finished
@@ -86,18 +87,19 @@ class _Loop:
         study, executor = self._record(runs), self.executor
         self._settle_models(runs, [])
         outcome = Outcome(self.store, study, executor.trained, executor.errors)
+        stored: dict[str, object] = {"figures_digest": outcome.figures_digest}
         if study.own_metrics:
             results = results_of(outcome, self.plan.metrics)
             all_verdicts(results)
             all_effects(results)
-            study = study.model_copy(update={"own_figures": results.own_figures})
-            outcome = Outcome(self.store, study, executor.trained, executor.errors)
+            stored["own_figures"] = results.own_figures
+        study = study.model_copy(update=stored)
         self.store.save_study(study)
         if self.plan.searches and (
             self.progress.attempted or not self.store.derived.optuna_database.exists()
         ):
             export_searches(self.plan, self.progress)
-        return Finished(outcome, self.plan.metrics)
+        return Finished(replace(outcome, study=study), self.plan.metrics)
 
     def _missing(self, runs: Sequence[Run]) -> list[Work]:
         untried = [run for run in runs if self.plan.keys.of_run(run) not in self.progress.attempted]
@@ -134,6 +136,7 @@ class _Loop:
             update={
                 "cautions": second_chances(study, self.store),
                 "earlier_budgets": earlier_budgets(study, self.store),
+                "earlier_grids": earlier_grids(study, self.store),
             }
         )
 

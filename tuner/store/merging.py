@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 
 from trainables.files import atomically, remove, write_json
@@ -69,19 +70,25 @@ def _course(store: Store, key: str) -> list[tuple[float | None, float]]:
 
 def _merge_study(ours: Store, theirs: Store, study: StudyRecord) -> str | None:
     """None if we have all of it already. Under a name that we have, it gets another."""
-    for name in (study.name, f"{study.name}-from-{theirs.id[:6]}"):
-        if (known := ours.study(name)) is None:
-            write_json(ours.study_file(name), study.as_json() | {"name": name})
-            return name
-        if _runs(study) <= _runs(known) and set(study.evaluations.values()) <= set(
-            known.evaluations.values()
-        ):
-            return None
-        if name != study.name and _runs(known) <= _runs(study):
-            # An earlier merge brought it, and it has grown there since.
+    copy = f"{study.name}-from-{theirs.id[:6]}"
+    for name in chain([study.name, copy], (f"{copy}-{number}" for number in count(2))):
+        known = ours.study(name)
+        if known and _has_all_of(known, study):
+            break
+        # The second is a copy that an earlier merge brought, of a study that has grown there since.
+        if not known or (name != study.name and _has_all_of(study, known)):
             write_json(ours.study_file(name), study.as_json() | {"name": name})
             return name
     return None
+
+
+def _has_all_of(whole: StudyRecord, part: StudyRecord) -> bool:
+    return (
+        _runs(part) <= _runs(whole)
+        and set(part.evaluations.values()) <= set(whole.evaluations.values())
+        and (part.metric, part.reference) == (whole.metric, whole.reference)
+        and part.margin in (None, whole.margin)
+    )
 
 
 def _runs(study: StudyRecord) -> set[str]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from analysis.study import Point, Slot
+from trainables.files import digest
 from tuner.store.records import RunRecord, StudyRecord
 from tuner.store.store import Store
 
@@ -56,6 +57,15 @@ class Outcome:
     def counts(self) -> Counter[Status]:
         """Runs by status. A run that two variants share counts once."""
         return Counter({run.slot.key: run.status for run in self.runs}.values())
+
+    @cached_property
+    def figures_digest(self) -> str:
+        return digest({run.slot.key: run.metrics for run in self.runs})
+
+    @property
+    def has_other_runs_now(self) -> bool:
+        """Since the study ended, a run was trained again, or `merge` kept another store's in its place."""
+        return self.study.figures_digest not in (None, self.figures_digest)
 
     @property
     def reused(self) -> int:

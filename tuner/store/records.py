@@ -77,6 +77,10 @@ class StudyRecord(Study, Versioned):
     # The options that were given, for a named study to go on from.
     asked: StoredSettings = {}
     earlier_budgets: list[int] = []
+    # How often it was judged with fewer values to tune.
+    earlier_grids: int = 0
+    # Of its runs' metrics when it ended. Its choices and `own_figures` were worked out from those runs.
+    figures_digest: str | None = None
 
     def command_for(self, store: Path, from_anywhere: bool = False) -> str:
         """Its command, for the store where it is now and the name that it has there."""

@@ -14,6 +14,11 @@ from tuner.store.outcome import Outcome, RunState
 from tuner.store.records import RunRecord, StudyRecord
 from tuner.store.store import Store
 
+OTHER_RUNS = (
+    "Out of date: some runs have changed since this study chose its settings or computed its system's own "
+    "metrics."
+)
+
 
 class Predictions:
     """Runs' predictions, each read once and placed among its set's rows."""
@@ -51,18 +56,23 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
     done = {run.slot.key: run for run in outcome.runs if run.record}
     counts = outcome.counts()
     gaps = f"Incomplete: of {counts.total()} runs, {counts['failed']} failed, {counts['missing']} missing."
+    runs = pd.DataFrame(_described(run, study) | _kept(run, outcome.store) for run in outcome.runs)
+    warnings = [gaps] if counts["done"] < counts.total() else []
+    if outcome.has_other_runs_now:
+        runs["validation_merit"] = None
+        warnings += [OTHER_RUNS] if study.own_metrics or study.chose_settings else []
     results = Results(
         study.model_copy(update={"command": study.command_for(outcome.store.root)}),
         with_first(study.metric, metrics or study.metrics),
-        pd.DataFrame(_described(run, study) | _kept(run, outcome.store) for run in outcome.runs),
+        runs,
         pd.DataFrame({"key": [], "evaluation": []}),
         pd.DataFrame(
             {"key": key, **epoch} for key, run in done.items() if run.record for epoch in run.record.history
         ),
         predictions.rows,
         lambda key, evaluation: predictions.of(key, done[key].slot.fold, evaluation),
-        [gaps] if counts["done"] < counts.total() else [],
-        dict(study.own_figures),
+        warnings,
+        {} if outcome.has_other_runs_now else dict(study.own_figures),
         _machines([run.record for run in done.values() if run.record], outcome.store),
     )
     figures = [
@@ -95,6 +105,7 @@ def _machines(records: Sequence[RunRecord], store: Store) -> pd.DataFrame:
         record.environment.model_dump(exclude_none=True)
         | {
             "compute_type": record.environment.compute_type.removeprefix("torch."),
+            "key": record.key,
             "model": record.decided_by.model,
             "seconds": record.train_seconds,
             "truncated_share": record.truncated_share or 0.0,

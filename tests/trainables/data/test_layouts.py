@@ -197,6 +197,13 @@ def test_score_takes_the_prediction_and_not_the_gold_label_beside_it(tmp_path, c
     assert json.loads(scored.out)["accuracy"] == 50 and "'Maybe', so it counts as wrong" in scored.err
 
 
+def test_score_warns_where_it_may_have_taken_the_gold_label_for_the_prediction(tmp_path, capsys):
+    file = table(tmp_path, [[1, "good", "bad"], [2, "bad", "good"]], header=["id", "label", "y_pred"])
+    assert "If the predictions are in 'y_pred'" in in_process(capsys, "score", file, file).err
+    told = in_process(capsys, "score", file, file, "--column", "predictions:label=y_pred", "--json")
+    assert json.loads(told.out)["accuracy"] == 0 and "If the predictions" not in told.err
+
+
 def test_score_on_hans_as_it_is_published(shared_data, capsys):
     files = [shared_data / "challenge" / name for name in ("hans.tsv.gz", "hans_bert_preds.txt")]
     scored = json.loads(

@@ -1,0 +1,113 @@
+"""The methods paragraph's account of how settings were chosen and verdicts reached."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from analysis.cells import by_variant, in_words, metric_name, reference_shown, some_in_words
+from analysis.citations import Citations
+from analysis.reservations import grid_edges
+from analysis.results import Results
+from analysis.study import VALIDATION, short
+from analysis.tuning import choices
+
+MOST_DESCRIBED = 16
+
+
+def protocol_sentences(results: Results, cite: Citations) -> Iterator[str]:
+    return chain(_choices(results, cite), _tuning(results), _seeds(results, cite), _test(results, cite))
+
+
+def _choices(results: Results, cite: Citations) -> Iterator[str]:
+    study, primary = results.study, metric_name(results.study.metric)
+    chooser = [metric.name for metric in results.metrics_on(VALIDATION)[::-1] if metric.chooses_epoch]
+    by = (
+        metric_name(study.epoch_metric or next(iter(chooser), primary))
+        if study.metric == "accuracy"
+        else primary
+    )
+    choosing = results.runs["report_epoch"] == "best"
+    if choosing.any():
+        yield (
+            f"{'Each run' if choosing.all() else 'A run with report_epoch best'} reports its best epoch by "
+            f"validation {by}."
+        )
+    else:
+        yield "Each run reports its last epoch."
+    if proposed := len({(p.config["model"], p.variant) for p in study.points if p.origin == "optuna"}):
+        ranges = in_words([f"{name} {span}" for name, span in study.searched.items()])
+        by = f"by validation {metric_name(study.objective.name)}" + (f", over {ranges}" if ranges else "")
+        yield f"Optuna{cite.of('optuna')} proposed {proposed} of the points, {by}."
+
+
+def _tuning(results: Results) -> Iterator[str]:
+    study, tried = results.study, dict[str, dict[str, None]]()
+    for name, value in (pair for point in study.points for pair in point.tuned.items()):
+        tried.setdefault(name, {})[short(value)] = None
+    if not tried:
+        return
+    grids = in_words([f"{name} from {', '.join(values)}" for name, values in tried.items()])
+    within = " and each fold" if study.folds else ""
+    yield (
+        f"For each variant{within} we chose {grids}, by mean validation {metric_name(study.metric)}, "
+        "where the setting has an effect."
+    )
+    for part in (part for part in results.by_model if len(part.scored())):
+        taken = [
+            f"{results.printed(variant)} ({'; '.join(f'{name} {choice}' for name, choice in chosen.items())})"
+            for variant, chosen in choices(part).items()
+            if chosen
+        ]
+        if 0 < len(taken) <= MOST_DESCRIBED:
+            of = f" with {part.plain_name(part.model)}" if len(results.by_model) > 1 else ""
+            by_fold = ", by fold where they differ," if study.folds else ""
+            yield f"The choices{of}{by_fold} were: {in_words(taken)}."
+        yield from grid_edges(part)
+
+
+def _seeds(results: Results, cite: Citations) -> Iterator[str]:
+    study = results.study
+    if len(study.looks) < 2:
+        count = len(study.seeds)
+        yield (
+            f"Each variant was trained with {count} {'seeds' if count > 1 else 'seed'} "
+            f"({', '.join(map(str, study.seeds))})."
+        )
+    else:
+        yield (
+            "Seeds were added while a verdict was open, with planned looks at "
+            f"{in_words(list(map(str, study.looks)))} seeds, over which the error rate was "
+            f"spent{cite.of('looks')}."
+        )
+        if not results.warnings:
+            yield _seeds_reached(results)
+
+
+def _seeds_reached(results: Results) -> str:
+    study, names_by_count = results.study, dict[int, list[str]]()
+    for part in results.by_model:
+        of = f" with {part.plain_name(part.model)}" if len(results.by_model) > 1 else ""
+        for variant, seeds in by_variant(part):
+            names_by_count.setdefault(len(seeds), []).append(results.printed(variant) + of)
+    got = [
+        f"{some_in_words(names) if len(names_by_count) > 1 else 'every variant'} got {count}"
+        for count, names in sorted(names_by_count.items())
+    ]
+    used = dict.fromkeys([*study.seeds, *sorted(results.scored()["seed"])])
+    return f"Of the seeds {', '.join(map(str, used))}, in that order, {'; '.join(got)}."
+
+
+def _test(results: Results, cite: Citations) -> Iterator[str]:
+    study = results.study
+    if study.reference and len(study.variants) > 1 and (study.looks or len(study.seeds) > 1):
+        yield (
+            f"Each variant was compared with {reference_shown(results)}, paired by seed and row, with "
+            f"{metric_name(study.metric)} as the primary metric. The 95% intervals treat seeds and "
+            "evaluation rows as crossed random effects, with Student's t for the seeds and a stratified "
+            f"bootstrap for the rows. Verdicts are at the 5% level, after Holm's correction{cite.of('holm')} "
+            "over the variants, for each metric and set."
+        )
+        if study.margin:
+            yield (
+                f"A difference within {study.margin:g} points, by two one-sided tests, counts as equivalent."
+            )
+    yield from [*study.cautions_for_a_paper, *results.warnings]

@@ -1,0 +1,178 @@
+"""What the methods paragraph, the main table and the conclusion say of a study."""
+
+import shutil
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from analysis.citations import Citations
+from analysis.conclusion import conclusion
+from analysis.main_table import main_table
+from analysis.methods_paragraph import methods_paragraph
+from analysis.metrics.counts import Predicted
+from analysis.tuning import choices
+from tests.support import save_small_encoder
+from tests.tuner.pretend import plan_of, pretend
+from tests.tuner.without_ray import study
+
+
+def test_leaked_rows_and_runs_near_chance_reach_the_conclusion_and_the_paper(small, tmp_path):
+    data = shutil.copytree(small["data"], tmp_path / "data")
+    train, validation = (pd.read_csv(data / f"{name}.csv") for name in ("train", "validation"))
+    pd.concat([train, validation[:7]]).to_csv(data / "train.csv", index=False)
+    plan = plan_of(**small | {"data": data, "seeds": "1-3"}, variants="erm,balanced")
+    results = pretend(plan, lambda run, _: 0.5 if (run.point.variant, run.seed) == ("erm", 2) else 1)[
+        "results"
+    ]
+    for text in (" ".join(conclusion(results)), " ".join(main_table(results).notes)):
+        assert "7 of the 40 rows of validation" in text and "or predict one class: 1 of 6." in text
+    assert "7 of the 40 rows of validation" in methods_paragraph(results, Citations())
+
+
+def test_copies_of_an_evaluation_row_are_no_further_evidence(small, tmp_path):
+    rows = pd.read_csv(small["data"] / "a.csv").drop(columns="id")
+    rows.to_csv(tmp_path / "once.csv", index=False)
+    pd.concat([rows] * 40).to_csv(tmp_path / "copied.csv", index=False)
+    sets = {name: tmp_path / f"{name}.csv" for name in ("once", "copied")}
+    plan = plan_of(**small | {"seeds": "1-3"}, variants="erm,balanced", eval=sets, margin=3)
+    done = pretend(plan, lambda *_: 1)
+    for metric in ("accuracy", "worst_group_accuracy", "macro_f1"):
+        once, copied = (
+            next(v for v in done["verdicts"] if (v["evaluation"], v["metric"]) == (name, metric))
+            for name in sets
+        )
+        assert (copied["verdict"], copied["high"]) == ("not distinguishable", pytest.approx(once["high"]))
+    assert "the 1,200 rows of copied have 30." in " ".join(conclusion(done["results"]))
+
+
+def test_the_paper_tells_of_cut_inputs_tuned_values_and_a_set_with_no_groups(small, tmp_path):
+    pd.read_csv(small["data"] / "a.csv").drop(columns="group").to_csv(tmp_path / "plain.csv", index=False)
+    options = small | {"variants": "erm,balanced", "name": "a", "eval": {"plain": tmp_path / "plain.csv"}}
+    study(**options, set={"max_length": 8}, tune={"epochs": [1, 2]})
+    # Another value joins the grid, and the report knows of the cut from the stored runs.
+    results = study(name="a", out=small["out"], tune={"epochs": [3]})["results"]
+    text, taken = methods_paragraph(results, Citations()), choices(results)["erm"]["epochs"]
+    assert "epochs from 1, 2, 3" in text and f"were: erm (epochs {taken})" in text
+    assert "cut up to 93.8%" in text and "Up to 94% of" in " ".join(main_table(results).notes)
+    assert "crossed with its group label; plain has no group labels, and so 2 groups" in text
+    assert "cut up to" not in methods_paragraph(study(**options | {"name": "b"})["results"], Citations())
+
+
+@pytest.mark.parametrize(("best", "is_at_the_edge"), [(1, True), (2, False), (3, True)])
+def test_a_tuned_value_at_the_grids_edge_is_in_the_conclusion(tmp_path, best, is_at_the_edge):
+    plan = plan_of(variants="full", seeds="1", tune={"epochs": [1, 2, 3]}, out=tmp_path)
+    results = pretend(plan, lambda run, _: 1 if run.config.epochs == best else 0.7)["results"]
+    assert ("epochs chosen for full is at the grid's edge" in " ".join(conclusion(results))) == is_at_the_edge
+
+
+def test_the_paper_gives_the_design_and_the_seeds_that_ran(tmp_path):
+    def told(kind="ablate", skill=lambda *_: 0.75, **options):
+        results = pretend(plan_of(kind, out=tmp_path, **options), skill)["results"]
+        return " ".join(
+            [methods_paragraph(results, Citations()), *main_table(results).notes, *conclusion(results)]
+        )
+
+    def noisy(run, _):
+        return {"full": 0.95, "vanilla": 0.5}.get(run.point.variant, 0.7 + run.seed % 3 * 0.15)
+
+    text = told(skill=noisy, name="a", variants="full,vanilla,no_focal", folds=2, seeds="1-3", max_seeds=6)
+    assert "Of the seeds 1, 2, 3, 4, 5, 6, in that order, vanilla got 3; full and no_focal got 6." in text
+    assert "the seeds that both sides have" in text
+    text = told(skill=noisy, name="a", seeds="9")
+    assert "with 7 seeds (1, 2, 3, 4, 5, 6, 9)" in text and "looks" not in text and "both sides" not in text
+    assert "lambda_scales both" in told("sweep", seeds="11", values="0.1,1")
+    assert "turned augmentation and multilayer on and off" in told(
+        seeds="11", factorial="augmentation,multilayer"
+    )
+    told("search", name="b", seeds="11,12", trials=2)
+    text = told("search", name="b", seeds="13")
+    assert (
+        "the 2 points of a search. Each has heads" in text and "None" not in text and "error rate" not in text
+    )
+
+
+def test_a_model_is_not_recommended_without_its_doubts(small, tmp_path):
+    results = pretend(
+        plan_of(**small, variants="erm", eval={"a": small["data"] / "a.csv"}),
+        lambda _, rows: 1 if rows == "validation" else 0.5,
+    )["results"]
+    leaked = results.study.model_copy(update={"overlaps": {"validation": 1}})
+    kept = replace(results, runs=results.runs.assign(kept_model="folder"), study=leaked)
+    assert conclusion(kept)[-2].endswith(
+        "though it is near chance on a and validation has training rows in it:"
+    )
+
+
+def test_the_methods_paragraph_says_what_was_run(small, tmp_path):
+    def told(kind="ablate", **options):
+        citations = Citations()
+        results = study(kind, **small | {"seeds": "1,2"} | options)["results"]
+        return citations.as_plain_text(methods_paragraph(results, citations)), results
+
+    (tmp_path / "hans").mkdir()
+    file = shutil.copy(small["data"] / "train.csv", tmp_path / "hans")
+    text, _ = told(
+        data=file, variants="erm,slow", own_variants={"slow": {"method": "group_dro", "epochs": 9}}
+    )
+    assert "slow, which is group_dro (Sagawa et al. 2020) (dro_step_size 0.01, epochs 9)" in text
+    assert "40 rows of hans for training. Another 8 of its rows" in text and "McCoy" not in text
+    text, _ = told(variants="erm,poe")
+    assert "shallow_rows 24" in text and "2000" not in text
+    text, _ = told("search", trials=2)
+    assert (
+        "learning_rate from 1e-05 to 0.001" in text
+        and "learning rate as below" in text
+        and "Holm" not in text
+    )
+    text, results = told(variants="erm,jtt", tune={"jtt_repeats": [2, 5]}, metric="worst_group_accuracy")
+    assert "jtt_repeats from 2, 5" in text and [row[-1] for row in main_table(results).rows] == [
+        "–",
+        "validation",
+    ]
+
+
+def test_small_groups_and_runs_near_chance_are_found_among_copies(small, tmp_path, capsys):
+    pd.concat([pd.read_csv(small["data"] / "a.csv").drop(columns="id")] * 40).to_csv(
+        tmp_path / "x.csv", index=False
+    )
+    options = small | {"variants": "erm", "metric": "worst_group_accuracy", "eval": {"x": tmp_path / "x.csv"}}
+    results = study(**options)["results"]
+    assert " in x" in capsys.readouterr().err.partition("smallest group has too few rows")[2].split(".")[0]
+    assert "under 30 distinct rows: 4 of 4" in " ".join(conclusion(results))
+    labels = results.rows["x"]["label"]
+    guesses = labels.where(
+        labels.index % 30 < 18, labels.map({"positive": "negative", "negative": "positive"})
+    )
+    guessing = replace(results, predictions=lambda *_: Predicted.of_all(guesses.to_numpy()))
+    assert guessing.flag("any", "x") == "near chance"
+
+
+def test_each_model_has_its_own_notes_and_seeds(small, tmp_path):
+    (short := tmp_path / "short").mkdir()
+    save_small_encoder("bert", short, [], num_hidden_layers=1, hidden_size=8, max_position_embeddings=8)
+    options = small | {"model": [small["model"], short]}
+    parts = study(**options, variants="erm")["results"].by_model
+    assert ["were cut" in " ".join(main_table(part).notes) for part in parts] == [False, True]
+
+    def skill(run, _):
+        return (
+            1 if run.point.variant == "erm" else 0.1 if "short" in run.config.model else 1 - run.seed % 3 / 5
+        )
+
+    plan = plan_of(**options | {"seeds": "4-6"}, variants="erm,balanced", folds=2, max_seeds=6)
+    text = methods_paragraph(pretend(plan, skill)["results"], Citations())
+    assert "erm with short and balanced with short got 3;" in text
+
+
+def test_a_search_names_its_method_and_a_wider_grid_is_another_look(small):
+    citations = Citations()
+    results = pretend(plan_of("search", **small, variants="group_dro", trials=2))["results"]
+    text = citations.as_plain_text(methods_paragraph(results, citations))
+    assert "2 points of a search from group_dro (Sagawa et al. 2020)" in text
+    named = {"name": "a", "out": small["out"]}
+    pretend(plan_of(**named, variants="full,vanilla", seeds="1,2", folds=2, tune={"epochs": [1, 2]}))
+    assert not pretend(plan_of(**named, variants="no_focal"))["results"].study.cautions
+    for _ in range(2):
+        results = pretend(plan_of(**named, tune={"epochs": [3]}))["results"]
+        assert "error rate may be up to 10%" in methods_paragraph(results, citations)
