@@ -23,6 +23,8 @@ class MethodCard:
     fields: tuple[str, ...] = ()
     # The rows whose groups it reads.
     groups: Literal["training", "validation"] | None = None
+    # Whether it takes no steps, and only refits the last layer of erm's model on validation.
+    refits: bool = False
 
 
 METHODS = {
@@ -30,7 +32,7 @@ METHODS = {
     "balanced": MethodCard(groups="training"),
     "group_dro": MethodCard(("dro_step_size",), "training"),
     "jtt": MethodCard(("jtt_epochs", "jtt_repeats")),
-    "dfr": MethodCard(("dfr_c",), "validation"),
+    "dfr": MethodCard(("dfr_c",), "validation", refits=True),
     "poe": MethodCard(BIAS_FIELDS),
     "bias_reweight": MethodCard(BIAS_FIELDS),
     # The bias models that are trained.
@@ -83,7 +85,7 @@ class BaselineConfig(TrainingConfig):
     @property
     def inference_precision(self) -> Precision:
         # A layer fitted on standardised features has large weights that cancel, which 16 bits cannot hold.
-        return "fp32" if self.method == "dfr" else self.precision
+        return "fp32" if self.card.refits else self.precision
 
     @property
     def recipe_around(self) -> str | None:
@@ -113,7 +115,7 @@ class BaselineConfig(TrainingConfig):
         def stage(name: str, gives_model: bool = False, **changes: object) -> FirstStage:
             return FirstStage(name, self.model_copy(update=changes), gives_model)
 
-        if self.method == "dfr":
+        if self.card.refits:
             return stage("erm", gives_model=True, method=self.erm_method)
         if self.method == "jtt":
             return stage("short erm", method=self.erm_method, epochs=self.jtt_epochs, report_epoch="last")

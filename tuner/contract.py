@@ -199,7 +199,7 @@ class SystemContract:
     def _with_training_of_its_own(self) -> dict[str, TrainingConfig]:
         """The usual config, and each baseline that takes steps."""
         baselines = {name: baseline_of(config) for name, config in self._configs().items()}
-        stepping = {name: config for name, config in baselines.items() if config and config.method != "dfr"}
+        stepping = {name: config for name, config in baselines.items() if config and not config.card.refits}
         return {"the usual config": self._config({}), **stepping}
 
     def _changes(self, config: TrainingConfig, fields: set[str]) -> Iterator[tuple[str, object]]:

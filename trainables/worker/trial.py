@@ -63,7 +63,7 @@ class Trial:
         keep_freed_memory()
         if job.train is None:
             self._publish(self._kept_model(), None)
-        elif baseline and baseline.method == "dfr":
+        elif baseline and baseline.card.refits:
             model = self._kept_model()
             self._publish(model, self._refit(model))
         else:

@@ -34,7 +34,7 @@ def check_baselines(points: Sequence[Point], layout: Layout, data: Fingerprints)
         name, rows = min(
             (part.rarest_in_validation for part in data.folds or [data]), key=lambda rarest: rarest[1]
         )
-        if config.method == "dfr" and rows < 2:
+        if config.card.refits and rows < 2:
             raise InputError(
                 f"{point.variant} fits on each half of validation, so it needs two rows of each class there, "
                 f"and {name!r} has {rows}. If that is a misspelling, --label VALUE=CLASS mends it."
@@ -63,7 +63,7 @@ def _fallbacks_of(config: TrainingConfig, layout: Layout, data: Fingerprints) ->
         return
     if (read := baseline.groups_read) and not _grouped(SETS[read], layout, data):
         yield f"the {read} rows have no group column, so the groups are the classes. {HOW_TO_GROUP}."
-    if baseline.method == "dfr":
+    if baseline.card.refits:
         yield "it also fits on validation rows; there, each half is predicted by a fit on the other."
     if half := fewer_shallow_rows(config, layout, data):
         yield f"the bias model is a shallow run on {half:,} rows, half of all, not {baseline.shallow_rows:,}."

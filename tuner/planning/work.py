@@ -72,11 +72,7 @@ def _work(plan: Plan, key: str, wish: _Wish) -> Work | None:
     lacking = [rows for rows in wanted if not record or store.metrics(key, rows) is None]
     train, baseline = not (record and store.model(key)), baseline_of(run.config)
     # Its kept model was fitted on the validation rows, so it cannot score them.
-    if (
-        baseline
-        and baseline.method == "dfr"
-        and plan.inputs.data.of(run.fold).evaluations[VALIDATION] in lacking
-    ):
+    if baseline and baseline.card.refits and plan.inputs.data.of(run.fold).evaluations[VALIDATION] in lacking:
         train = True
     needs_model = wish.gives_model or (wish.is_asked and plan.options.keep_models == "all")
     if not lacking and not (train and needs_model):
