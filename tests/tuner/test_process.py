@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 from contextlib import contextmanager
+from functools import partial
 
 import psutil
 import pytest
@@ -49,7 +50,11 @@ def test_a_hang_up_ends_a_study_cleanly_unless_it_is_under_nohup(tmp_path, prefi
     os.set_blocking(ours, False)
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     command = [*prefix, *command_line(*LONG, "--out", tmp_path)]
-    study = psutil.Popen(command, env=environment(), cwd=tmp_path, start_new_session=True, **streams)
+    # The tests themselves may run under nohup, which a child inherits.
+    listening = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    study = psutil.Popen(
+        command, env=environment(), cwd=tmp_path, start_new_session=True, preexec_fn=listening, **streams
+    )
 
     def has_begun():
         while select.select([ours], [], [], 0)[0]:
