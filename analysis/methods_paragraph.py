@@ -120,13 +120,14 @@ def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         swaps = study.system == "acda" and any(point.config["augmentation"] for point in own)
         words = f", with word swaps from WordNet{cite.of('wordnet')}" if swaps else ""
         yield f"The system is {SYSTEMS[study.system]}{cite.of(study.system)}{words}."
-    described = [_variant(results, point, usual, cite) for point in points[:MOST_DESCRIBED]]
-    if len(points) > MOST_DESCRIBED:
-        described.append(f"{len(points) - MOST_DESCRIBED} more")
     if is_search := study.kind == "search":
         start = _variant(results, usual.model_copy(update={"variant": usual.base}), usual, cite)
-        described = [f"the {len(study.points)} points of a search{f' from {start}' if usual.base else ''}"]
-    yield f"We trained {in_words(described)}."
+        origin = f" from {start}" if usual.base else ""
+        yield f"We trained the {len(study.points)} points of a search{origin}."
+    else:
+        described = [_variant(results, point, usual, cite) for point in points[:MOST_DESCRIBED]]
+        more = [f"{len(points) - MOST_DESCRIBED} more"] if len(points) > MOST_DESCRIBED else []
+        yield f"We trained {in_words([*described, *more])}."
     if study.factorial:
         yield (
             f"A factorial turned {in_words(list(next(iter(study.factorial.values()))))} on and off; a part's "

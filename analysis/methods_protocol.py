@@ -58,9 +58,8 @@ def _tuning(results: Results) -> Iterator[str]:
             if chosen
         ]
         if 0 < len(taken) <= MOST_DESCRIBED:
-            of = f" with {part.plain_name(part.model)}" if len(results.by_model) > 1 else ""
             by_fold = ", by fold where they differ," if study.folds else ""
-            yield f"The choices{of}{by_fold} were: {in_words(taken)}."
+            yield f"The choices{_with_model(part, results)}{by_fold} were: {in_words(taken)}."
         yield from grid_edges(part)
 
 
@@ -85,7 +84,7 @@ def _seeds(results: Results, cite: Citations) -> Iterator[str]:
 def _seeds_reached(results: Results) -> str:
     study, names_by_count = results.study, dict[int, list[str]]()
     for part in results.by_model:
-        of = f" with {part.plain_name(part.model)}" if len(results.by_model) > 1 else ""
+        of = _with_model(part, results)
         for variant, seeds in by_variant(part):
             names_by_count.setdefault(len(seeds), []).append(results.printed(variant) + of)
     got = [
@@ -94,6 +93,10 @@ def _seeds_reached(results: Results) -> str:
     ]
     used = dict.fromkeys([*study.seeds, *sorted(results.scored()["seed"])])
     return f"Of the seeds {', '.join(map(str, used))}, in that order, {'; '.join(got)}."
+
+
+def _with_model(part: Results, results: Results) -> str:
+    return f" with {part.plain_name(part.model)}" if len(results.by_model) > 1 else ""
 
 
 def _test(results: Results, cite: Citations) -> Iterator[str]:

@@ -21,8 +21,8 @@ def reservations(results: Results, metrics: Collection[str]) -> Iterator[str]:
     yield from repeated_rows(results)
     yield from _unlearned(results)
     yield from grid_edges(results)
-    if truncated_share(results) >= MUCH_TRUNCATED:
-        yield f"Up to {truncated_share(results):.0%} of a run's training inputs were too long, and were cut."
+    if (share := truncated_share(results)) >= MUCH_TRUNCATED:
+        yield f"Up to {share:.0%} of a run's training inputs were too long, and were cut."
 
 
 def shared_rows(results: Results) -> Iterator[str]:

@@ -125,7 +125,7 @@ class Results:
         return self.rows[evaluation]["unit"].to_numpy() if is_dealt else self.copies(evaluation)
 
     def count_units(self, evaluation: str) -> int:
-        return len(np.unique(self.units(evaluation)))
+        return self.once(("unit count", evaluation), lambda: len(np.unique(self.units(evaluation))))
 
     def runs_of(self, seeds: pd.DataFrame) -> pd.DataFrame:
         """The single runs behind some rows of `scored`."""

@@ -31,10 +31,11 @@ class Choice:
 def choices(results: Results) -> dict[str, dict[str, Choice]]:
     """By variant and field, for the results of one model. A field that had no effect is left out."""
     found: dict[str, dict[str, Choice]] = {}
-    for variant, seeds in by_variant(results) if results.study.is_tuned else ():
+    fields = _fields(results)
+    for variant, seeds in by_variant(results) if fields else ():
         runs = results.runs[results.runs["variant"] == variant]
         by_key, found[variant] = dict(zip(runs["key"], runs["tuned"], strict=True)), {}
-        for field in _fields(results):
+        for field in fields:
             if len(tried := {tuned[field] for tuned in by_key.values() if field in tuned}) > 1:
                 found[variant][field] = Choice([by_key[key][field] for key in seeds["keys"].iloc[0]], tried)
     return found
