@@ -10,7 +10,7 @@ from analysis.cells import in_words
 from analysis.citations import Citations
 from analysis.methods_protocol import MOST_DESCRIBED, protocol_sentences
 from analysis.metrics.counts import BLANK_CATEGORY, NO_CATEGORY
-from analysis.reservations import repeated_rows, shared_rows, truncated_share
+from analysis.reservations import repeated_rows, shared_rows, truncated_shares
 from analysis.results import Results
 from analysis.study import GENERATED, HELD_OUT, VALIDATION, Point, Study, plain_name, short
 
@@ -121,8 +121,9 @@ def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         words = f", with word swaps from WordNet{cite.of('wordnet')}" if swaps else ""
         yield f"The system is {SYSTEMS[study.system]}{cite.of(study.system)}{words}."
     if is_search := study.kind == "search":
-        start = _variant(results, usual.model_copy(update={"variant": usual.base}), usual, cite)
-        origin = f" from {start}" if usual.base else ""
+        base = usual.base or (str(usual.config["method"]) if usual.is_baseline else "")
+        start = _variant(results, usual.model_copy(update={"variant": base}), usual, cite)
+        origin = f" from {start}" if base else ""
         yield f"We trained the {len(study.points)} points of a search{origin}."
     else:
         described = [_variant(results, point, usual, cite) for point in points[:MOST_DESCRIBED]]
@@ -190,8 +191,10 @@ def _training(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         f"{value('weight_decay')}, gradient norm clipped at {value('max_grad_norm')}, head dropout "
         f"{value('dropout')}, and at most {value('max_length')} tokens."
     )
-    if share := truncated_share(results):
-        yield f"That limit, or the encoder's, cut up to {max(share, 0.001):.1%} of a run's training inputs."
+    if cut := [
+        f"{max(share, 0.001):.1%} of {inputs}" for inputs, share in truncated_shares(results) if share
+    ]:
+        yield f"That limit, or the encoder's, cut up to {in_words(cut)}."
     if study.field:
         values = dict.fromkeys(short(p.config[study.field]) for p in study.points if p.origin == "grid")
         yield f"{study.field} took the values {in_words(list(values))}."

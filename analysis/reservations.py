@@ -21,8 +21,10 @@ def reservations(results: Results, metrics: Collection[str]) -> Iterator[str]:
     yield from repeated_rows(results)
     yield from _unlearned(results)
     yield from grid_edges(results)
-    if (share := truncated_share(results)) >= MUCH_TRUNCATED:
-        yield f"Up to {share:.0%} of a run's training inputs were too long, and were cut."
+    if cut := [
+        f"{share:.0%} of {inputs}" for inputs, share in truncated_shares(results) if share >= MUCH_TRUNCATED
+    ]:
+        yield f"Up to {in_words(cut)} were too long, and were cut."
 
 
 def shared_rows(results: Results) -> Iterator[str]:
@@ -56,10 +58,14 @@ def grid_edges(results: Results) -> Iterator[str]:
         )
 
 
-def truncated_share(results: Results) -> float:
-    """The largest of any run. A released run has no such record."""
+def truncated_shares(results: Results) -> Iterator[tuple[str, float]]:
+    """Each set's inputs in words, with the largest share of any run. A released run has no such record."""
     machines = results.machines
-    return float(machines["truncated_share"].max()) if "truncated_share" in machines else 0.0
+    if "truncated_share" in machines:
+        yield "a run's training inputs", float(machines["truncated_share"].max())
+    for name in results.study.sets:
+        shares = [of_run.get(name, 0.0) for of_run in results.runs.get("truncated_shares", ())]
+        yield f"the inputs of {results.printed(name)}", max(shares, default=0.0)
 
 
 def _unlearned(results: Results) -> Iterator[str]:

@@ -12,7 +12,7 @@ GENERATED = "generated (synthetic, not the paper's data)"
 # Columns that stand beside the metrics in a study's data frames.
 RESERVED_NAMES = """accuracy key keys variant model seed fold chosen tuned origin base status objective
 value evaluation steps epoch best_epoch report_epoch train_examples train_seconds
-train_loss train_accuracy first_stage_steps first_stage_seconds kept_model""".split()
+train_loss train_accuracy first_stage_steps first_stage_seconds kept_model truncated_shares""".split()
 
 
 def short(value: object) -> str:

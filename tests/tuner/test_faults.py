@@ -234,6 +234,8 @@ def test_the_ui_serves_the_runs_on_loopback(unbroken, tmp_path):
         assert requests.get(api, timeout=120).json()["experiment"]["name"] == "mlaci"
         family = ui.children(recursive=True)
         assert {found.laddr.ip for process in family for found in process.net_connections()} == {"127.0.0.1"}
+        # A database's URI may hold a password.
+        assert not any("sqlite:" in word for process in family for word in process.cmdline())
         ui.send_signal(signal.SIGINT)
         assert ui.wait(15) == 130
         wait_for(lambda: not any(map(is_alive, family)), seconds=30)

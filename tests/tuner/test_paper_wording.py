@@ -13,6 +13,7 @@ from analysis.methods_paragraph import methods_paragraph
 from analysis.metrics.counts import Predicted
 from analysis.tuning import choices
 from tests.support import save_small_encoder
+from tests.tuner.commands import in_process
 from tests.tuner.pretend import plan_of, pretend
 from tests.tuner.without_ray import study
 
@@ -59,6 +60,18 @@ def test_the_paper_tells_of_cut_inputs_tuned_values_and_a_set_with_no_groups(sma
     assert "cut up to" not in methods_paragraph(study(**options | {"name": "b"})["results"], Citations())
 
 
+def test_a_set_that_alone_is_cut_is_named(small, tmp_path):
+    rows = pd.read_csv(small["data"] / "a.csv")
+    rows.loc[:14, "text"] += " and so on" * 40
+    rows.to_csv(tmp_path / "long.csv", index=False)
+    options = small | {"variants": "erm", "set": {"max_length": 60}}
+    study(**options)
+    # The kept model scores the new set.
+    results = study(**options, eval={"long": tmp_path / "long.csv"})["results"]
+    assert "cut up to 50.0% of the inputs of long." in methods_paragraph(results, Citations())
+    assert "Up to 50% of the inputs of long were too long, and were cut." in conclusion(results)
+
+
 @pytest.mark.parametrize(("best", "is_at_the_edge"), [(1, True), (2, False), (3, True)])
 def test_a_tuned_value_at_the_grids_edge_is_in_the_conclusion(tmp_path, best, is_at_the_edge):
     plan = plan_of(variants="full", seeds="1", tune={"epochs": [1, 2, 3]}, out=tmp_path)
@@ -90,6 +103,15 @@ def test_the_paper_gives_the_design_and_the_seeds_that_ran(tmp_path):
     assert (
         "the 2 points of a search. Each has heads" in text and "None" not in text and "error rate" not in text
     )
+
+
+def test_a_pdf_of_an_earlier_report_is_kept_and_called_old(small, capsys):
+    pretend(plan_of(**small, variants="erm", name="a"))
+    compiled = small["out"] / "reports" / "a" / "paper.pdf"
+    assert "earlier report" not in in_process(capsys, "report", "--out", small["out"]).err
+    compiled.write_text("old")
+    assert "earlier report" in in_process(capsys, "report", "--out", small["out"]).err
+    assert compiled.read_text() == "old"
 
 
 def test_a_model_is_not_recommended_without_its_doubts(small, tmp_path):
@@ -165,12 +187,27 @@ def test_each_model_has_its_own_notes_and_seeds(small, tmp_path):
     assert "erm with short and balanced with short got 3;" in text
 
 
-def test_a_search_names_its_method_and_a_wider_grid_is_another_look(small):
+@pytest.mark.parametrize("given", [{"variants": "group_dro"}, {"set": {"method": "group_dro"}}])
+def test_a_search_names_its_method(small, given):
     citations = Citations()
-    results = pretend(plan_of("search", **small, variants="group_dro", trials=2))["results"]
+    results = pretend(plan_of("search", **small, **given, trials=2))["results"]
     text = citations.as_plain_text(methods_paragraph(results, citations))
     assert "2 points of a search from group_dro (Sagawa et al. 2020)" in text
-    named = {"name": "a", "out": small["out"]}
+
+
+def test_a_wider_grid_is_another_look_without_a_name(small):
+    def cautions(epochs, variants="erm,balanced"):
+        plan = plan_of(**small | {"seeds": "1,2"}, variants=variants, tune={"epochs": epochs})
+        return " ".join(pretend(plan)["results"].study.cautions)
+
+    assert not cautions([1, 2]) and not cautions([1, 2], "erm,balanced,focal")
+    for _ in range(2):
+        assert "up to 10%" in cautions([1, 2, 3])
+    assert not cautions([1, 2])
+
+
+def test_a_wider_grid_is_another_look_under_a_name(tmp_path):
+    citations, named = Citations(), {"name": "a", "out": tmp_path}
     pretend(plan_of(**named, variants="full,vanilla", seeds="1,2", folds=2, tune={"epochs": [1, 2]}))
     assert not pretend(plan_of(**named, variants="no_focal"))["results"].study.cautions
     for _ in range(2):

@@ -8,6 +8,7 @@ import pandas as pd
 from trainables.data.raw import RawTable
 
 MAX_TEXT_CHARACTERS = 20_000
+MOST_OTHERS_NAMED = 10
 
 
 def as_text(cell: Any) -> str:
@@ -47,6 +48,9 @@ def checked_ids(table: RawTable, cells: pd.Series, raw: pd.Series) -> pd.Series:
 
 
 def refuse_first(table: RawTable, cells: pd.Series, wrong: pd.Series, cause: str) -> None:
+    """It names the next few too, so that they can be mended in one go. The table may be only a chunk."""
     if wrong.any():
-        number = wrong.idxmax()
-        raise table.error(number, cause.format(value=cells[number][:60]))
+        first, *others = wrong.index[wrong][: MOST_OTHERS_NAMED + 2]
+        places = [*map(str, others[:MOST_OTHERS_NAMED]), *["…"] * (len(others) > MOST_OTHERS_NAMED)]
+        also = f" See also {table.unit}{'s' * (len(others) > 1)} {', '.join(places)}." if others else ""
+        raise table.error(first, cause.format(value=cells[first][:60]) + also)

@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic import JsonValue
 
 from search_spaces import InputError
-from trainables.data.arrow import write_rows
+from trainables.data.arrow import map_rows, write_rows
 from trainables.data.tokens import Columns, Sequences, TokenisedRows, tokenise
 from trainables.documents import Document
 from trainables.files import atomically, file_digest, json_lines, read_json, write_json
@@ -84,6 +84,11 @@ class Preparer:
         sequences, truncated = tokenise(self.tokenizer, texts, limit)
         self.truncated += truncated
         return sequences, checked_columns(columns, len(rows))
+
+
+def truncated_share(folder: Path) -> float:
+    truncated = Summary.of(folder).truncated
+    return truncated / sum(len(chunk.lengths) for chunk in map_rows(folder).chunks) if truncated else 0.0
 
 
 def is_intact(folder: Path) -> bool:

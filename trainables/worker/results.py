@@ -51,3 +51,5 @@ class Training(Document):
 class Evaluation(Document):
     metrics: dict[str, float]
     predictions_sha256: str
+    # Of this set's inputs, as in `Training`.
+    truncated_share: float = 0.0

@@ -31,7 +31,7 @@ from trainables.machine.precision import compute_type
 from trainables.machine.processor import this_processor
 from trainables.training.kept_model import build_classifier, load_classifier, save_classifier
 from trainables.training.loop import Loop
-from trainables.training.preparation import ROWS, Summary
+from trainables.training.preparation import ROWS, Summary, truncated_share
 from trainables.worker.job import Job
 from trainables.worker.results import EVALUATIONS, MODEL, RECORD, Environment, Evaluation, Report, Training
 from trainables.worker.staging import Staging
@@ -163,7 +163,11 @@ class Trial:
                 metrics, lines = known or self._score(model, rows_hash)
                 predictions = folder / EVALUATIONS / f"{rows_hash}.jsonl"
                 predictions.write_text(json_lines(lines), encoding="utf-8")
-                summary = Evaluation(metrics=metrics, predictions_sha256=file_digest(predictions))
+                summary = Evaluation(
+                    metrics=metrics,
+                    predictions_sha256=file_digest(predictions),
+                    truncated_share=truncated_share(here(job.evaluations[rows_hash])),
+                )
                 write_json(predictions.with_suffix(".json"), summary.as_json())
             if training is None or job.train is None:
                 return
@@ -175,7 +179,6 @@ class Trial:
     def _record(self, loop: Loop, prepared: str) -> Training:
         # A system's diagnostics may read columns that only its own training rows have.
         is_own = baseline_of(self.config) is None
-        inputs = sum(len(chunk.lengths) for chunk in loop.rows.chunks)
         return Training(
             train_examples=len(loop.batches.order),
             steps=loop.stepper.done,
@@ -185,7 +188,7 @@ class Trial:
             diagnostics=loop.model.diagnose(loop.rows, self._set(self.job.validation)[1]) if is_own else {},
             resumed_at_steps=self.resumed_at,
             environment=self._environment(loop.model),
-            truncated_share=Summary.of(self.staging.on_this_machine(prepared)).truncated / inputs,
+            truncated_share=truncated_share(self.staging.on_this_machine(prepared)),
         )
 
     def _environment(self, model: Classifier) -> Environment:

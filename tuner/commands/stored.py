@@ -72,6 +72,8 @@ def report(options: ReportOptions) -> int:
             raise InputError(
                 f"{folder} cannot be written: {error.strerror}. Name another with --output DIR."
             ) from None
+        if (compiled := folder / "paper.pdf").exists():
+            Terminal().warn(f"{compiled} is from an earlier report. Compile paper.tex again.")
         pages[study.name] = str(page if options.output else options.out / page.relative_to(store.root))
     print(json.dumps({"reports": pages}) if options.as_json else "\n".join(pages.values()))
     return 0

@@ -53,21 +53,13 @@ def ui(options: UiOptions) -> int:
         behind = [study for study in studies if not mirror.has(study)] if is_there else store.studies()
         if behind and not mirror.write(behind) and not is_there:
             return 1
-    uri = remote_uri() or sqlite_uri(store.derived.mlflow_database)
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "mlflow",
-        "server",
-        "--backend-store-uri",
-        uri,
-        "--no-serve-artifacts",
-    ]
+    command = [sys.executable, "-P", "-m", "mlflow", "server", "--no-serve-artifacts"]
     command += ["--default-artifact-root", store.derived.mlflow_artifacts.as_uri()]
     command += ["--host", HOST, "--port", str(port), "--workers", "1"]
     # The job runner serves only features for generative models, and costs several processes.
     environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"} | mlflow_environment()
+    # A database's URI may hold a password, and every user of the machine can read a command line.
+    environment["MLFLOW_BACKEND_STORE_URI"] = remote_uri() or sqlite_uri(store.derived.mlflow_database)
     with store.derived.log_file("ui").open("w") as log:
         server = subprocess.Popen(command, stdout=log, stderr=log, env=environment, start_new_session=True)
     try:

@@ -1,9 +1,7 @@
 """What a study says of itself before it trains."""
 
-from collections import Counter
 from collections.abc import Sequence
 
-from analysis.statistics.differences import LEVEL
 from trainables.data.hints import Unreadable
 from tuner.listener import Listener
 from tuner.planning.continuation import check_continuation
@@ -13,8 +11,6 @@ from tuner.planning.plan import Plan
 from tuner.planning.retraining import retraining_notes
 from tuner.planning.runs import Run
 from tuner.planning.work import Work
-from tuner.store.records import StudyRecord
-from tuner.store.store import Store
 
 NO_SYSTEM_GIVEN = (
     "With no --system, the rows are taken for syllogisms. For any other table, give --system classify."
@@ -68,50 +64,3 @@ def announce_work(plan: Plan, runs: Sequence[Run], work: Sequence[Work], listene
     listener.say(line)
     for note in retraining_notes(plan, work):
         listener.warn(note)
-
-
-def second_chances(study: StudyRecord, store: Store) -> list[str]:
-    """The error rate holds for one plan. Each further one over the same runs is another chance to err."""
-    created = (store.study(study.name) or study).created or float("inf")
-    earlier = {
-        _budget(other)
-        for other in store.studies()
-        if _question(other) == _question(study)
-        and 1 < _budget(other) < _budget(study)
-        and other.created < created
-    }
-    earlier |= set(earlier_budgets(study, store))
-    grids = earlier_grids(study, store)
-    if not (earlier or grids) or not study.reference:
-        return []
-    had = {"--max-seeds": f"up to {' and '.join(map(str, sorted(earlier)))} seeds"} if earlier else {}
-    had |= {"--tune": "fewer values to tune"} if grids else {}
-    chances = len(earlier) + grids + 1
-    return [
-        f"This question was judged before with {', and '.join(had.values())}. If you raised that because of "
-        f"what you saw, the error rate of the verdicts is up to {LEVEL * chances:.0%}, not "
-        f"{LEVEL:.0%}. To keep {LEVEL:.0%}, fix {' and '.join(had)} beforehand."
-    ]
-
-
-def earlier_budgets(study: StudyRecord, store: Store) -> list[int]:
-    """A named study's record is replaced as it grows, so it carries the budgets at which it was judged."""
-    before = store.study(study.name) if study.is_named else None
-    budgets = {*before.earlier_budgets, *([_budget(before)] if before.ended else [])} if before else set()
-    return sorted(budget for budget in budgets if 1 < budget < _budget(study))
-
-
-def earlier_grids(study: StudyRecord, store: Store) -> int:
-    if not (before := store.study(study.name) if study.is_named else None):
-        return 0
-    was, now = (Counter((p.config["model"], p.variant) for p in each.points) for each in (before, study))
-    is_wider = any(now[row] > points for row, points in was.items())
-    return before.earlier_grids + (is_wider and before.ended and _budget(before) > 1)
-
-
-def _budget(study: StudyRecord) -> int:
-    return max([len(study.seeds), *study.looks])
-
-
-def _question(study: StudyRecord) -> tuple[set[str], set[str]]:
-    return {point.point for point in study.points if point.origin == "grid"}, set(study.evaluations.values())

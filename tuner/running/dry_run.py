@@ -14,7 +14,8 @@ from tuner.planning.work import missing_work
 from tuner.protocols import protocol_of
 from tuner.protocols.progress import Progress
 from tuner.protocols.search import UNPROPOSED
-from tuner.running.announcing import announce, announce_work, second_chances
+from tuner.running.announcing import announce, announce_work
+from tuner.running.second_chances import second_chances
 from tuner.store.outcome import Outcome
 from tuner.store.summary import Estimate, RunSummary, Summary, summarise
 

@@ -17,9 +17,10 @@ from tuner.planning.runs import Run
 from tuner.planning.work import Work, missing_work
 from tuner.protocols import export_searches, protocol_of
 from tuner.protocols.progress import Progress
-from tuner.running.announcing import announce, announce_work, earlier_budgets, earlier_grids, second_chances
+from tuner.running.announcing import announce, announce_work
 from tuner.running.damage import set_aside_damaged
 from tuner.running.kept_models import KeptModels
+from tuner.running.second_chances import earlier_budgets, earlier_grids, second_chances
 from tuner.store.finished import Finished
 from tuner.store.outcome import Outcome
 from tuner.store.records import StudyRecord

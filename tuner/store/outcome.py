@@ -8,6 +8,7 @@ from typing import Literal
 
 from analysis.study import Point, Slot
 from trainables.files import digest
+from trainables.worker.results import Evaluation
 from tuner.store.records import RunRecord, StudyRecord
 from tuner.store.store import Store
 
@@ -22,8 +23,12 @@ class RunState:
     slot: Slot
     # Only of a run that is done, which is one that has been scored on all the study's sets.
     record: RunRecord | None = None
-    metrics: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    evaluations: Mapping[str, Evaluation] = field(default_factory=dict)
     error: str | None = None
+
+    @property
+    def metrics(self) -> dict[str, dict[str, float]]:
+        return {name: each.metrics for name, each in self.evaluations.items()}
 
     @property
     def status(self) -> Status:
@@ -75,9 +80,9 @@ class Outcome:
     def _state(self, point: Point, slot: Slot) -> RunState:
         key, sets = slot.key, self.study.sets_of(slot.fold)
         if record := self.store.record(key):
-            metrics = {name: found for name, rows in sets.items() if (found := self.store.metrics(key, rows))}
-            if len(metrics) == len(sets):
-                return RunState(point, slot, record, metrics)
+            found = {name: each for name, rows in sets.items() if (each := self.store.evaluation(key, rows))}
+            if len(found) == len(sets):
+                return RunState(point, slot, record, found)
         error = None if key in self.planned else self.errors.get(key) or self.store.failure(key)
         return RunState(point, slot, error=error)
 

@@ -125,6 +125,7 @@ def _described(run: RunState, study: StudyRecord) -> dict[str, object]:
         "status": run.status,
         "model": config["model"],
         "report_epoch": config["report_epoch"],
+        "truncated_shares": {name: each.truncated_share for name, each in run.evaluations.items()},
         "value": config[study.field] if study.field else None,
         **{f"diagnostic_{name}": value for name, value in diagnostics.items()},
     }

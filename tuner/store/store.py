@@ -105,14 +105,17 @@ class Store:
     def predictions(self, key: str, rows_hash: str, field: str = "prediction") -> list[Any]:
         return [line[field] for line in read_json_lines(self.predictions_file(key, rows_hash))]
 
-    def metrics(self, key: str, rows_hash: str) -> dict[str, float] | None:
-        """None for an evaluation that is missing or damaged."""
+    def evaluation(self, key: str, rows_hash: str) -> Evaluation | None:
+        """None for one that is missing or damaged."""
         predictions = self.predictions_file(key, rows_hash)
         try:
             summary = Evaluation.model_validate(read_json(predictions.with_suffix(".json")))
-            return summary.metrics if summary.predictions_sha256 == file_digest(predictions) else None
+            return summary if summary.predictions_sha256 == file_digest(predictions) else None
         except ERRORS_OF_DAMAGE:
             return None
+
+    def metrics(self, key: str, rows_hash: str) -> dict[str, float] | None:
+        return found.metrics if (found := self.evaluation(key, rows_hash)) else None
 
     def evaluated_on(self, key: str) -> list[str]:
         return sorted(file.stem for file in (self.run_folder(key) / EVALUATIONS).glob("*.json"))

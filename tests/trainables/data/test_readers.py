@@ -112,6 +112,16 @@ def test_a_damaged_file_gives_rows_or_a_message_that_names_it(tmp_path, name, pl
         ("a.csv", delimited([HEADER, *ROWS]).decode().encode("cp1252"), "not UTF-8"),
         ("a.csv", delimited([HEADER, *ROWS, ["9", "t", "maybe", 1]]), "line 6: unknown validity 'maybe'"),
         ("a.csv", delimited([HEADER, *ROWS, ["9", " ", 1, 1]]), "line 6: the syllogism is empty"),
+        (
+            "a.csv",
+            delimited([HEADER, *ROWS, *([number, " ", 1, 1] for number in range(90, 93))]),
+            r"line 6: the syllogism is empty\. See also lines 7, 8\.$",
+        ),
+        (
+            "a.csv",
+            delimited([HEADER, *ROWS, *([number, "t", "", 1] for number in range(90, 990))]),
+            "line 6: the validity is empty. See also lines 7, .* 16, …",
+        ),
         ("a.csv", delimited([HEADER, *ROWS, ROWS[0]]), "line 6: the id '007' is repeated"),
         ("a.csv", delimited([HEADER, *ROWS, ["9", "t" * 20_001, 1, 1]]), "limit of 20,000"),
         ("a.csv", delimited([HEADER, *ROWS[:3]]), "no rows for the condition ii"),
