@@ -6,7 +6,15 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from analysis.metrics.counts import Counts
+from analysis.metrics.counts import Counts, Trait
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A metric is the least or the mean of a figure for each combination of these traits."""
+
+    traits: tuple[Trait, ...]
+    are_averaged: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,8 +36,8 @@ class Metric:
     by_chance: Callable[[float, Mapping[str, int]], float] | None = None
     # False leaves it out of the terminal and of the summary table, unless it is the primary metric.
     in_brief: bool = True
-    # Where a few rows can move it far: how many it rests on. No interval claims more than they allow.
-    rows_behind: Callable[[Counts], float] | None = None
+    # Given where a small part of the rows can move it far. No interval claims more than that part allows.
+    parts: Parts | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or self.name.startswith("accuracy_"):

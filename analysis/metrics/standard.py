@@ -3,7 +3,7 @@
 import numpy as np
 
 from analysis.metrics.counts import GROUP, Counts
-from analysis.metrics.metric import Metric
+from analysis.metrics.metric import Metric, Parts
 
 # At this size, a group's accuracy is known to about ±18 points.
 SMALL_GROUP = 30
@@ -47,18 +47,8 @@ def _by_class(counts: Counts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return right, gold, predicted
 
 
-def _rows_if_all_classes_were_the_rarest(counts: Counts) -> float:
-    sizes = counts.totals("label")
-    return float(sizes.min()) * sizes.shape[-1]
-
-
-MACRO_F1 = Metric("macro_f1", macro_f1, in_brief=False, rows_behind=_rows_if_all_classes_were_the_rarest)
-BALANCED_ACCURACY = Metric(
-    "balanced_accuracy", balanced_accuracy, in_brief=False, rows_behind=_rows_if_all_classes_were_the_rarest
-)
+EACH_CLASS = Parts(("label",), are_averaged=True)
+MACRO_F1 = Metric("macro_f1", macro_f1, in_brief=False, parts=EACH_CLASS)
+BALANCED_ACCURACY = Metric("balanced_accuracy", balanced_accuracy, in_brief=False, parts=EACH_CLASS)
 MCC = Metric("mcc", mcc, limits=(-100.0, 100.0), in_brief=False)
-WORST_GROUP_ACCURACY = Metric(
-    "worst_group_accuracy",
-    worst_group_accuracy,
-    rows_behind=lambda counts: float(counts.totals(*GROUP).min()),
-)
+WORST_GROUP_ACCURACY = Metric("worst_group_accuracy", worst_group_accuracy, parts=Parts(GROUP))

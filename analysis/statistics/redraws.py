@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.metrics import Counts, Metric
-from analysis.metrics.counts import Predicted, Tally
+from analysis.metrics.counts import Predicted, Tally, Trait
 from analysis.statistics.differences import Difference
-from analysis.units import one_of_each
 
 DRAWS, FEWEST_DRAWS, MOST_WEIGHTS = 500, 200, 50_000_000
 MIXTURES = 1_000
@@ -25,13 +24,12 @@ class Redraws:
     def __init__(self, rows: pd.DataFrame, units: np.ndarray | None = None) -> None:
         self.tally = Tally(rows)
         units = np.arange(len(rows)) if units is None else pd.factorize(units)[0]
-        firsts = one_of_each(rows, units)
-        self._gold = self.tally.count([Predicted(firsts, rows["label"].to_numpy()[firsts])])
-        self.units = int(units.max()) + 1
+        self._rows, self._units = rows, units
+        self._shares: dict[tuple[Trait, ...], list[float]] = {}
         strata = pd.factorize(rows["condition"])[0][np.unique(units, return_index=True)[1]]
         draws, rng = int(np.clip(MOST_WEIGHTS // len(rows), FEWEST_DRAWS, DRAWS)), np.random.default_rng(0)
         # [units, 1 + draws]. The first is the set as it is.
-        weights = np.ones((self.units, 1 + draws), np.float32)
+        weights = np.ones((len(strata), 1 + draws), np.float32)
         for stratum in range(strata.max() + 1):
             members = np.flatnonzero(strata == stratum)
             if (size := len(members)) > 1:
@@ -41,8 +39,27 @@ class Redraws:
                 )
         self.weights = weights[units]
 
-    def units_behind(self, metric: Metric) -> float:
-        return min(metric.rows_behind(self._gold), self.units) if metric.rows_behind else self.units
+    def unseen_share(self, metric: Metric) -> float:
+        """Of the metric's range: what the few units that may differ by chance can move it by."""
+        whole = self._heaviest_shares(())[0]
+        if not metric.parts:
+            return whole
+        shares = self._heaviest_shares(metric.parts.traits)
+        return max(whole, max(shares) / (len(shares) if metric.parts.are_averaged else 1))
+
+    def _heaviest_shares(self, traits: tuple[Trait, ...]) -> list[float]:
+        """For each part of the rows, the share that its `ROWS_UNSEEN` largest units have."""
+        if traits not in self._shares:
+            keys = [self._rows[trait].to_numpy() for trait in traits if trait in self._rows]
+            parts = pd.Series(self._units).groupby(keys or np.zeros(len(self._units)), sort=False)
+            self._shares[traits] = [_heaviest_share(units.to_numpy()) for _, units in parts]
+        return self._shares[traits]
+
+
+def _heaviest_share(units: np.ndarray) -> float:
+    sizes = np.sort(np.unique(units, return_counts=True)[1])[::-1]
+    counted = np.clip(ROWS_UNSEEN - np.arange(len(sizes)), 0, 1)
+    return max(float(sizes @ counted) / len(units), ROWS_UNSEEN / len(sizes))
 
 
 @dataclass(frozen=True)
@@ -96,7 +113,7 @@ def contrast(terms: Sequence[tuple[float, Scores]], metric: Metric, redraws: Red
         return None
     seeds, redrawn = len(observed), redrawn - redrawn.mean(axis=0)
     interaction = float(redrawn.var(axis=1, ddof=1).mean())
-    unseen = ROWS_UNSEEN * (metric.limits[1] - metric.limits[0]) / redraws.units_behind(metric) / 1.96
+    unseen = (metric.limits[1] - metric.limits[0]) * redraws.unseen_share(metric) / 1.96
     return Difference(
         value=float(observed.mean()),
         seeds=seeds,
