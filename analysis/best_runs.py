@@ -15,6 +15,12 @@ def ranked_runs(results: Results) -> pd.DataFrame:
     merits = runs["validation_merit"]
     if merits.isna().any():
         # A released study has none stored, and those of runs that have changed are not used.
-        merits = runs["key"].map(figures[results.study.metric])
+        objective, primary = results.study.objective, results.metrics[0]
+        if objective.name in figures:
+            merits = runs["key"].map(figures[objective.name]) * (
+                -1 if objective.direction == "minimize" else 1
+            )
+        else:
+            merits = runs["key"].map(figures[primary.name]).map(primary.merit)
     ranked = runs.assign(merit=merits, accuracy=runs["key"].map(figures["accuracy"]))
     return ranked.sort_values(["merit", "accuracy", "kept_model"], ascending=False, kind="stable")

@@ -24,8 +24,11 @@ class Citations:
         return self._cite([key for key, known in self._topics.items() if set(topics) & set(known)])
 
     def of_model(self, name: str) -> str:
-        starts = {key: tuple(topic for topic in known if "/" in topic) for key, known in self._topics.items()}
-        return self._cite([key for key in starts if name.lower().startswith(starts[key])])
+        def is_meant(topic: str) -> bool:
+            """The hub also knows its oldest models without their owner."""
+            return "/" in topic and name.lower().startswith(topic if "/" in name else topic.partition("/")[2])
+
+        return self._cite([key for key, known in self._topics.items() if any(map(is_meant, known))])
 
     def bib(self) -> str:
         return "".join(f"{self._entries[key]}\n\n" for key in self.cited)

@@ -93,6 +93,12 @@ def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[V
                 advice.append(
                     f"optimistic for {' and '.join(optimistic)}, whose settings were chosen on these rows"
                 )
+            advice += [
+                f"{overlaps[name]:,} of these rows have the texts of {s.label}'s {seen} rows"
+                for s, name in sides
+                for seen, overlaps in s.results.study.rows_seen.items()
+                if name in overlaps
+            ]
             finding = replace(finding, optimistic=bool(optimistic))
             fields = asdict(replace(finding, advice="; ".join(filter(None, advice)), max_seeds=None))
             found.append(

@@ -43,8 +43,11 @@ def conclusion(results: Results) -> list[str]:
 def _answer(results: Results, opening: str) -> Iterator[str]:
     study, found = results.study, _primary(results, results.headline)
     if not found:
-        is_alone = len(study.variants) == 1 or not study.reference
-        why = "There is no reference to compare with" if is_alone else "No other variant has a finished seed"
+        why = "No other variant has a finished seed"
+        if len(study.variants) == 1 or not study.reference:
+            why = "There is no reference to compare with"
+        elif results.metrics[0] not in results.metrics_on():
+            why = f"Only the study's command can compute {metric_name(study.metric)}"
         yield f"{why}, so there is no verdict."
         return
     if len(study.seeds) == 1 and not study.looks:
@@ -89,7 +92,7 @@ def _by_verdict(found: Sequence[tuple[str, Finding]], study: Study, titles: dict
 
 
 def _other_sets(results: Results) -> Iterator[str]:
-    for evaluation in (name for name in results.study.sets[1:] if name != VALIDATION):
+    for evaluation in (name for name in results.study.sets if name not in (results.headline, VALIDATION)):
         found = _primary(results, evaluation)
         said = [
             f"{verdict}: {some_in_words(names)}"

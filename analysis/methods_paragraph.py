@@ -47,6 +47,7 @@ def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         # Only its name can say which public set a file is. Hans may be the user's.
         words = set(re.split(r"[^a-z]+", plain_name(name).lower().replace("multi_nli", "mnli")))
         known = words & {*DATA, *(["hans"] if size == HANS_ROWS else [])}
+        known |= {"snli_hard"} if {"snli", "hard"} <= words else set()
         return f"{size:,} rows of {results.plain_name(name)}{cite.of(*known)}"
 
     is_dealt = study.is_dealt(VALIDATION)
@@ -110,12 +111,12 @@ def _groups(results: Results) -> Iterator[str]:
 
 
 def _varied(study: Study) -> set[str | None]:
-    return {study.field, *study.searched, *(name for point in study.points for name in point.tuned)}
+    return {study.field, *study.searched_ranges, *(name for point in study.points for name in point.tuned)}
 
 
 def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     study, points = results.study, list({point.variant: point for point in results.study.points}.values())
-    own = [point for point in points if not _is_plain(point)]
+    own = [point for point in points if not _is_plain(point, study)]
     if own and study.system in SYSTEMS:
         swaps = study.system == "acda" and any(point.config["augmentation"] for point in own)
         words = f", with word swaps from WordNet{cite.of('wordnet')}" if swaps else ""
@@ -140,25 +141,26 @@ def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     swept = [point for point in study.points if study.kind != "ablate" and point.base == usual.base]
     in_effect = {name for point in [usual, *swept] for name in point.in_effect}
     settings = [name for name in usual.config if name in in_effect - GENERAL - _varied(study)]
-    if settings and not _is_plain(usual):
+    if settings and not all(_is_plain(point, study) for point in [usual, *swept]):
         listed = ", ".join(f"{name} {short(usual.config[name])}" for name in settings)
         yield f"{'Each' if is_search else results.printed(usual.variant)} has {listed}."
 
 
-def _is_plain(point: Point) -> bool:
-    """Whether the system's own parts are off."""
-    return point.is_baseline or "erm" in (point.variant, point.base)
+def _is_plain(point: Point, study: Study) -> bool:
+    """Whether the system's own parts are off. A sweep or a search from erm may turn one on."""
+    are_off = all(point.config[name] == off for name, off in study.toggles.items())
+    return point.is_baseline or ("erm" in (point.variant, point.base) and are_off)
 
 
 def _variant(results: Results, point: Point, usual: Point, cite: Citations) -> str:
-    config, is_plain = point.config, _is_plain(point)
+    config, is_plain = point.config, _is_plain(point, results.study)
     changed = [name for name in config if config[name] != usual.config[name] and name not in NAMED_OTHERWISE]
     # A baseline has the system's own parts off, which needs no listing.
     fields = [
         *(point.in_effect if point.is_baseline else ()),
         *(n for n in changed if n in GENERAL or not is_plain),
     ]
-    searched = (results.study.searched or config) if point.origin == "optuna" else ()
+    searched = (results.study.searched_ranges or config) if point.origin == "optuna" else ()
     said_elsewhere = {results.study.field, *point.tuned, *searched}
     used = config | ({"shallow_rows": point.shallow_rows} if point.shallow_rows else {})
     settings = [f"{name} {short(used[name])}" for name in fields if name not in said_elsewhere]

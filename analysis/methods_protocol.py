@@ -34,7 +34,7 @@ def _choices(results: Results, cite: Citations) -> Iterator[str]:
     else:
         yield "Each run reports its last epoch."
     if proposed := len({(p.config["model"], p.variant) for p in study.points if p.origin == "optuna"}):
-        ranges = in_words([f"{name} {span}" for name, span in study.searched.items()])
+        ranges = in_words([f"{name} {span}" for name, span in study.searched_ranges.items()])
         by = f"by validation {metric_name(study.objective.name)}" + (f", over {ranges}" if ranges else "")
         yield f"Optuna{cite.of('optuna')} proposed {proposed} of the points, {by}."
 

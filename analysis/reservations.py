@@ -6,6 +6,7 @@ from analysis.cells import in_words, shown, shown_variants, some_in_words
 from analysis.groups import small_groups_note
 from analysis.metrics.standard import WORST_GROUP_ACCURACY
 from analysis.results import Results
+from analysis.study import VALIDATION
 from analysis.tuning import choices
 
 # Shares of a set's rows.
@@ -14,9 +15,8 @@ MANY_COPIES, MUCH_TRUNCATED = 0.05, 0.1
 
 def reservations(results: Results, metrics: Collection[str]) -> Iterator[str]:
     """For the results of one model."""
-    headline = results.headline
-    if WORST_GROUP_ACCURACY.name in metrics and (note := small_groups_note(results, headline)):
-        yield note
+    if WORST_GROUP_ACCURACY.name in metrics:
+        yield from filter(None, (small_groups_note(results, name) for name in results.study.sets))
     yield from shared_rows(results)
     yield from repeated_rows(results)
     yield from _unlearned(results)
@@ -29,19 +29,23 @@ def reservations(results: Results, metrics: Collection[str]) -> Iterator[str]:
 
 def shared_rows(results: Results) -> Iterator[str]:
     study = results.study
-    if shares := [
-        f"{count:,} of the {study.sizes[name]:,} rows of {results.printed(name)}"
-        for name, count in study.overlaps.items()
-    ]:
-        yield f"The training rows also have the texts of {in_words(shares)}."
+    for seen, overlaps in study.rows_seen.items():
+        if shares := [
+            f"{count:,} of the {study.sizes[name]:,} rows of {results.printed(name)}"
+            for name, count in overlaps.items()
+        ]:
+            yield f"The {seen} rows also have the texts of {in_words(shares)}."
 
 
 def repeated_rows(results: Results) -> Iterator[str]:
     study = results.study
+    # Dealt validation rows are some of the held-out ones.
+    sets = [name for name in results.rows if name != VALIDATION or not study.is_dealt(name)]
+    texts = {name: results.copies(name).max() + 1 for name in sets}
     if repeats := [
-        f"the {len(rows):,} rows of {results.printed(name)} have {results.count_units(name):,}"
-        for name, rows in results.rows.items()
-        if not study.is_dealt(name) and results.count_units(name) <= (1 - MANY_COPIES) * len(rows)
+        f"the {len(results.rows[name]):,} rows of {results.printed(name)} have {count:,}"
+        for name, count in texts.items()
+        if count <= (1 - MANY_COPIES) * len(results.rows[name])
     ]:
         yield f"An interval counts distinct texts, of which {in_words(repeats)}."
 

@@ -67,15 +67,28 @@ class Results:
         return self.print_as.get(name, name)
 
     def plain_name(self, source: str) -> str:
-        return self.print_as.get(source, self.printed(plain_name(source)))
+        """Models that would share one keep enough of their paths to differ."""
+        name = plain_name(source)
+        models = dict.fromkeys(str(point.config["model"]) for point in self.study.points)
+        alike = [model.split("/") for model in models if plain_name(model) == name]
+        if len(alike) > 1 and (parts := source.split("/")) in alike:
+            endings = range(1, max(map(len, alike)) + 1)
+            shortest = next(
+                size for size in endings if len({tuple(each[-size:]) for each in alike}) == len(alike)
+            )
+            name = "/".join(parts[-shortest:])
+        return self.print_as.get(source, self.printed(name))
 
     @cached_property
     def caveats(self) -> list[str]:
         """How its runs' machines differ, to be said under every table."""
         found = []
         for name, plural in MACHINE_TRAITS.items():
-            # Runs of different models are never compared, and may well take different paths.
-            if name in self.machines and self.machines.groupby("model")[name].nunique().max() > 1:
+            if name not in self.machines:
+                continue
+            # Different models may well take different paths.
+            kinds = self.machines.groupby("model") if name == "encoder_path" else self.machines
+            if np.max(kinds[name].nunique()) > 1:
                 counts = self.machines[name].value_counts()
                 found.append(f"{plural} ({', '.join(f'{value}: {runs}' for value, runs in counts.items())})")
         return (
@@ -84,9 +97,12 @@ class Results:
             else []
         )
 
-    @property
+    @cached_property
     def headline(self) -> str:
-        return self.study.sets[0]
+        """The first set that has the primary metric."""
+        sets, primary = self.study.sets, self.study.metric
+        having = set(self.figures.dropna(subset=primary)["evaluation"]) if primary in self.figures else set()
+        return next((name for name in sets if name in having), sets[0])
 
     @cached_property
     def by_model(self) -> list["Results"]:
@@ -145,8 +161,9 @@ class Results:
 
     def flag(self, key: str, evaluation: str) -> str:
         run = self.predictions(key, evaluation)
-        firsts = np.unique(self.copies(evaluation)[run.rows], return_index=True)[1]
-        return degenerate(self.rows[evaluation]["label"].iloc[run.rows[firsts]], run.labels[firsts])
+        labels = self.rows[evaluation]["label"].iloc[run.rows]
+        firsts = ~labels.to_frame().assign(text=self.copies(evaluation)[run.rows]).duplicated().to_numpy()
+        return degenerate(labels[firsts], run.labels[firsts])
 
     def evaluate(self, keys: Sequence[str], evaluation: str) -> dict[str, float]:
         """The metrics of some runs' predictions together."""

@@ -65,6 +65,8 @@ class Point(Part):
     tuned: dict[str, JsonValue] = {}
     # The fields that have an effect. Of a baseline, those of its method alone.
     in_effect: list[str] = []
+    # Of `tuned`, the fields that have none.
+    tuned_in_vain: list[str] = []
     is_baseline: bool = False
     bias_model: str | None = None
     # The rows of its shallow bias model, where the data had fewer than its config asks for.
@@ -132,6 +134,8 @@ class Study(Part):
     validation_is_split_off: bool = False
     # By set, how many of its rows have a training row's texts, where any does.
     overlaps: dict[str, int] = {}
+    # The same for a validation row's texts.
+    validation_overlaps: dict[str, int] = {}
     # The sets, `train` among them, whose rows have more than one category.
     categorised: list[str] = []
     fold_by: str | None = None
@@ -167,7 +171,7 @@ class Study(Part):
 
     @property
     def sets(self) -> list[str]:
-        """Those that chose nothing come first. The first is the headline."""
+        """Those that chose nothing come first. The first with the primary metric is the headline."""
         leading = [
             name for name in ([HELD_OUT, "test"] if self.folds else ["test"]) if name in self.evaluations
         ]
@@ -197,6 +201,23 @@ class Study(Part):
     def chose_settings(self) -> bool:
         """Then its figures on validation are flattered."""
         return self.is_tuned or any(point.origin == "optuna" for point in self.points)
+
+    @property
+    def rows_seen(self) -> dict[str, dict[str, int]]:
+        """For the rows that train and the rows that choose, how many of each set's rows have their texts."""
+        return {"training": self.overlaps, VALIDATION: self.validation_overlaps}
+
+    @property
+    def searched_ranges(self) -> dict[str, str]:
+        """A released search has stored none, so it gives the values that its points took."""
+        if self.searched or self.kind != "search":
+            return self.searched
+        values = {
+            name: dict.fromkeys(short(point.config[name]) for point in self.points)
+            for name in self.points[0].config
+            if name != "model"
+        }
+        return {name: " or ".join(taken) for name, taken in values.items() if len(taken) > 1}
 
     @property
     def is_tuned(self) -> bool:

@@ -12,7 +12,7 @@ from analysis.table import Table
 
 @dataclass(frozen=True)
 class Choice:
-    # One for each fold.
+    # One for each fold. It is `NOTHING` where the fold's other choices left the field no effect.
     taken: list[Any]
     tried: set[Any]
 
@@ -32,12 +32,18 @@ def choices(results: Results) -> dict[str, dict[str, Choice]]:
     """By variant and field, for the results of one model. A field that had no effect is left out."""
     found: dict[str, dict[str, Choice]] = {}
     fields = _fields(results)
+    in_vain = {key: point.tuned_in_vain for point in results.study.points for key in point.keys}
     for variant, seeds in by_variant(results) if fields else ():
         runs = results.runs[results.runs["variant"] == variant]
         by_key, found[variant] = dict(zip(runs["key"], runs["tuned"], strict=True)), {}
         for field in fields:
-            if len(tried := {tuned[field] for tuned in by_key.values() if field in tuned}) > 1:
-                found[variant][field] = Choice([by_key[key][field] for key in seeds["keys"].iloc[0]], tried)
+            if len(tried := {tuned[field] for tuned in by_key.values() if field in tuned}) < 2:
+                continue
+            taken = [
+                NOTHING if field in in_vain[key] else by_key[key][field] for key in seeds["keys"].iloc[0]
+            ]
+            if set(taken) != {NOTHING}:
+                found[variant][field] = Choice(taken, tried)
     return found
 
 

@@ -13,7 +13,8 @@ from search_spaces.system import Range, Settings, System
 BASELINES = ("erm", "balanced", "group_dro", "jtt", "dfr", "poe", "bias_reweight")
 GROUP_OF_ALL = "baselines"
 BiasModel = Literal["second_text", "shallow", "category"]
-BIAS_FIELDS = ("bias_model", "shallow_rows", "shallow_epochs")
+SHALLOW_FIELDS = ("shallow_rows", "shallow_epochs")
+BIAS_FIELDS = ("bias_model", *SHALLOW_FIELDS)
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,15 @@ class BaselineConfig(TrainingConfig):
     def has_bias_model(self) -> bool:
         return "bias_model" in self.card.fields
 
+    @property
+    def shapes_a_shallow_model(self) -> bool:
+        fields = type(self).model_fields
+        return any(getattr(self, name) != fields[name].default for name in SHALLOW_FIELDS)
+
     def inert_fields(self) -> set[str]:
         unused = {name for card in self.methods.values() for name in card.fields} - set(self.card.fields)
         if self.has_bias_model and self.bias_model not in (None, "shallow"):
-            unused |= {"shallow_rows", "shallow_epochs"}
+            unused |= set(SHALLOW_FIELDS)
         return unused
 
     def bias_model_for(self, layout: Layout) -> BiasModel | None:

@@ -13,6 +13,7 @@ from tests.support import MLACI
 from tests.tuner.pretend import plan_of, pretend
 from tests.tuner.without_ray import study
 from tuner.api import run_study
+from tuner.planning.notes import checked_notes
 
 
 def keys_of(**options):
@@ -172,3 +173,16 @@ def test_search_varies_a_baselines_own_settings(small):
         "jtt_repeats",
     ]
     assert study("search", **small, variants="dfr", trials=2, keep_models="none")["trained"] == 4
+
+
+def test_a_shallow_bias_model_is_searched_and_set_only_where_it_is_the_one(small):
+    assert "shallow_rows" in plan_of("search", **small, variants="poe").spaces.popitem()[1]
+    on_pairs = {"system": "acda", "variants": "poe", "out": small["out"]}
+    assert "shallow_rows" not in plan_of("search", **on_pairs).spaces[None]
+    with pytest.raises(InputError, match="--set bias_model=shallow"):
+        checked_notes(plan_of(**on_pairs, tune={"shallow_rows": [100, 200]}))
+
+
+def test_the_method_is_no_field_to_tune(small):
+    with pytest.raises(InputError, match="--variants"):
+        plan_of(**small, variants="erm", tune={"method": ["erm", "group_dro"]})

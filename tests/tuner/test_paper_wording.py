@@ -11,8 +11,9 @@ from analysis.conclusion import conclusion
 from analysis.main_table import main_table
 from analysis.methods_paragraph import methods_paragraph
 from analysis.metrics.counts import Predicted
+from analysis.tables import models_table
 from analysis.tuning import choices
-from tests.support import save_small_encoder
+from tests.support import ROOT, save_small_encoder
 from tests.tuner.commands import in_process
 from tests.tuner.pretend import plan_of, pretend
 from tests.tuner.without_ray import study
@@ -213,3 +214,87 @@ def test_a_wider_grid_is_another_look_under_a_name(tmp_path):
     for _ in range(2):
         results = pretend(plan_of(**named, tune={"epochs": [3]}))["results"]
         assert "error rate may be up to 10%" in methods_paragraph(results, citations)
+
+
+def test_a_search_that_stored_no_ranges_gives_its_values(small):
+    results = pretend(plan_of("search", **small, trials=2))["results"]
+    released = replace(results, study=results.study.model_copy(update={"searched": {}}))
+    text = methods_paragraph(released, Citations())
+    assert "learning rate as below" in text
+    assert all(f"{point.config['learning_rate']:.10g}" in text for point in results.study.points)
+
+
+def test_a_sweep_that_turns_a_part_of_the_system_on_names_the_system(tmp_path):
+    results = pretend(plan_of("sweep", variants="erm", values="0,0.5", seeds="1", out=tmp_path))["results"]
+    assert all(
+        text in methods_paragraph(results, Citations()) for text in ("is MLA-CI", "lambda_scales both")
+    )
+
+
+def test_a_tuned_field_with_no_effect_on_the_winner_was_not_chosen(tmp_path):
+    plan = plan_of(
+        variants="full", seeds="1", tune={"focal_loss": [True, False], "focal_gamma": [1, 2]}, out=tmp_path
+    )
+    results = pretend(plan, lambda run, _: 0.6 if run.config.focal_loss else 1)["results"]
+    assert "full (focal_loss false)" in methods_paragraph(results, Citations())
+    assert "edge" not in " ".join(conclusion(results))
+
+
+def test_the_first_set_that_has_the_primary_metric_is_the_headline(tmp_path):
+    sets = {"partial": ROOT / "tests/trainables/data/cases/one_condition_missing.csv"}
+    plan = plan_of(variants="full,vanilla", metric="content_effect", eval=sets, out=tmp_path)
+    assert conclusion(pretend(plan)["results"])[0].startswith("On validation")
+
+
+def test_every_set_with_small_groups_is_named(small):
+    results = pretend(plan_of(**small, variants="erm", eval={n: small["data"] / f"{n}.csv" for n in "ab"}))[
+        "results"
+    ]
+    notes = " ".join(main_table(results, ["worst_group_accuracy"]).notes)
+    assert all(f"Groups of {name} with under 30" in notes for name in ("a", "b", "validation"))
+
+
+def test_score_names_the_worst_group(tmp_path, capsys):
+    rows = pd.DataFrame(
+        {"id": range(5), "label": list("aabbb"), "group": list("xxxyy"), "pred": list("aabba")}
+    )
+    rows.to_csv(file := tmp_path / "rows.csv", index=False)
+    said = in_process(capsys, "score", file, file).err
+    assert "Worst group: b × y, of size 2." in said and "under 30 rows: 3 of 3" in said
+
+
+def test_a_text_with_two_labels_hides_no_run_that_predicts_one_class(small, tmp_path):
+    rows = pd.DataFrame(
+        {"text": [f"text {number // 2}" for number in range(40)], "label": ["positive", "negative"] * 20}
+    )
+    rows.to_csv(tmp_path / "x.csv", index=False)
+    results = pretend(plan_of(**small, variants="erm", eval={"x": tmp_path / "x.csv"}))["results"]
+    constant = replace(results, predictions=lambda *_: Predicted.of_all(rows["label"].to_numpy()[[0] * 40]))
+    assert constant.flag("any", "x") == "predicts one class"
+
+
+def test_the_table_of_encoders_tells_them_and_their_machines_apart(small, tmp_path):
+    models = [tmp_path / name / "final" for name in ("one", "two")]
+    for depth, folder in enumerate(models, start=1):
+        folder.mkdir(parents=True)
+        save_small_encoder("bert", folder, [], num_hidden_layers=depth, hidden_size=8)
+    results = pretend(plan_of(**small | {"model": models}, variants="erm"))["results"]
+    table = models_table(replace(results, machines=results.machines.assign(device=["cpu", "cuda"])))
+    assert [row[0] for row in table.rows] == ["one/final", "two/final"]
+    assert "different devices" in " ".join(table.notes)
+
+
+@pytest.mark.parametrize(
+    ("model", "cited"),
+    [
+        ("bert-base-uncased", "Devlin"),
+        ("FacebookAI/roberta-base", "Liu"),
+        ("microsoft/deberta-v3-base", "He et al. 2023"),
+        ("sentence-transformers/all-MiniLM-L6-v2", "Wang"),
+        ("someone/bert-base-uncased", None),
+    ],
+)
+def test_an_encoder_is_cited_by_its_name_on_the_hub(model, cited):
+    citations = Citations()
+    text = citations.as_plain_text(citations.of_model(model))
+    assert cited in text if cited else not text

@@ -1,5 +1,6 @@
 """Closed output, hang-ups, the umask, mute servers and MLflow's deletions, with real processes."""
 
+import json
 import os
 import pty
 import re
@@ -27,6 +28,9 @@ from tests.tuner.commands import (
     serving,
     wait_for,
 )
+from tests.tuner.without_ray import study
+from tuner.store.store import Store
+from tuner.tracking.links import view_key
 
 pytestmark = pytest.mark.slow
 ONE_RUN = ["ablate", "--system", "classify", "--variants", "erm", "--seeds", "1"]
@@ -189,6 +193,25 @@ def test_the_link_opens_the_variants_of_a_store_that_has_moved(baselines, tmp_pa
     client, runs = mlflow_runs(store, "classify")
     assert all(run.info.artifact_uri.startswith(store.as_uri()) for run in runs["seed"])
     assert client.list_artifacts(runs["seed"][0].info.run_id, "predictions")
+
+
+def test_each_view_has_its_own_rows_where_two_studies_gave_one_name_to_different_ones(small):
+    studies = {
+        name: study(**small, variants=variants, name=name, eval={"ood": small["data"] / file})
+        for name, variants, file in (("a", "erm", "a.csv"), ("b", "erm,balanced", "validation.csv"))
+    }
+    run("sync", "--out", small["out"])
+    client, runs = mlflow_runs(small["out"], "classify")
+    parents, views = (
+        {run.info.run_name: run for run in runs["config"]},
+        client.get_experiment_by_name("classify").tags,
+    )
+    assert len({done["runs"][0]["metrics"]["ood"]["accuracy"] for done in studies.values()}) == 2
+    for name, done in studies.items():
+        view = json.loads(views[f"mlflow.sharedViewState.{view_key(Store(small['out']), name)}"])
+        column = view["selectedColumns"][1].split("`")[1]
+        for each in done["runs"]:
+            assert parents[each["variant"]].data.metrics[column] == each["metrics"]["ood"]["accuracy"]
 
 
 def test_after_any_deletion_sync_gives_each_run_once_under_its_parent(baselines, tmp_path):

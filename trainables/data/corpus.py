@@ -38,6 +38,8 @@ class Corpus:
     readings: tuple[str, ...] = ()
     # By set, how many of its rows have a training row's texts, where any does.
     overlaps: Mapping[str, int] = field(default_factory=dict)
+    # The same for a validation row's texts.
+    validation_overlaps: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,17 @@ class DataRequest:
         shared_values = reader.readers["train"].further_column(self.fold_by) if self.fold_by else None
         is_split_off = "validation" not in sets
         corpus = self._split_up(sets, shared_values, reader.layout.text_names)
+        others = {name: rows for name, rows in corpus.evaluations.items() if name != "validation"}
+        validation_overlaps = {}
+        # Validation rows that folds deal are training rows, and have been counted.
+        if not (self.folds and is_split_off):
+            validation_overlaps = _overlaps(
+                corpus.evaluations["validation"], others, reader.layout.text_names
+            )
         shared = [
-            f"{count:,} of the {len(corpus.evaluations[name]):,} rows of {name} are also training rows."
-            for name, count in corpus.overlaps.items()
+            f"{count:,} of the {len(corpus.evaluations[name]):,} rows of {name} are also {seen} rows."
+            for seen, overlaps in (("validation", validation_overlaps), ("training", corpus.overlaps))
+            for name, count in overlaps.items()
         ]
         if is_split_off and "validation" in corpus.overlaps:
             shared.append(
@@ -92,6 +102,7 @@ class DataRequest:
         return replace(
             corpus,
             notes=reader.notes + corpus.notes + shared,
+            validation_overlaps=validation_overlaps,
             shape=reader.layout.shape,
             validation_is_split_off=is_split_off,
             readings=tuple(reader.readings),
@@ -186,9 +197,9 @@ def _from_the_hub(name: str) -> RawTable:
 
 
 def _overlaps(
-    train: pd.DataFrame, evaluations: Mapping[str, pd.DataFrame], texts: list[str]
+    seen: pd.DataFrame, evaluations: Mapping[str, pd.DataFrame], texts: list[str]
 ) -> dict[str, int]:
-    known = train[texts].drop_duplicates()
+    known = seen[texts].drop_duplicates()
     return {name: shared for name, rows in evaluations.items() if (shared := len(rows[texts].merge(known)))}
 
 

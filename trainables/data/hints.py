@@ -63,6 +63,7 @@ class Hints:
     ) -> None:
         ours = {name: column.name for column in layout.columns for name in column.aliases}
         ours |= {"label": layout.label.name} | {name: name for name in layout.column_names}
+        self.sets = sets
         self.columns: dict[str, dict[str, str]] = {}
         self.labels: dict[str, dict[str, str]] = {}
         for key, header in columns.items():

@@ -72,6 +72,11 @@ def classes_of(table: RawTable, cells: pd.Series, hints: SetHints, fewest: int) 
     counts = spelt[spelt != NO_LABEL].value_counts().sort_index().sort_values(ascending=False, kind="stable")
     names = pd.Series(counts.index)
     classes = sorted(names[~keys_of(names).duplicated()], key=str.lower)
+    if "+" in classes and NO_LABEL not in given and (keys == NO_LABEL).any():
+        raise Unreadable(
+            [f"{table.source} has the labels + and -, and - usually means no label."],
+            ["--label +=plus", "--label -=minus"],
+        )
     if cause := _why_no_classes(classes, int(counts.sum()), fewest):
         raise InputError(f"{table.source}: the {cells.name} column {cause}")
     return classes
@@ -117,20 +122,22 @@ def _refuse_unclear_numbers(
             )
 
 
+def _is_a_list(name: str, classes: set[str]) -> bool:
+    if re.fullmatch(r"\[(\d*|.*[,;|'\" ].*)\]|[({].*,.*[)}]", name):
+        return True
+    parts = re.split(r"\s*[,;|]\s*", name.lower())
+    # A comma is common within one class's name.
+    return len(parts) > 1 and (any if re.search("[;|]", name) else all)(part in classes for part in parts)
+
+
 def _why_no_classes(classes: list[str], rows: int, fewest: int) -> str | None:
     keys = set(map(str.lower, classes))
-    lists = [
-        name
-        for name in classes
-        if re.fullmatch(r"\[.*\]", name)
-        or (len(parts := re.split(r"\s*[,;|]\s*", name.lower())) > 1 and keys.issuperset(parts))
-    ]
-    if any(re.search(r"[,;|'\" ]|^\[\d*\]$", name) for name in lists):
+    if lists := [name for name in classes if _is_a_list(name, keys)]:
         return f"holds lists of labels, such as {lists[0]!r}. Give each row one label."
-    if len(classes) > 2 and all(
-        re.fullmatch(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", name.lower()) for name in classes
-    ):
-        is_whole = all(re.fullmatch(r"[-+]?\d+", name) for name in classes)
+    numbers = [name for name in classes if re.fullmatch(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)? ?%?", name.lower())]
+    # The rest may be words such as NA.
+    if len(numbers) > max(2, len(classes) / 2):
+        is_whole = all(re.fullmatch(r"[-+]?\d+", name) for name in numbers)
         if not is_whole or len(classes) > max(MOST_NUMBERS, rows / FEWEST_ROWS_EACH):
             return (
                 f"looks like a number to regress: it has {len(classes):,} values, such as "

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from search_spaces.errors import DownloadError, InputError
+from search_spaces.errors import DownloadError, InputError, unknown
 from search_spaces.layout import Layout
 from trainables.data.cells import as_text, key_of, keys_of
 from trainables.data.headers import header_score
@@ -87,5 +87,9 @@ class RowReader:
                 if r.layout.label.name in r.headers
             ]
             found = {key for cells in columns for key in keys_of(cells.map(as_text).drop_duplicates())}
-            if readers and (unused := [value for value in labels if key_of(value) not in found]):
+            unused = [value for value in labels if key_of(value) not in found]
+            for value in unused if self.hints.sets and not scope else ():
+                if ":" in value:
+                    raise unknown("set in --label", value.partition(":")[0], self.hints.sets)
+            if readers and unused:
                 self.notes.append(f"No row has the label {listed(unused)}, which --label names.")

@@ -30,7 +30,8 @@ def run(options: StudyOptions) -> int:
     if options.variants != filed and len(plan.grid.variants) > 1:
         raise InputError(f"augment shows one variant, and --variants names {len(plan.grid.variants)}.")
     config = next(point.config for point in plan.points if point.variant == plan.reference)
-    recipe, corpus = plan.system.make_recipe(config, options.seeds[0]), plan.inputs.request.read()
+    with terminal.awaiting(f"the data, {plan.inputs.request.source}"):
+        recipe, corpus = plan.system.make_recipe(config, options.seeds[0]), plan.inputs.request.read()
     for line in corpus.readings:
         terminal.say(line)
     for note in corpus.notes:
@@ -40,7 +41,8 @@ def run(options: StudyOptions) -> int:
             f"What {baseline.method} trains on comes from its first stage, so augment cannot show it."
         )
     source = fixed_sample(corpus.train, config.max_train_examples)
-    rows = recipe.all_training_rows(source)
+    with terminal.awaiting("the new rows, and what the system needs for them, such as WordNet"):
+        rows = recipe.all_training_rows(source)
     order = np.sort(
         recipe.batches(checked_columns(recipe.columns(rows, recipe.fit(source)), len(rows)), 0).order
     )

@@ -52,7 +52,8 @@ def run(options: CheckOptions) -> int:
         torch.set_num_threads(1)
     place = use_device(gpu=device == "cuda")
     systems = [load_system(name).system for name in ([options.system] if options.system else BUILT_IN)]
-    checkpoints = {name: locate_model(name) for name in options.model}
+    with terminal.awaiting(f"{', '.join(options.model)}, from disk or from the hub"):
+        checkpoints = {name: locate_model(name) for name in options.model}
     terminal.say(f"Checking {device_name(place)} with torch {torch.__version__}, against the CPU in fp32.")
     checks = []
     for each in systems:

@@ -79,7 +79,8 @@ def run(options: ExportOptions) -> int:
         (draft / "README.md").write_text(_card(model, labels, tokenizer.model_max_length), "utf-8")
         follow_umask(draft)
     Terminal().result(
-        f'Wrote {target}. Load it with transformers.pipeline("text-classification", {str(target)!r}).'
+        f'Wrote {target}. Load it with transformers.pipeline("text-classification", {str(target)!r}), '
+        "and call that with truncation=True."
     )
     return 0
 

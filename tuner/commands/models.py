@@ -4,6 +4,7 @@ from pathlib import Path
 
 from analysis.best_runs import ranked_runs
 from search_spaces.errors import InputError
+from trainables.training.card import MODEL_CARD
 from tuner.console.terminal import Terminal
 from tuner.loaded_model import LoadedModel
 from tuner.store.outcome import Outcome
@@ -14,7 +15,8 @@ from tuner.store.store import Store
 def named_model(model: Path, out: Path, terminal: Terminal) -> LoadedModel:
     """A folder, or `STUDY[:VARIANT]` for its kept run that is best on validation."""
     name, _, variant = str(model).partition(":")
-    study = None if model.exists() or "/" in name or not out.is_dir() else Store(out).study(name)
+    is_a_folder = (model / MODEL_CARD).exists() or "/" in name
+    study = None if is_a_folder or not out.is_dir() else Store(out).study(name)
     if study is None:
         return LoadedModel(model)
     study.check_variant(variant)

@@ -2,7 +2,11 @@
 
 import json
 
+import pandas as pd
+
 from analysis.metrics import evaluate
+from analysis.metrics.counts import GROUP
+from analysis.metrics.standard import SMALL_GROUP
 from search_spaces import InputError, Layout
 from trainables.data.headers import find_headers
 from trainables.data.hints import listed
@@ -36,6 +40,7 @@ def run(options: ScoreOptions) -> int:
             f"{options.predictions} predicts {listed(coarse)}, and {options.gold} has finer labels."
         )
     metrics = evaluate(rows, loaded.metrics)
+    _name_the_worst_group(rows, terminal)
     width = max(map(len, metrics))
     print(
         json.dumps(metrics)
@@ -43,6 +48,18 @@ def run(options: ScoreOptions) -> int:
         else "\n".join(f"{name:{width}}  {value:8.4f}" for name, value in metrics.items())
     )
     return 0
+
+
+def _name_the_worst_group(rows: pd.DataFrame, terminal: Terminal) -> None:
+    right = rows["label"] == rows["prediction"]
+    groups = right.groupby(rows.filter(GROUP).agg(" × ".join, axis=1)).agg(["mean", "size"])
+    worst = groups["mean"].idxmin()
+    terminal.say(f"Worst group: {worst}, of size {groups['size'][worst]:,}.")
+    if small := int((groups["size"] < SMALL_GROUP).sum()):
+        terminal.warn(
+            f"Groups with under {SMALL_GROUP} rows: {small:,} of {len(groups):,}. That is too few for the "
+            "worst group's accuracy to mean much."
+        )
 
 
 def _reader(layout: Layout, options: ScoreOptions) -> RowReader:

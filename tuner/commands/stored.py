@@ -48,7 +48,7 @@ def status(options: StatusOptions) -> int:
 
 
 def report(options: ReportOptions) -> int:
-    from analysis.report import write_report
+    from analysis.report import is_a_report, write_report
     from tuner.store.results import results_of
 
     store, reference = Store.existing(options.out), options.reference
@@ -67,6 +67,8 @@ def report(options: ReportOptions) -> int:
             Terminal().warn(f"No set of {study.name} has {', '.join(lacking)}.")
         folder = options.output / study.name if options.output else store.derived.report(study.name)
         try:
+            if options.output and any(folder.glob("*")) and not is_a_report(folder):
+                raise InputError(f"{folder} has files that are no report. Give --output another.")
             page = write_report(replace(results, print_as=options.print_as), folder, options.metrics)
         except OSError as error:
             raise InputError(

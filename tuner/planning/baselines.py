@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from analysis.reservations import MANY_COPIES
 from analysis.study import VALIDATION
 from search_spaces import InputError, Layout, TrainingConfig
 from search_spaces.baselines import FirstStage, baseline_of
@@ -31,13 +32,34 @@ def check_baselines(points: Sequence[Point], layout: Layout, data: Fingerprints)
             "train", layout, data
         ):
             raise InputError(f"{point.variant} needs training rows of several groups. {HOW_TO_GROUP}.")
-        name, rows = min(
-            (part.rarest_in_validation for part in data.folds or [data]), key=lambda rarest: rarest[1]
-        )
-        if config.card.refits and rows < 2:
+        if bias_model == "second_text" and config.bias_model is None and config.shapes_a_shallow_model:
             raise InputError(
-                f"{point.variant} fits on each half of validation, so it needs two rows of each class there, "
-                f"and {name!r} has {rows}. If that is a misspelling, --label VALUE=CLASS mends it."
+                f"On pairs, the bias model of {point.variant} is second_text, which has no shallow_rows or "
+                "shallow_epochs. Give --set bias_model=shallow."
+            )
+        if config.card.refits:
+            _check_refit(point.variant, data)
+
+
+def _check_refit(variant: str, data: Fingerprints) -> None:
+    name, rows = min(
+        (part.rarest_in_validation for part in data.folds or [data]), key=lambda rarest: rarest[1]
+    )
+    if rows < 2:
+        raise InputError(
+            f"{variant} fits on each half of validation, so it needs two rows of each class there, "
+            f"and {name!r} has {rows}. If that is a misspelling, --label VALUE=CLASS mends it."
+        )
+    for name, shared in data.validation_overlaps.items():
+        # The very same rows are predicted by halves, under any name.
+        if (
+            shared >= MANY_COPIES * data.sizes[name]
+            and data.evaluations[name] != data.evaluations[VALIDATION]
+        ):
+            raise InputError(
+                f"{variant} fits on the validation rows, which have {shared:,} of the {data.sizes[name]:,} "
+                f"rows of {name}, so its figures there would be too high. Take those rows out of one of the "
+                f"two, or leave {variant} out of --variants."
             )
 
 

@@ -49,6 +49,7 @@ def describe(plan: Plan, runs: Sequence[Run], validation: Validation) -> StudyRe
         model_files={model: plan.inputs.model(model)[1] for model in plan.models},
         validation_is_split_off=data.validation_is_split_off,
         overlaps=data.overlaps,
+        validation_overlaps=data.validation_overlaps,
         categorised=data.categorised,
         fold_by=options.fold_by,
         text_headers={
@@ -131,6 +132,7 @@ def _point(
         bias_model=baseline.bias_model_for(plan.system.layout) if baseline else None,
         shallow_rows=fewer_shallow_rows(point.config, plan.system.layout, plan.inputs.data),
         tuned=point.config.model_dump(mode="json", include=set(point.tuned)),
+        tuned_in_vain=sorted(point.config.inert_fields().intersection(point.tuned)),
     )
 
 

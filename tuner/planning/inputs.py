@@ -39,6 +39,7 @@ class Fingerprints(Document):
     # By set, the distinct rows of its smallest group.
     smallest_groups: dict[str, int]
     overlaps: dict[str, int]
+    validation_overlaps: dict[str, int]
     folds: list["Fingerprints"]
 
     def of(self, fold: int | None) -> "Fingerprints":
@@ -145,6 +146,7 @@ def _describe(corpus: Corpus) -> Fingerprints:
         },
         rarest_in_validation=(str(validating.idxmin()), int(validating.min())),
         overlaps=dict(corpus.overlaps),
+        validation_overlaps=dict(corpus.validation_overlaps),
         notes=corpus.notes,
         folds=list(map(_describe, corpus.folds)),
     )

@@ -15,7 +15,7 @@ from tuner.planning.inputs import Inputs
 from tuner.planning.keys import Keys
 from tuner.planning.objective import Objective, possible_metrics
 from tuner.planning.options import Kind, StudyOptions
-from tuner.planning.search_space import search_space
+from tuner.planning.search_space import Space, search_space
 from tuner.planning.systems import load_system
 from tuner.planning.tuning import candidates, check_tuning
 from tuner.store.store import Store
@@ -40,7 +40,8 @@ class Plan:
         check_tuning(grid)
         for point in self.points if options.tune else ():
             candidates(grid, point)
-        self.spaces = {model: search_space(grid, model) for model in grid.models} if grid.extra else {}
+        if not system.layout.is_open:
+            _ = self.spaces
         self.looks = self._looks()
         if options.fold_by and not options.folds:
             raise InputError("--fold-by needs --folds.")
@@ -71,6 +72,11 @@ class Plan:
     def objective(self) -> Objective:
         chosen = None if self.primary is ACCURACY else self.primary.name
         return Objective(self.system, self.metrics, self.options.objective or chosen)
+
+    @cached_property
+    def spaces(self) -> dict[str | None, Space]:
+        models = self.grid.models if self.grid.extra else ()
+        return {model: search_space(self.grid, model, self.system.layout) for model in models}
 
     @cached_property
     def name(self) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from search_spaces import InputError, Range
+from search_spaces import InputError, Layout, Range
 from search_spaces.baselines import BIAS_FIELDS, baseline_of
 from search_spaces.errors import unknown
 from tuner.planning.grid import Grid
@@ -10,7 +10,7 @@ from tuner.planning.grid import Grid
 Space = dict[str, Range | tuple[Any, ...]]
 
 
-def search_space(grid: Grid, model: str | None) -> Space:
+def search_space(grid: Grid, model: str | None, layout: Layout) -> Space:
     system, options = grid.system, grid.options
     start = grid.config(model, grid.base, {})
     if grid.field:
@@ -32,7 +32,7 @@ def search_space(grid: Grid, model: str | None) -> Space:
             for name in baseline.card.fields
             if name in system.optional_ranges
         }
-        if baseline.bias_model != "shallow":
+        if baseline.bias_model_for(layout) != "shallow":
             own = {name: choices for name, choices in own.items() if name not in BIAS_FIELDS}
         space = {name: choices for name, choices in (space | own).items() if name not in start.inert_fields()}
     if options.fields:

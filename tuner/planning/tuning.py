@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import product
 
 from search_spaces import InputError
+from search_spaces.baselines import BaselineConfig
 from search_spaces.errors import unknown
 from trainables.files import digest
 from tuner.planning.grid import Grid
@@ -18,6 +19,8 @@ def check_tuning(grid: Grid) -> None:
             raise unknown("field to tune", name, fields)
         if name == "model":
             raise InputError("To compare models, repeat --model.")
+        if name == "method" and issubclass(grid.system.config, BaselineConfig):
+            raise InputError("A row of a table is one method. To compare methods, name them in --variants.")
         if name in (grid.field, *options.set, *options.factorial):
             raise InputError(f"{name} is swept, set or in the factorial, so it cannot be tuned too.")
         if len(set(map(str, values))) < 2:

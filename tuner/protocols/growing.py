@@ -19,6 +19,9 @@ class GrowingSeeds:
     def __init__(self, inner: Protocol, plan: Plan) -> None:
         self.inner, self.plan, self.looks, self.first = inner, plan, plan.looks, plan.options.seeds
         self.added = range(max(self.first) + 1, max(self.first) + 1 + self.looks.seeds[-1] - len(self.first))
+        # A named study keeps the seeds that it has reached, even if a new margin or set would stop it sooner.
+        earlier = plan.store.study(plan.name) if plan.options.name else None
+        self._reached = earlier.seeds_reached if earlier else {}
         # By the runs' keys, so that no look is worked out twice.
         self._open: dict[tuple[str, ...], set[Row]] = {}
 
@@ -33,7 +36,8 @@ class GrowingSeeds:
 
         def still_open(seeds: dict[Row, int]) -> set[Row]:
             runs = start.runs + self._further(start.runs, seeds)
-            return self._open_among(runs, progress) if progress.have_ended(runs) else set()
+            behind = {row for row, count in seeds.items() if count < self._reached.get(row, 0)}
+            return behind | (self._open_among(runs, progress) if progress.have_ended(runs) else set())
 
         seeds = self.looks.grow(dict.fromkeys(run.point.row for run in start.runs), still_open)
         further, most = self._further(start.runs, seeds), max(seeds.values())

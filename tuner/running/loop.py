@@ -13,6 +13,7 @@ from tuner.planning.continuation import check_continuation
 from tuner.planning.describing import describe
 from tuner.planning.inputs import DataChanged
 from tuner.planning.plan import Plan
+from tuner.planning.retraining import retraining_notes
 from tuner.planning.runs import Run
 from tuner.planning.work import Work, missing_work
 from tuner.protocols import export_searches, protocol_of
@@ -77,6 +78,8 @@ class _Loop:
             for news in wanted.news:
                 if news not in said:
                     self.listener.say(news)
+            for note in () if is_first else retraining_notes(self.plan, work):
+                self.listener.warn(note)
             if not work and not wanted.proposals:
                 return wanted.runs
             said, is_first = said.union(wanted.news), False

@@ -47,6 +47,8 @@ def _merge_run(ours: Store, theirs: Store, key: str) -> str:
             ours.set_aside(key, "damaged")
         _copy(theirs.run_folder(key), ours.run_folder(key))
         return "added"
+    if ours.model(key) and theirs.model(key):
+        _add_holders(ours, key, theirs.holders(key))
     sets = [rows for rows in theirs.evaluated_on(key) if theirs.metrics(key, rows)]
     shared = [rows for rows in sets if ours.metrics(key, rows)]
     files = [[store.predictions_file(key, rows).read_bytes() for rows in shared] for store in (ours, theirs)]
@@ -63,6 +65,12 @@ def _merge_run(ours: Store, theirs: Store, key: str) -> str:
     return "same"
 
 
+def _add_holders(ours: Store, key: str, more: set[str] | None) -> None:
+    """None keeps the model for good."""
+    if (holders := ours.holders(key)) is not None:
+        ours.set_holders(key, None if more is None else holders | more)
+
+
 def _course(store: Store, key: str) -> list[tuple[float | None, float]]:
     record = store.record(key)
     return [(epoch.get("train_loss"), epoch["accuracy"]) for epoch in record.history] if record else []
@@ -77,6 +85,9 @@ def _merge_study(ours: Store, theirs: Store, study: StudyRecord) -> str | None:
             break
         # The second is a copy that an earlier merge brought, of a study that has grown there since.
         if not known or (name != study.name and _has_all_of(study, known)):
+            # Our own study of its first name may let go of a model that this one wants.
+            for key in filter(theirs.holders, _runs(study) if name != study.name else ()):
+                _add_holders(ours, key, {name})
             write_json(ours.study_file(name), study.as_json() | {"name": name})
             return name
     return None
@@ -87,6 +98,7 @@ def _has_all_of(whole: StudyRecord, part: StudyRecord) -> bool:
         _runs(part) <= _runs(whole)
         and set(part.evaluations.values()) <= set(whole.evaluations.values())
         and (part.metric, part.reference) == (whole.metric, whole.reference)
+        and (whole.ended or not part.ended)
         and part.margin in (None, whole.margin)
     )
 

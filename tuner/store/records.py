@@ -102,6 +102,15 @@ class StudyRecord(Study, Versioned):
             raise unknown(f"variant of {self.name}", name, self.variants)
 
     @property
+    def seeds_reached(self) -> dict[tuple[str, str], int]:
+        """By model and variant."""
+        seeds: dict[tuple[str, str], set[int]] = {}
+        for point in self.points:
+            row = str(point.config["model"]), point.variant
+            seeds.setdefault(row, set()).update(slot.seed for slot in self.slots(point))
+        return {row: len(found) for row, found in seeds.items()}
+
+    @property
     def wants_every_model(self) -> bool:
         if self.keep_models:
             return self.keep_models == "all"

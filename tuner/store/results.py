@@ -15,8 +15,8 @@ from tuner.store.records import RunRecord, StudyRecord
 from tuner.store.store import Store
 
 OTHER_RUNS = (
-    "Out of date: some runs have changed since this study chose its settings or computed its system's own "
-    "metrics."
+    "Out of date: some runs have changed since this study chose its settings or its seeds, or computed its "
+    "system's own metrics."
 )
 
 
@@ -60,7 +60,7 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
     warnings = [gaps] if counts["done"] < counts.total() else []
     if outcome.has_other_runs_now:
         runs["validation_merit"] = None
-        warnings += [OTHER_RUNS] if study.own_metrics or study.chose_settings else []
+        warnings += [OTHER_RUNS] if study.own_metrics or study.chose_settings or study.looks else []
     results = Results(
         study.model_copy(update={"command": study.command_for(outcome.store.root)}),
         with_first(study.metric, metrics or study.metrics),

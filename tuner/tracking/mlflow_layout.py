@@ -9,7 +9,7 @@ from mlflow import MlflowClient
 
 from analysis.report import write_report
 from analysis.results import Results
-from analysis.study import HELD_OUT, Point
+from analysis.study import HELD_OUT, Point, Study
 from tuner.store.outcome import STATUSES, Outcome, figures_of, point_label
 from tuner.store.records import RunRecord
 from tuner.store.results import completed, results_of
@@ -77,7 +77,7 @@ class StudyMirror:
         # Variants that are one run share a parent.
         for point in {point.point: point for point in reversed(study.points)}.values():
             self._write_parent(point, results, view.tags(point))
-        self.experiment.save_view(view.key, view.search, view.columns())
+        self.experiment.save_view(view.key, view.search, view.columns(self.set_names[results.headline]))
         self.store.derived.note_experiment(self.name, self.experiment.id)
         state = [
             study.reference,
@@ -124,20 +124,31 @@ class StudyMirror:
         self.points = {key: point for point in reversed(self.study.points) for key in point.keys}
         # Studies share runs, so a parent's seeds and a run's evaluation sets come from all of them.
         self.keys_of: dict[str, set[str]] = defaultdict(set)
-        self.names_of: dict[tuple[str, int | None], dict[tuple[str, str], None]] = defaultdict(dict)
+        self.sets_of: dict[tuple[str, int | None], dict[str, str]] = defaultdict(dict)
         for study in sorted(studies, key=lambda study: study.created):
             for point in study.points:
                 self.keys_of[point.point].update(point.keys)
-                for fold in range(len(study.folds)) or [None]:
-                    self.names_of[point.point, fold] |= dict.fromkeys(study.sets_of(fold).items())
+            names = {name: self._add_set(study, name) for name in study.evaluations}
+            if study is self.study:
+                self.set_names = names
+
+    def _add_set(self, study: Study, name: str) -> str:
+        """Its name in MLflow. If any of its runs has other rows under that name, it gets part of its hash."""
+        rows = {
+            (point.point, fold): study.sets_of(fold)[name]
+            for point in study.points
+            for fold in range(len(study.folds)) or [None]
+        }
+        if any(self.sets_of[place].get(name, rows_hash) != rows_hash for place, rows_hash in rows.items()):
+            name = f"{name}_{study.evaluations[name][:6]}"
+        for place, rows_hash in rows.items():
+            self.sets_of[place][name] = rows_hash
+        return name
 
     def _evaluations(self, record: RunRecord) -> dict[str, str]:
-        """By name. Where studies gave one name to different rows, the later ones get part of their hash."""
-        named: dict[str, str] = {}
-        for name, rows_hash in self.names_of[record.point, record.fold]:
-            named[f"{name}_{rows_hash[:6]}" if name in named else name] = rows_hash
+        sets = self.sets_of[record.point, record.fold]
         return {
-            name: rows_hash for name, rows_hash in named.items() if self.store.metrics(record.key, rows_hash)
+            name: rows_hash for name, rows_hash in sets.items() if self.store.metrics(record.key, rows_hash)
         }
 
     def _metrics(self, record: RunRecord) -> dict[str, float]:
@@ -157,7 +168,8 @@ class StudyMirror:
         if self.study.folds:
             keys = [record.key for record in sorted(records, key=lambda record: record.fold or 0)]
             metrics |= {
-                f"{HELD_OUT}_{name}": value for name, value in results.evaluate(keys, HELD_OUT).items()
+                f"{self.set_names[HELD_OUT]}_{name}": value
+                for name, value in results.evaluate(keys, HELD_OUT).items()
             }
         return metrics
 

@@ -31,11 +31,12 @@ class StudyView:
             "variants": names,
         }
 
-    def columns(self) -> list[str]:
+    def columns(self, logged_as: str) -> list[str]:
+        """`logged_as` is the headline set's name in MLflow."""
         results, headline = self.results, self.results.headline
         names = [metric.name for metric in results.brief_metrics()]
         names[1:1] = condition_metrics(results, headline)[:MOST_CONDITIONS]
-        means = [safe_name(f"{headline}_{name}_mean") for name in names]
+        means = [safe_name(f"{logged_as}_{name}_mean") for name in names]
         return [f"tags.`{self.verdict}`", *(f"metrics.`{name}`" for name in [*means, "seeds"])]
 
     def _verdict(self, twins: list[Point]) -> str:

@@ -271,6 +271,12 @@ def test_rows_with_no_group_are_not_the_group_called_none(tmp_path):
         (list(range(40)), "a number to regress"),
         (["a", "b", "a;b"] * 9, "lists of labels"),
         ([["a"], ["a", "b"]] * 9, "lists of labels"),
+        ([0.5, 3.8, 2.25, "NA"] * 9, "a number to regress"),
+        (["5%", "12%", "80%"] * 9, "a number to regress"),
+        (["toxic", "clean", "toxic;insult"] * 9, "lists of labels"),
+        (["('a',)", "('a', 'b')"] * 9, "lists of labels"),
+        (["{a}", "{a, b}"] * 9, "lists of labels"),
+        (["+", "-", "0"] * 9, "--label \\+=plus --label -=minus"),
         (["a"] * 9, "has 1 classes"),
         ([f"c{number}" for number in range(1001)], "2 to 1,000"),
         (["a", "b"] * 20 + ["rare"], "too few rows \\('rare' has 1"),
@@ -280,6 +286,25 @@ def test_rows_with_no_group_are_not_the_group_called_none(tmp_path):
 def test_a_label_column_that_is_no_set_of_classes_is_refused(tmp_path, labels, message):
     with pytest.raises(InputError, match=message):
         DataRequest(CLASSIFY, str(table(tmp_path, enumerate(labels)))).read()
+
+
+@pytest.mark.parametrize(
+    ("labels", "given", "classes"),
+    [
+        (["+", "-", "0"], {"+": "plus", "-": "minus"}, ["0", "minus", "plus"]),
+        (["Arts", "Arts, crafts", "(not sure)"], {}, ["(not sure)", "Arts", "Arts, crafts"]),
+        (["1", "2", "3", "other"], {}, ["1", "2", "3", "other"]),
+    ],
+)
+def test_classes_that_only_resemble_those_are_read(tmp_path, labels, given, classes):
+    corpus = DataRequest(CLASSIFY, str(table(tmp_path, enumerate(labels * 20))), relabelled=given).read()
+    assert sorted(corpus.train["label"].unique()) == classes
+
+
+def test_a_misspelt_set_in_a_label_is_refused(tmp_path):
+    extra = {"fever": table(tmp_path, [["a", "positive"], ["b", "negative"]])}
+    with pytest.raises(InputError, match=r"set in --label 'fevr'.*fever"):
+        DataRequest(CLASSIFY, "generated", extra, relabelled={"fevr:positive": "negative"}).read()
 
 
 def test_a_class_that_only_an_evaluation_set_has_is_refused(tmp_path):
