@@ -65,7 +65,7 @@ def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[V
         units = first.results.units(evaluation)
         for side, match in matches.values():
             units = joined(units, side.results.units(match.name)[np.argsort(match.places)])
-        redraws = Redraws(first.results.rows[evaluation], units)
+        redraws = Redraws(first.results.rows[evaluation], units, first.results.copies(evaluation))
         twins = [label for label, (side, _) in matches.items() if side.readings()[0] == first.readings()[0]]
         family = {
             label: _contrast(first, evaluation, *matches[label], possible, redraws)

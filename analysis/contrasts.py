@@ -84,8 +84,10 @@ class Contrasts:
         return difference
 
     def _redraws(self) -> Redraws:
-        rows, units = self.results.rows[self.evaluation], self.results.units(self.evaluation)
-        return self.results.once(("redraws", self.evaluation), lambda: Redraws(rows, units))
+        results, name = self.results, self.evaluation
+        return results.once(
+            ("redraws", name), lambda: Redraws(results.rows[name], results.units(name), results.copies(name))
+        )
 
     def _measure(self, keys: Keys) -> Measured:
         runs = [[self.results.predictions(key, self.evaluation) for key in of_seed] for of_seed in keys]

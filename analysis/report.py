@@ -37,12 +37,6 @@ class Section:
     pictures: list[dict[str, Any]]
 
 
-def is_a_report(folder: Path) -> bool:
-    return all(
-        (folder / name).is_file() for name in ("index.html", "tables/settings.csv", "tables/settings.tex")
-    )
-
-
 def write_report(results: Results, folder: Path, metrics: Sequence[str] = ()) -> Path:
     """`metrics` are those of the main table. Returns the page's path."""
     for earlier in ("tables", "figures"):

@@ -63,12 +63,13 @@ def grid_edges(results: Results) -> Iterator[str]:
 
 
 def truncated_shares(results: Results) -> Iterator[tuple[str, float]]:
-    """Each set's inputs in words, with the largest share of any run. A released run has no such record."""
-    machines = results.machines
+    """Each set's inputs in words, with the largest share of a chosen run. A released run has none."""
+    machines, runs = results.machines, results.runs[results.runs["chosen"]]
     if "truncated_share" in machines:
-        yield "a run's training inputs", float(machines["truncated_share"].max())
+        lost = machines["key"].isin(set(results.runs["key"]) - set(runs["key"]))
+        yield "a run's training inputs", max(machines["truncated_share"][~lost], default=0.0)
     for name in results.study.sets:
-        shares = [of_run.get(name, 0.0) for of_run in results.runs.get("truncated_shares", ())]
+        shares = [of_run.get(name, 0.0) for of_run in runs.get("truncated_shares", ())]
         yield f"the inputs of {results.printed(name)}", max(shares, default=0.0)
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from analysis.metrics import Metric, evaluate
 from analysis.metrics.counts import Predicted
-from analysis.study import HELD_OUT, Study, plain_name
+from analysis.study import HELD_OUT, Study
 from analysis.units import copies_of
 
 Value = TypeVar("Value")
@@ -67,17 +67,7 @@ class Results:
         return self.print_as.get(name, name)
 
     def plain_name(self, source: str) -> str:
-        """Models that would share one keep enough of their paths to differ."""
-        name = plain_name(source)
-        models = dict.fromkeys(str(point.config["model"]) for point in self.study.points)
-        alike = [model.split("/") for model in models if plain_name(model) == name]
-        if len(alike) > 1 and (parts := source.split("/")) in alike:
-            endings = range(1, max(map(len, alike)) + 1)
-            shortest = next(
-                size for size in endings if len({tuple(each[-size:]) for each in alike}) == len(alike)
-            )
-            name = "/".join(parts[-shortest:])
-        return self.print_as.get(source, self.printed(name))
+        return self.print_as.get(source, self.printed(self.study.plain_name(source)))
 
     @cached_property
     def caveats(self) -> list[str]:

@@ -1,6 +1,7 @@
 """All that a report needs to know of a study, so that it needs none of the system's code."""
 
 import re
+from itertools import count
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
@@ -162,6 +163,14 @@ class Study(Part):
             return point.runs
         return [Slot(key=key, seed=seed) for key, seed in zip(point.keys, self.seeds, strict=True)]
 
+    def plain_name(self, source: str) -> str:
+        """Models that would share one keep enough of their paths to differ."""
+        alike = [model.split("/") for model in self.models if plain_name(model) == plain_name(source)]
+        if len(alike) < 2 or source not in self.models:
+            return plain_name(source)
+        size = next(size for size in count(1) if len({tuple(each[-size:]) for each in alike}) == len(alike))
+        return "/".join(source.split("/")[-size:])
+
     def sets_of(self, fold: int | None) -> dict[str, str]:
         return self.evaluations if fold is None else self.folds[fold]
 
@@ -222,6 +231,10 @@ class Study(Part):
     @property
     def is_tuned(self) -> bool:
         return any(point.tuned for point in self.points)
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(str(point.config["model"]) for point in self.points))
 
     @property
     def variants(self) -> list[str]:

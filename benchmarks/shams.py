@@ -30,7 +30,7 @@ def main() -> None:
     results, rng = results_of(Outcome(store, study)), np.random.default_rng(0)
     name, metrics = results.headline, results.metrics_on()
     seeds = [[results.predictions(key, name) for key in keys] for keys in results.scored()["keys"]]
-    redraws, half = Redraws(results.rows[name], results.units(name)), len(seeds) // 2
+    redraws, half = Redraws(results.rows[name], results.units(name), results.copies(name)), len(seeds) // 2
     plans = {
         "One comparison, 3 seeds": (2, Looks((3,))),
         f"One comparison, growing to {half}": (2, Looks.planned(3, half)),

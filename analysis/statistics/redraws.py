@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -21,10 +22,15 @@ ROWS_UNSEEN = -math.log(0.025)
 class Redraws:
     """A bootstrap within each condition. Rows of one unit, such as a premise, are drawn together."""
 
-    def __init__(self, rows: pd.DataFrame, units: np.ndarray | None = None) -> None:
+    def __init__(
+        self, rows: pd.DataFrame, units: np.ndarray | None = None, copies: np.ndarray | None = None
+    ) -> None:
+        """`copies` numbers the rows by their texts."""
         self.tally = Tally(rows)
         units = np.arange(len(rows)) if units is None else pd.factorize(units)[0]
-        self._rows, self._units = rows, units
+        self._rows = rows.filter(get_args(Trait)).assign(
+            unit=units, text=np.arange(len(rows)) if copies is None else copies
+        )
         self._shares: dict[tuple[Trait, ...], list[float]] = {}
         strata = pd.factorize(rows["condition"])[0][np.unique(units, return_index=True)[1]]
         draws, rng = int(np.clip(MOST_WEIGHTS // len(rows), FEWEST_DRAWS, DRAWS)), np.random.default_rng(0)
@@ -41,25 +47,26 @@ class Redraws:
 
     def unseen_share(self, metric: Metric) -> float:
         """Of the metric's range: what the few units that may differ by chance can move it by."""
-        whole = self._heaviest_shares(())[0]
+        whole = self._unseen_shares(())[0]
         if not metric.parts:
             return whole
-        shares = self._heaviest_shares(metric.parts.traits)
+        shares = self._unseen_shares(metric.parts.traits)
         return max(whole, max(shares) / (len(shares) if metric.parts.are_averaged else 1))
 
-    def _heaviest_shares(self, traits: tuple[Trait, ...]) -> list[float]:
-        """For each part of the rows, the share that its `ROWS_UNSEEN` largest units have."""
+    def _unseen_shares(self, traits: tuple[Trait, ...]) -> list[float]:
+        """For each part of the rows."""
         if traits not in self._shares:
-            keys = [self._rows[trait].to_numpy() for trait in traits if trait in self._rows]
-            parts = pd.Series(self._units).groupby(keys or np.zeros(len(self._units)), sort=False)
-            self._shares[traits] = [_heaviest_share(units.to_numpy()) for _, units in parts]
+            keys = [trait for trait in traits if trait in self._rows]
+            parts = [part for _, part in self._rows.groupby(keys, sort=False)] if keys else [self._rows]
+            self._shares[traits] = list(map(_unseen_share, parts))
         return self._shares[traits]
 
 
-def _heaviest_share(units: np.ndarray) -> float:
-    sizes = np.sort(np.unique(units, return_counts=True)[1])[::-1]
-    counted = np.clip(ROWS_UNSEEN - np.arange(len(sizes)), 0, 1)
-    return max(float(sizes @ counted) / len(units), ROWS_UNSEEN / len(sizes))
+def _unseen_share(rows: pd.DataFrame) -> float:
+    """Of the rows: that of `ROWS_UNSEEN` units or, if it is more, of as many of the most copied texts."""
+    copies = rows["text"].value_counts().to_numpy()
+    counted = np.clip(ROWS_UNSEEN - np.arange(len(copies)), 0, 1)
+    return max(ROWS_UNSEEN / rows["unit"].nunique(), float(copies @ counted) / len(rows))
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ from analysis.statistics.redraws import Measured, Redraws, contrast
 from analysis.units import copies_of
 
 
-def difference(rows, metric, wrong=()):
+def difference(rows, metric, wrong=(), units=None):
     """Of a flawless variant and one that is wrong on some texts, over three seeds."""
     rows = pd.DataFrame(rows, columns=["text", "label", "category"]).eval("condition = label")
-    redraws, labels = Redraws(rows, copies_of(rows[["text"]])), rows["label"].to_numpy()
+    copies, labels = copies_of(rows[["text"]]), rows["label"].to_numpy()
+    redraws = Redraws(rows, copies if units is None else units, copies)
     sides = [
         Measured(redraws, [[Predicted.of_all(answers)]] * 3, pooled=False).scores(metric)
         for answers in (labels, np.where(rows["text"].isin(wrong), "other", labels))
@@ -42,3 +43,11 @@ def test_a_few_much_copied_texts_make_no_verdict(metric, copied):
     texts = [f"copied {number}" for number in range(copied)]
     found = difference(single + [(text, "rare", "g") for text in texts] * 100, metric, wrong=texts)
     assert 20 < found.value < found.half_width()
+
+
+def test_a_large_unit_of_different_texts_is_no_copy():
+    rows = [(f"text {number}", "yes", "g") for number in range(600)]
+    one_author_and_many = np.arange(600).clip(max=399)
+    assert difference(rows, ACCURACY, units=one_author_and_many).half_width() == pytest.approx(
+        368.9 / 400, abs=0.01
+    )

@@ -10,6 +10,8 @@ from tests.support import ROOT
 from tests.tuner.commands import in_process
 from tests.tuner.pretend import Killed, plan_of, pretend
 from tests.tuner.without_ray import study
+from tuner.console.terminal import Terminal
+from tuner.running.dry_run import dry_run
 from tuner.store.merging import merge_stores
 from tuner.store.outcome import Outcome
 from tuner.store.results import OTHER_RUNS, results_of
@@ -93,6 +95,26 @@ def test_a_named_study_keeps_its_grown_seeds_under_a_margin_that_settles_it_soon
     )
 
 
+def test_a_grown_study_keeps_its_seeds_through_a_kill_and_costs_a_new_variants(tmp_path):
+    def noisy(run, _):
+        return 0.8 + (run.point.variant != "full") * (run.seed % 3 - 1) * 0.06
+
+    def seeds(done):
+        return {run["seed"] for run in done["runs"]}
+
+    named = {"name": "s", "out": tmp_path}
+    assert (
+        len(seeds(pretend(plan_of(**PAIR, **named, folds=2, max_seeds=9, tune={"epochs": [1, 2]}), noisy)))
+        == 9
+    )
+    estimate = dry_run(plan_of(**named, variants="no_focal"), Terminal()).summary.estimate
+    # Two values at three seeds, and then six more seeds, in each of two folds.
+    assert estimate.most.runs >= 2 * (2 * 3 + 6)
+    with pytest.raises(Killed):
+        pretend(plan_of(**named, margin=40, tune={"epochs": [3]}), noisy, most=2)
+    assert len(seeds(pretend(plan_of(**named), noisy))) == 9
+
+
 def test_every_round_says_why_its_runs_train_again(small, capsys):
     options = small | {"variants": "erm,balanced", "keep_models": "none", "set": {"learning_rate": 0.02}}
     study(**options | {"seeds": "1-3"}, tune={"epochs": [1, 2]})
@@ -116,5 +138,7 @@ def test_a_report_is_not_written_over_the_users_own_folder(small, tmp_path, caps
     own.write_text("mine")
     report = ["report", "--out", small["out"], "--output"]
     assert "no report" in in_process(capsys, *report, tmp_path, status=2).err and own.read_text() == "mine"
-    for _ in range(2):
-        in_process(capsys, *report, tmp_path / "new")
+    in_process(capsys, *report, tmp_path / "new")
+    # As an interrupt leaves it.
+    (tmp_path / "new" / "paper" / "index.html").unlink()
+    in_process(capsys, *report, tmp_path / "new")

@@ -179,6 +179,8 @@ def test_a_shallow_bias_model_is_searched_and_set_only_where_it_is_the_one(small
     assert "shallow_rows" in plan_of("search", **small, variants="poe").spaces.popitem()[1]
     on_pairs = {"system": "acda", "variants": "poe", "out": small["out"]}
     assert "shallow_rows" not in plan_of("search", **on_pairs).spaces[None]
+    with pytest.raises(InputError, match="shallow_rows has no effect in poe"):
+        plan_of("search", **on_pairs, fields="shallow_rows")
     with pytest.raises(InputError, match="--set bias_model=shallow"):
         checked_notes(plan_of(**on_pairs, tune={"shallow_rows": [100, 200]}))
 

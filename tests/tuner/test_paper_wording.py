@@ -61,6 +61,12 @@ def test_the_paper_tells_of_cut_inputs_tuned_values_and_a_set_with_no_groups(sma
     assert "cut up to" not in methods_paragraph(study(**options | {"name": "b"})["results"], Citations())
 
 
+def test_a_tuned_limit_that_lost_cuts_nothing(small):
+    results = study(**small, variants="erm", tune={"max_length": [128, 8]})["results"]
+    assert str(choices(results)["erm"]["max_length"]) == "128"
+    assert "were cut" not in " ".join(conclusion(results))
+
+
 def test_a_set_that_alone_is_cut_is_named(small, tmp_path):
     rows = pd.read_csv(small["data"] / "a.csv")
     rows.loc[:14, "text"] += " and so on" * 40
@@ -273,7 +279,7 @@ def test_a_text_with_two_labels_hides_no_run_that_predicts_one_class(small, tmp_
     assert constant.flag("any", "x") == "predicts one class"
 
 
-def test_the_table_of_encoders_tells_them_and_their_machines_apart(small, tmp_path):
+def test_the_table_of_encoders_tells_them_and_their_machines_apart(small, tmp_path, capsys):
     models = [tmp_path / name / "final" for name in ("one", "two")]
     for depth, folder in enumerate(models, start=1):
         folder.mkdir(parents=True)
@@ -282,6 +288,8 @@ def test_the_table_of_encoders_tells_them_and_their_machines_apart(small, tmp_pa
     table = models_table(replace(results, machines=results.machines.assign(device=["cpu", "cuda"])))
     assert [row[0] for row in table.rows] == ["one/final", "two/final"]
     assert "different devices" in " ".join(table.notes)
+    in_process(capsys, "report", "--out", small["out"], "--print-as", "one/final=Shallow")
+    assert "| Shallow |" in next(small["out"].glob("reports/*/tables/models.md")).read_text()
 
 
 @pytest.mark.parametrize(

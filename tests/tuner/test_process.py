@@ -29,8 +29,10 @@ from tests.tuner.commands import (
     wait_for,
 )
 from tests.tuner.without_ray import study
+from tuner.console.terminal import Terminal
 from tuner.store.store import Store
 from tuner.tracking.links import view_key
+from tuner.tracking.mirror import Mirror
 
 pytestmark = pytest.mark.slow
 ONE_RUN = ["ablate", "--system", "classify", "--variants", "erm", "--seeds", "1"]
@@ -196,11 +198,17 @@ def test_the_link_opens_the_variants_of_a_store_that_has_moved(baselines, tmp_pa
 
 
 def test_each_view_has_its_own_rows_where_two_studies_gave_one_name_to_different_ones(small):
-    studies = {
-        name: study(**small, variants=variants, name=name, eval={"ood": small["data"] / file})
-        for name, variants, file in (("a", "erm", "a.csv"), ("b", "erm,balanced", "validation.csv"))
-    }
-    run("sync", "--out", small["out"])
+    def scored(name, variants, file):
+        sets = {"eval": {"ood": small["data"] / file}} if file else {}
+        done = study(**small, variants=variants, name=name, **sets)
+        store = Store(small["out"])
+        with Mirror(store, Terminal()) as mirror:
+            assert mirror.write([store.study(name)])
+        return done
+
+    # The older study gains its set after the newer one has used the name.
+    scored("a", "erm", None)
+    studies = {"b": scored("b", "erm,balanced", "validation.csv"), "a": scored("a", "erm", "a.csv")}
     client, runs = mlflow_runs(small["out"], "classify")
     parents, views = (
         {run.info.run_name: run for run in runs["config"]},

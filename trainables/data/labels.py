@@ -77,8 +77,16 @@ def classes_of(table: RawTable, cells: pd.Series, hints: SetHints, fewest: int) 
             [f"{table.source} has the labels + and -, and - usually means no label."],
             ["--label +=plus", "--label -=minus"],
         )
-    if cause := _why_no_classes(classes, int(counts.sum()), fewest):
-        raise InputError(f"{table.source}: the {cells.name} column {cause}")
+    column = f"{table.source}: the {cells.name} column"
+    is_vouched_for = any(key == key_of(name) != NO_LABEL for key, name in given.items())
+    if not is_vouched_for and (cause := _why_no_classes(classes, int(counts.sum()))):
+        vouching = hints.option("label", classes[0], classes[0])
+        raise InputError(f"{column} {cause} If each value is one class after all, say so with {vouching}.")
+    if not fewest <= len(classes) <= MOST_CLASSES:
+        raise InputError(
+            f"{column} has {len(classes):,} classes ({listed(classes[:3])}), and {fewest} to "
+            f"{MOST_CLASSES:,} are needed."
+        )
     return classes
 
 
@@ -130,7 +138,7 @@ def _is_a_list(name: str, classes: set[str]) -> bool:
     return len(parts) > 1 and (any if re.search("[;|]", name) else all)(part in classes for part in parts)
 
 
-def _why_no_classes(classes: list[str], rows: int, fewest: int) -> str | None:
+def _why_no_classes(classes: list[str], rows: int) -> str | None:
     keys = set(map(str.lower, classes))
     if lists := [name for name in classes if _is_a_list(name, keys)]:
         return f"holds lists of labels, such as {lists[0]!r}. Give each row one label."
@@ -141,12 +149,6 @@ def _why_no_classes(classes: list[str], rows: int, fewest: int) -> str | None:
         if not is_whole or len(classes) > max(MOST_NUMBERS, rows / FEWEST_ROWS_EACH):
             return (
                 f"looks like a number to regress: it has {len(classes):,} values, such as "
-                f"{listed(classes[:3])}. Only classes are learned here. Put the numbers into bins, or name "
-                "them with --label VALUE=CLASS."
+                f"{listed(classes[:3])}. Only classes are learned here. Put the numbers into bins."
             )
-    if not fewest <= len(classes) <= MOST_CLASSES:
-        return (
-            f"has {len(classes):,} classes ({listed(classes[:3])}), and {fewest} to {MOST_CLASSES:,} are "
-            "needed."
-        )
     return None

@@ -6,7 +6,6 @@ from typing import Any
 
 from rich.filesize import decimal
 
-from analysis.study import plain_name
 from analysis.table import Table
 from search_spaces.errors import InputError, unknown
 from tuner.commands.catalogue import ReportOptions, StatusOptions
@@ -15,6 +14,9 @@ from tuner.store.outcome import STATUSES, Outcome
 from tuner.store.pruning import keys_of, size_of
 from tuner.store.records import StudyRecord
 from tuner.store.store import Store
+
+# Written first, so that a report that was interrupted is known for ours too.
+REPORT_MARK = ".debias-tune-report"
 
 
 def status(options: StatusOptions) -> int:
@@ -48,7 +50,7 @@ def status(options: StatusOptions) -> int:
 
 
 def report(options: ReportOptions) -> int:
-    from analysis.report import is_a_report, write_report
+    from analysis.report import write_report
     from tuner.store.results import results_of
 
     store, reference = Store.existing(options.out), options.reference
@@ -67,8 +69,10 @@ def report(options: ReportOptions) -> int:
             Terminal().warn(f"No set of {study.name} has {', '.join(lacking)}.")
         folder = options.output / study.name if options.output else store.derived.report(study.name)
         try:
-            if options.output and any(folder.glob("*")) and not is_a_report(folder):
+            if options.output and any(folder.glob("*")) and not (folder / REPORT_MARK).exists():
                 raise InputError(f"{folder} has files that are no report. Give --output another.")
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / REPORT_MARK).touch()
             page = write_report(replace(results, print_as=options.print_as), folder, options.metrics)
         except OSError as error:
             raise InputError(
@@ -83,11 +87,12 @@ def report(options: ReportOptions) -> int:
 
 def _check_names(options: ReportOptions, studies: list[StudyRecord]) -> None:
     metrics = dict.fromkeys(metric.name for study in studies for metric in study.metrics)
-    sources = [
-        name for s in studies for name in (s.data, *(str(point.config["model"]) for point in s.points))
-    ]
+    sources = [(s, name) for s in studies for name in (s.data, *s.models)]
     names = dict.fromkeys(
-        [*(name for s in studies for name in (*s.variants, *s.sets)), *sources, *map(plain_name, sources)]
+        [
+            *(name for s in studies for name in (*s.variants, *s.sets)),
+            *(name for s, source in sources for name in (source, s.plain_name(source))),
+        ]
     )
     for kind, given, known in (
         ("metric", options.metrics, metrics),

@@ -35,7 +35,7 @@ def check_baselines(points: Sequence[Point], layout: Layout, data: Fingerprints)
         if bias_model == "second_text" and config.bias_model is None and config.shapes_a_shallow_model:
             raise InputError(
                 f"On pairs, the bias model of {point.variant} is second_text, which has no shallow_rows or "
-                "shallow_epochs. Give --set bias_model=shallow."
+                "shallow_epochs. Give --set bias_model=shallow, or a variant of your own that names it."
             )
         if config.card.refits:
             _check_refit(point.variant, data)

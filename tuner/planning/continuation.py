@@ -29,6 +29,20 @@ def check_continuation(plan: Plan) -> None:
             _refuse(earlier, list(dict.fromkeys(_lost(plan, earlier))))
 
 
+def seeds_reached(plan: Plan) -> dict[str, dict[str, int]]:
+    """By model and variant, the most seeds that a named study that grows has had."""
+    if not (earlier := plan.store.study(plan.name) if plan.options.name and plan.looks.seeds else None):
+        return {}
+    reached = {model: dict(counts) for model, counts in earlier.earlier_seeds.items()}
+    for point in earlier.points:
+        counts, seeds = (
+            reached.setdefault(str(point.config["model"]), {}),
+            {s.seed for s in earlier.slots(point)},
+        )
+        counts[point.variant] = max(counts.get(point.variant, 0), len(seeds))
+    return reached
+
+
 def _other_question(
     kind: Kind, options: StudyOptions, earlier: StudyRecord, before: StudyOptions
 ) -> Iterator[str]:

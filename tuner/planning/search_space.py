@@ -3,7 +3,7 @@
 from typing import Any
 
 from search_spaces import InputError, Layout, Range
-from search_spaces.baselines import BIAS_FIELDS, baseline_of
+from search_spaces.baselines import BIAS_FIELDS, FIELDS, baseline_of
 from search_spaces.errors import unknown
 from tuner.planning.grid import Grid
 
@@ -34,6 +34,10 @@ def search_space(grid: Grid, model: str | None, layout: Layout) -> Space:
         }
         if baseline.bias_model_for(layout) != "shallow":
             own = {name: choices for name, choices in own.items() if name not in BIAS_FIELDS}
+        if idle := FIELDS.intersection(options.fields, system.optional_ranges) - own.keys():
+            raise InputError(
+                f"{min(idle)} has no effect in {baseline.method} as it is set, so it cannot be searched."
+            )
         space = {name: choices for name, choices in (space | own).items() if name not in start.inert_fields()}
     if options.fields:
         known = space | dict(system.optional_ranges)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from analysis.effects import effects_by
 from analysis.findings import Finding
 from analysis.verdicts import verdicts_by
+from tuner.planning.continuation import seeds_reached
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Point, Run
 from tuner.protocols.progress import Progress
@@ -20,8 +21,7 @@ class GrowingSeeds:
         self.inner, self.plan, self.looks, self.first = inner, plan, plan.looks, plan.options.seeds
         self.added = range(max(self.first) + 1, max(self.first) + 1 + self.looks.seeds[-1] - len(self.first))
         # A named study keeps the seeds that it has reached, even if a new margin or set would stop it sooner.
-        earlier = plan.store.study(plan.name) if plan.options.name else None
-        self._reached = earlier.seeds_reached if earlier else {}
+        self._reached = seeds_reached(plan)
         # By the runs' keys, so that no look is worked out twice.
         self._open: dict[tuple[str, ...], set[Row]] = {}
 
@@ -36,17 +36,24 @@ class GrowingSeeds:
 
         def still_open(seeds: dict[Row, int]) -> set[Row]:
             runs = start.runs + self._further(start.runs, seeds)
-            behind = {row for row, count in seeds.items() if count < self._reached.get(row, 0)}
+            behind = {
+                row for row, count in seeds.items() if count < self._reached.get(row[0], {}).get(row[1], 0)
+            }
             return behind | (self._open_among(runs, progress) if progress.have_ended(runs) else set())
 
         seeds = self.looks.grow(dict.fromkeys(run.point.row for run in start.runs), still_open)
         further, most = self._further(start.runs, seeds), max(seeds.values())
         if progress.have_ended(start.runs + further):
             return replace(start, runs=start.runs + further)
-        growing = {row: self.looks.seeds[-1] for row, reached in seeds.items() if reached == most}
+        # Beside rows that kept their seeds, one with fewer may not have been judged yet.
+        growing = {
+            row: self.looks.seeds[-1] for row, count in seeds.items() if count == most or self._reached
+        }
         wanted, news = set(further), list(start.news)
-        if most > self.looks.seeds[0]:
-            news.append(f"Growing to {most} seeds: {', '.join(dict.fromkeys(name for _, name in growing))}")
+        gaining = {run.point.row for run in further if not progress.have_ended([run])}
+        for count in sorted({seeds[row] for row in gaining} - {self.looks.seeds[0]}):
+            names = dict.fromkeys(row[1] for row in seeds if row in gaining and seeds[row] == count)
+            news.append(f"Growing to {count} seeds: {', '.join(names)}")
         possible = [run for run in self._further(start.runs, growing) if run not in wanted]
         return replace(start, runs=start.runs + further, possible=possible, news=news)
 

@@ -9,7 +9,7 @@ from search_spaces import InputError
 from tuner.execution.cluster import Cluster
 from tuner.execution.executor import Executor
 from tuner.listener import Listener
-from tuner.planning.continuation import check_continuation
+from tuner.planning.continuation import check_continuation, seeds_reached
 from tuner.planning.describing import describe
 from tuner.planning.inputs import DataChanged
 from tuner.planning.plan import Plan
@@ -141,6 +141,7 @@ class _Loop:
                 "cautions": second_chances(study, self.store),
                 "earlier_budgets": earlier_budgets(study, self.store),
                 "earlier_grids": earlier_grids(study, self.store),
+                "earlier_seeds": seeds_reached(self.plan),
             }
         )
 

@@ -79,6 +79,8 @@ class StudyRecord(Study, Versioned):
     earlier_budgets: list[int] = []
     # How often it was judged with fewer values to tune.
     earlier_grids: int = 0
+    # By model and variant, the most seeds that a growing study had before this command.
+    earlier_seeds: dict[str, dict[str, int]] = {}
     # Of its runs' metrics when it ended. Its choices and `own_figures` were worked out from those runs.
     figures_digest: str | None = None
 
@@ -100,15 +102,6 @@ class StudyRecord(Study, Versioned):
         """The VARIANT of `STUDY:VARIANT`, which may be left out."""
         if name and name not in self.variants:
             raise unknown(f"variant of {self.name}", name, self.variants)
-
-    @property
-    def seeds_reached(self) -> dict[tuple[str, str], int]:
-        """By model and variant."""
-        seeds: dict[tuple[str, str], set[int]] = {}
-        for point in self.points:
-            row = str(point.config["model"]), point.variant
-            seeds.setdefault(row, set()).update(slot.seed for slot in self.slots(point))
-        return {row: len(found) for row, found in seeds.items()}
 
     @property
     def wants_every_model(self) -> bool:

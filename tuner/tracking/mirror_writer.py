@@ -34,12 +34,16 @@ def main(root: Path) -> None:
         mirrors: dict[str, StudyMirror] = {}
         for line in sys.stdin:
             busy, message = True, json.loads(line)
-            if message["study"] not in mirrors:
-                mirrors = {message["study"]: StudyMirror(client, store, message["study"])}
+            name = message["study"]
+            if name not in mirrors:
+                mirrors = {name: StudyMirror(client, store, name)}
             if "key" in message:
-                mirrors[message["study"]].write_run(message["key"])
+                mirrors[name].write_run(message["key"])
             else:
-                mirrors[message["study"]].write_all()
+                for other in (renamed := mirrors[name].renamed_studies()):
+                    StudyMirror(client, store, other).write_all()
+                # A mirror remembers what MLflow has, which those have changed.
+                (StudyMirror(client, store, name) if renamed else mirrors[name]).write_all()
             busy = False
             if stopping.is_set():
                 sys.exit(1)

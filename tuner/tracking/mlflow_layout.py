@@ -9,7 +9,8 @@ from mlflow import MlflowClient
 
 from analysis.report import write_report
 from analysis.results import Results
-from analysis.study import HELD_OUT, Point, Study
+from analysis.study import HELD_OUT, Point
+from trainables.files import digest
 from tuner.store.outcome import STATUSES, Outcome, figures_of, point_label
 from tuner.store.records import RunRecord
 from tuner.store.results import completed, results_of
@@ -17,6 +18,7 @@ from tuner.store.store import Store
 from tuner.tracking.links import view_key
 from tuner.tracking.mirror import named_experiment
 from tuner.tracking.mlflow_client import PARENT_TAG, Experiment
+from tuner.tracking.set_names import SetNames
 from tuner.tracking.view import StudyView
 
 LONGEST_TAG = 5_000
@@ -60,6 +62,14 @@ class StudyMirror:
                     self.store.predictions_file(key, rows_hash), artifacts / "predictions" / f"{name}.jsonl"
                 )
 
+    def renamed_studies(self) -> list[str]:
+        """Those whose views still have a name that this study has put in dispute."""
+        self._load()
+        is_mirrored = self.store.derived.is_mirrored
+        return sorted(
+            name for name in self.sets.rivals[self.name] if not is_mirrored(self._names_receipt(name))
+        )
+
     def write_all(self) -> None:
         self._load()
         study, outcome = self.study, Outcome(self.store, self.study)
@@ -77,8 +87,11 @@ class StudyMirror:
         # Variants that are one run share a parent.
         for point in {point.point: point for point in reversed(study.points)}.values():
             self._write_parent(point, results, view.tags(point))
-        self.experiment.save_view(view.key, view.search, view.columns(self.set_names[results.headline]))
+        self.experiment.save_view(
+            view.key, view.search, view.columns(self.sets.of[self.name][results.headline])
+        )
         self.store.derived.note_experiment(self.name, self.experiment.id)
+        self.store.derived.note_mirrored(self._names_receipt(self.name), self.name)
         state = [
             study.reference,
             study.margin,
@@ -124,29 +137,15 @@ class StudyMirror:
         self.points = {key: point for point in reversed(self.study.points) for key in point.keys}
         # Studies share runs, so a parent's seeds and a run's evaluation sets come from all of them.
         self.keys_of: dict[str, set[str]] = defaultdict(set)
-        self.sets_of: dict[tuple[str, int | None], dict[str, str]] = defaultdict(dict)
-        for study in sorted(studies, key=lambda study: study.created):
-            for point in study.points:
-                self.keys_of[point.point].update(point.keys)
-            names = {name: self._add_set(study, name) for name in study.evaluations}
-            if study is self.study:
-                self.set_names = names
+        for point in (point for study in studies for point in study.points):
+            self.keys_of[point.point].update(point.keys)
+        self.sets = SetNames(studies)
 
-    def _add_set(self, study: Study, name: str) -> str:
-        """Its name in MLflow. If any of its runs has other rows under that name, it gets part of its hash."""
-        rows = {
-            (point.point, fold): study.sets_of(fold)[name]
-            for point in study.points
-            for fold in range(len(study.folds)) or [None]
-        }
-        if any(self.sets_of[place].get(name, rows_hash) != rows_hash for place, rows_hash in rows.items()):
-            name = f"{name}_{study.evaluations[name][:6]}"
-        for place, rows_hash in rows.items():
-            self.sets_of[place][name] = rows_hash
-        return name
+    def _names_receipt(self, study: str) -> str:
+        return digest(["set names", study, self.sets.of[study]])
 
     def _evaluations(self, record: RunRecord) -> dict[str, str]:
-        sets = self.sets_of[record.point, record.fold]
+        sets = self.sets.rows[record.point, record.fold]
         return {
             name: rows_hash for name, rows_hash in sets.items() if self.store.metrics(record.key, rows_hash)
         }
@@ -167,10 +166,11 @@ class StudyMirror:
         metrics = pd.DataFrame(map(self._metrics, records)).mean().to_dict()
         if self.study.folds:
             keys = [record.key for record in sorted(records, key=lambda record: record.fold or 0)]
-            metrics |= {
-                f"{self.set_names[HELD_OUT]}_{name}": value
-                for name, value in results.evaluate(keys, HELD_OUT).items()
-            }
+            logged_as, pooled = self.sets.of[self.name][HELD_OUT], results.evaluate(keys, HELD_OUT)
+            if logged_as != HELD_OUT:
+                # Under the plain name, the folds' mean must not take the place of their pooled figure.
+                metrics = {name: metrics[name] for name in metrics if not name.startswith(f"{HELD_OUT}_")}
+            metrics |= {f"{logged_as}_{name}": value for name, value in pooled.items()}
         return metrics
 
     def _parent(self, point: Point) -> str:

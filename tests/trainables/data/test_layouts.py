@@ -271,7 +271,7 @@ def test_rows_with_no_group_are_not_the_group_called_none(tmp_path):
         (list(range(40)), "a number to regress"),
         (["a", "b", "a;b"] * 9, "lists of labels"),
         ([["a"], ["a", "b"]] * 9, "lists of labels"),
-        ([0.5, 3.8, 2.25, "NA"] * 9, "a number to regress"),
+        ([0.5, 3.8, 2.25, "NA"] * 9, "a number to regress.*--label train:0.5=0.5"),
         (["5%", "12%", "80%"] * 9, "a number to regress"),
         (["toxic", "clean", "toxic;insult"] * 9, "lists of labels"),
         (["('a',)", "('a', 'b')"] * 9, "lists of labels"),
@@ -293,6 +293,8 @@ def test_a_label_column_that_is_no_set_of_classes_is_refused(tmp_path, labels, m
     [
         (["+", "-", "0"], {"+": "plus", "-": "minus"}, ["0", "minus", "plus"]),
         (["Arts", "Arts, crafts", "(not sure)"], {}, ["(not sure)", "Arts", "Arts, crafts"]),
+        (["News", "News|World"], {"News": "News"}, ["News", "News|World"]),
+        (["401.9", "250.01", "428.3"], {"401.9": "401.9"}, ["250.01", "401.9", "428.3"]),
         (["1", "2", "3", "other"], {}, ["1", "2", "3", "other"]),
     ],
 )
