@@ -15,12 +15,14 @@ def ranked_runs(results: Results) -> pd.DataFrame:
     merits = runs["validation_merit"]
     if merits.isna().any():
         # A released study has none stored, and those of runs that have changed are not used.
-        objective, primary = results.study.objective, results.metrics[0]
-        if objective.name in figures:
-            merits = runs["key"].map(figures[objective.name]) * (
-                -1 if objective.direction == "minimize" else 1
-            )
-        else:
-            merits = runs["key"].map(figures[primary.name]).map(primary.merit)
+        merits = runs["key"].map(_merits(results, figures))
     ranked = runs.assign(merit=merits, accuracy=runs["key"].map(figures["accuracy"]))
     return ranked.sort_values(["merit", "accuracy", "kept_model"], ascending=False, kind="stable")
+
+
+def _merits(results: Results, figures: pd.DataFrame) -> pd.Series:
+    """By the objective or, where that needs the system's code, by the primary metric."""
+    objective, primary = results.study.objective, results.metrics[0]
+    if objective.name not in figures:
+        return figures[primary.name].map(primary.merit)
+    return -figures[objective.name] if objective.direction == "minimize" else figures[objective.name]

@@ -37,6 +37,7 @@ from tuner.tracking.mirror import Mirror
 pytestmark = pytest.mark.slow
 ONE_RUN = ["ablate", "--system", "classify", "--variants", "erm", "--seeds", "1"]
 LONG = [*ONE_RUN, "--set", "epochs=12"]
+MUTE_HUB = {"HF_ENDPOINT": "http://{}", "HF_HUB_OFFLINE": "0"}
 NAME = "50%_of R&D"
 
 
@@ -89,12 +90,8 @@ def mute_server():
 @pytest.mark.parametrize(
     ("arguments", "variables", "awaited"),
     [
-        (
-            ["--model", "some/model"],
-            {"HF_ENDPOINT": "http://{}", "HF_HUB_OFFLINE": "0"},
-            "the model some/model",
-        ),
-        (["--data", "some/set"], {"HF_ENDPOINT": "http://{}", "HF_HUB_OFFLINE": "0"}, "the data, some/set"),
+        (["--model", "some/model"], MUTE_HUB, "the model some/model"),
+        (["--data", "some/set"], MUTE_HUB, "the data, some/set"),
         ([], {"MLFLOW_TRACKING_URI": "http://{}"}, "the tracking server http://127.0.0.1"),
         (["--address", "{}"], {"RAY_AUTH_MODE": "disabled"}, "the Ray cluster at 127.0.0.1"),
         (
@@ -102,12 +99,16 @@ def mute_server():
             {"AWS_EC2_METADATA_DISABLED": "true"},
             "the storage s3://bucket/x",
         ),
+        (["augment", "--data", "some/set"], MUTE_HUB, "the data, some/set"),
+        (["check", "--device", "cpu", "--model", "some/model"], MUTE_HUB, "some/model"),
     ],
-    ids=["model", "data", "tracking", "cluster", "storage"],
+    ids=["model", "data", "tracking", "cluster", "storage", "augment", "check"],
 )
 def test_a_wait_for_a_mute_server_says_what_is_awaited(tmp_path, arguments, variables, awaited):
+    if not arguments or arguments[0].startswith("--"):
+        arguments = [*ONE_RUN, *arguments, "--out", str(tmp_path)]
     with mute_server() as address:
-        command = command_line(*ONE_RUN, *(word.format(address) for word in arguments), "--out", tmp_path)
+        command = command_line(*(word.format(address) for word in arguments))
         with running(
             command, tmp_path / "log", **{name: value.format(address) for name, value in variables.items()}
         ) as study:

@@ -35,10 +35,8 @@ def seeds_reached(plan: Plan) -> dict[str, dict[str, int]]:
         return {}
     reached = {model: dict(counts) for model, counts in earlier.earlier_seeds.items()}
     for point in earlier.points:
-        counts, seeds = (
-            reached.setdefault(str(point.config["model"]), {}),
-            {s.seed for s in earlier.slots(point)},
-        )
+        counts = reached.setdefault(str(point.config["model"]), {})
+        seeds = {slot.seed for slot in earlier.slots(point)}
         counts[point.variant] = max(counts.get(point.variant, 0), len(seeds))
     return reached
 
