@@ -17,7 +17,8 @@ def ranked_runs(results: Results) -> pd.DataFrame:
         # A released study has none stored, and those of runs that have changed are not used.
         merits = runs["key"].map(_merits(results, figures))
     ranked = runs.assign(merit=merits, accuracy=runs["key"].map(figures["accuracy"]))
-    return ranked.sort_values(["merit", "accuracy", "kept_model"], ascending=False, kind="stable")
+    ranked["is_kept"] = ranked["kept_model"] != ""
+    return ranked.sort_values(["merit", "accuracy", "is_kept"], ascending=False, kind="stable")
 
 
 def _merits(results: Results, figures: pd.DataFrame) -> pd.Series:

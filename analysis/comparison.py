@@ -190,7 +190,11 @@ def _contrast(
     if first.results.study.is_tuned or side.results.study.is_tuned:
         second = read(1)
         found = {name: replace(found[name], cross_fitted=second.get(name)) for name in found}
-    return Contrast(len(seeds), found)
+    unlearnt = tuple(
+        each.results.learnt_nothing([key for runs in keys[0].values() for key in runs], name)
+        for each, keys, name in ((first, ours, evaluation), (side, theirs, match.name))
+    )
+    return Contrast(len(seeds), found, unlearnt=unlearnt)
 
 
 def _difference(sides: Sequence[Measured], metric: Metric, redraws: Redraws) -> Difference | None:

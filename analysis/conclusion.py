@@ -7,15 +7,17 @@ import pandas as pd
 
 from analysis.best_runs import ranked_runs
 from analysis.cells import in_words, metric_name, reference_shown, shown, signed, sized, some_in_words
+from analysis.contrasts import Contrasts
 from analysis.effects import effects
-from analysis.findings import NO_VERDICT, SAME_RUN, Finding
+from analysis.findings import LEARNT_NOTHING, NO_VERDICT, SAME_RUN, Finding
 from analysis.reservations import reservations
-from analysis.results import Results
+from analysis.results import NEAR_CHANCE, ONE_CLASS, Results
 from analysis.statistics.judging import BETTER, EQUIVALENT, OPEN, WORSE
 from analysis.study import VALIDATION, Study
 from analysis.verdicts import Verdict, verdicts
 
-FLAGS = {"near chance": "is near chance", "predicts one class": "predicts one class"}
+FLAGS = {NEAR_CHANCE: "is near chance", ONE_CLASS: "predicts one class"}
+NONE_IS_FIT = "No model is fit to use."
 FOLDS_ADVISED, SEEDS_ADVISED = 5, 3
 
 
@@ -40,6 +42,15 @@ def conclusion(results: Results) -> list[str]:
     ]
 
 
+def unfitness(results: Results, key: str) -> str:
+    """Why a run's model should not be used, or ""."""
+    ranked = ranked_runs(results)
+    if key not in set(ranked["key"]) or not (flag := results.flag(key, VALIDATION)):
+        return ""
+    of_all = f"{NONE_IS_FIT} " if results.flag(ranked["key"].iloc[0], VALIDATION) else ""
+    return f"{of_all}This one {FLAGS[flag]} on validation, in the study {results.study.name}."
+
+
 def _answer(results: Results, opening: str) -> Iterator[str]:
     study, found = results.study, _primary(results, results.headline)
     if not found:
@@ -50,6 +61,7 @@ def _answer(results: Results, opening: str) -> Iterator[str]:
             why = f"Only the study's command can compute {metric_name(study.metric)}"
         yield f"{why}, so there is no verdict."
         return
+    yield from _alike(results)
     if len(study.seeds) == 1 and not study.looks:
         yield "One seed cannot tell a difference from noise, so there is no verdict."
         return
@@ -77,6 +89,23 @@ def _answer(results: Results, opening: str) -> Iterator[str]:
                 yield f"So, beside the other parts, {in_words(removed)} {verbs[len(removed) > 1]}."
     if results.headline == VALIDATION and study.chose_settings:
         yield "Settings were chosen on these very rows, so these verdicts are optimistic."
+
+
+def _alike(results: Results) -> Iterator[str]:
+    """Where settings that differ change no prediction, the code may pass over them."""
+    contrasts, firsts = Contrasts(results, results.headline, []), dict[str, list[str]]()
+    for variant in sorted(contrasts.keys, key=lambda variant: variant != results.study.reference):
+        first = next((other for other in firsts if contrasts.predict_the_same(variant, other)), None)
+        if first is None:
+            firsts[variant] = []
+        elif not any(contrasts.are_the_same_run(variant, other) for other in (first, *firsts[first])):
+            firsts[first].append(variant)
+    for first, others in firsts.items():
+        if names := [shown(results, variant) for variant in others]:
+            yield (
+                f"{some_in_words(names)} {'make' if len(names) > 1 else 'makes'} the same predictions as "
+                f"{shown(results, first)} on every row, though the settings differ."
+            )
 
 
 def _by_verdict(found: Sequence[tuple[str, Finding]], study: Study, titles: dict[str, str]) -> Iterator[str]:
@@ -113,6 +142,12 @@ def _settling(results: Results, models: Sequence[Results]) -> Iterator[str]:
     if found and len(study.seeds) == 1 and not study.looks:
         changes["--seeds"] = f"{study.seeds[0]}-{study.seeds[0] + SEEDS_ADVISED - 1}"
     elif not (still_open := [verdict for verdict in found if verdict.verdict == OPEN]):
+        return
+    elif all(verdict.advice.endswith(LEARNT_NOTHING) for verdict in still_open):
+        yield (
+            "The runs learnt nothing, so more seeds cannot help. Check the labels, and try more epochs, "
+            "another learning_rate or a larger model."
+        )
         return
     elif study.kind != "search":
         if budgets := [verdict.max_seeds for verdict in still_open if verdict.max_seeds]:
@@ -152,12 +187,11 @@ def _model_to_use(results: Results) -> Iterator[str]:
     if doubts := list(_doubts(part, run)):
         why += f", though {in_words(doubts)}"
     if flag := results.flag(run["key"], VALIDATION):
-        yield f"No model is fit to use. Even {named(run)}, {why}, {FLAGS[flag]} on validation:"
+        yield f"{NONE_IS_FIT} Even {named(run)}, {why}, {FLAGS[flag]} on validation:"
     else:
         yield f"The model to use is {named(run)}, {why}:"
-    hints = [word for name, header in study.text_headers.items() for word in ("--column", f"{name}={header}")]
     yield Command(
-        shlex.join(["debias-tune", "predict", run["kept_model"], "FILE", *hints, "--output", "labels.json"])
+        shlex.join(["debias-tune", "predict", run["kept_model"], "FILE", "--output", "labels.json"])
     )
 
 

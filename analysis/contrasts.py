@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from analysis.cross_fitting import SeedKeys, cross_fitted_keys
 from analysis.metrics import Metric
 from analysis.results import Results, figures_name
@@ -22,6 +24,8 @@ class Contrast:
     differences: dict[str, Difference]
     # A difference of differences, which can reach twice a metric's range.
     is_interaction: bool = False
+    # For each variant in it, whether its runs learnt nothing.
+    unlearnt: tuple[bool, ...] = ()
 
 
 class Contrasts:
@@ -41,6 +45,16 @@ class Contrasts:
         ours, theirs = self.keys.get(one, {}), self.keys.get(other, {})
         return any(keys == theirs.get(seed) for seed, keys in ours.items())
 
+    def predict_the_same(self, one: str, other: str) -> bool:
+        """For every row of every set, at each seed that both have."""
+        predicted, seeds = self.results.predictions, self._common_seeds([one, other])
+        return bool(seeds) and all(
+            np.array_equal(predicted(ours, name).labels, predicted(theirs, name).labels)
+            for seed in seeds
+            for ours, theirs in zip(self.keys[one][seed], self.keys[other][seed], strict=True)
+            for name in self.results.study.sets
+        )
+
     def of(self, weights: Mapping[str, float], is_interaction: bool = False) -> Contrast:
         seeds = self._common_seeds(list(weights))
         if len(seeds) < 2:
@@ -51,7 +65,9 @@ class Contrasts:
             fair = [seed for seed in seeds if all(seed in keys[variant] for variant in weights)]
             second = self._differences(weights, keys, fair) if len(fair) > 1 else {}
             found = {name: replace(found[name], cross_fitted=second.get(name)) for name in found}
-        return Contrast(len(seeds), found, is_interaction)
+        runs = [[key for seed in seeds for key in self.keys[variant][seed]] for variant in weights]
+        unlearnt = tuple(self.results.learnt_nothing(keys, self.evaluation) for keys in runs)
+        return Contrast(len(seeds), found, is_interaction, unlearnt)
 
     def _differences(
         self, weights: Mapping[str, float], keys: SeedKeys, seeds: list[int]

@@ -1,16 +1,19 @@
 """Turns a family of contrasts into findings: an interval, a verdict, and what would settle an open one."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from analysis.contrasts import Contrast
 from analysis.metrics import Metric
 from analysis.results import Results
-from analysis.statistics.judging import OPEN, Judgement, judge
+from analysis.statistics.judging import EQUIVALENT, OPEN, Judgement, judge
 from analysis.statistics.looks import Looks
 from analysis.study import VALIDATION, Study
 
-NO_VERDICT, SAME_RUN = "no verdict", "same run"
+NO_VERDICT, SAME_RUN, SAME_PREDICTIONS = "no verdict", "same run", "same predictions"
+# The verdicts of a variant that stands for another, and is not compared.
+TWINS = (SAME_RUN, SAME_PREDICTIONS)
+LEARNT_NOTHING = "the runs learnt nothing, so this says nothing of the methods"
 SEEDS_ADVISED = (12, 100)
 
 
@@ -73,7 +76,11 @@ def _judged(
         # It was stopped for its rows, at a look when more comparisons shared the error rate.
         budget = None
     advice = ["optimistic, as values were tuned on these rows"] if optimistic else []
-    if judgement.verdict == OPEN:
+    is_idle = any(contrast.unlearnt) if judgement.verdict == EQUIVALENT else set(contrast.unlearnt) == {True}
+    if is_idle and judgement.verdict in (EQUIVALENT, OPEN):
+        judgement, budget = replace(judgement, verdict=OPEN), None
+        advice.append(LEARNT_NOTHING)
+    elif judgement.verdict == OPEN:
         advice += _advice(judgement, budget, contrast.seeds, comparisons, results, evaluation)
     return Finding(
         metric=metric.name,
@@ -106,7 +113,7 @@ def _advice(
     if evaluation == VALIDATION and not study.folds:
         more_rows = "--folds 5 or a larger set"
     elif units < len(results.rows[evaluation]):
-        more_rows = f"more than these {units:,} {'groups of rows' if study.fold_by else 'distinct texts'}"
+        more_rows = f"more than these {units:,} units of rows that belong together"
     if budget is None:
         yield f"too few rows for more seeds to settle it: use {more_rows}"
     elif study.looks and seeds < study.looks[-1]:

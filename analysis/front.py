@@ -3,6 +3,7 @@
 import pandas as pd
 
 from analysis.cells import metric_title, shown_variants, spread, table_of
+from analysis.groups import missing_groups_notes
 from analysis.results import Results
 from analysis.study import VALIDATION
 from analysis.table import Table
@@ -54,4 +55,12 @@ def search_table(results: Results) -> Table:
         rows = [[*row, "yes" if row[0] in front else ""] for row in rows]
         traded = metric_title(str(traded_metric(results))).lower()
         notes.append(f"On the front: no other point has both a higher accuracy and a lower {traded}.")
-    return table_of(results, "search", f"Points by {objective.name}", header, rows, *notes)
+    return table_of(
+        results,
+        "search",
+        f"Points by {objective.name}",
+        header,
+        rows,
+        *notes,
+        *missing_groups_notes(results, VALIDATION),
+    )

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from analysis.cells import condition_title, shown_variants, spread, table_of
+from analysis.cells import condition_title, in_words, shown_variants, spread, table_of
 from analysis.metrics.standard import SMALL_GROUP
 from analysis.results import Results
 from analysis.table import Table
-from analysis.units import one_of_each
+from analysis.units import are_in_a_group, one_of_each
 
 MOST_GROUPS_SHOWN, MOST_VARIANTS_NAMED = 30, 8
 
@@ -17,8 +17,9 @@ MOST_GROUPS_SHOWN, MOST_VARIANTS_NAMED = 30, 8
 def worst_group_notes(results: Results, evaluation: str) -> Iterator[str]:
     sizes, variants_by_group = _sizes(results, evaluation), dict[str, list[str]]()
     accuracies = _accuracies(results, evaluation)
+    eligible = np.unique(_groups(results, evaluation)[are_in_a_group(results.rows[evaluation])])
     for variant, by_seed in accuracies.items():
-        variants_by_group.setdefault(str(by_seed.mean(axis=1).idxmin()), []).append(variant)
+        variants_by_group.setdefault(str(by_seed.loc[eligible].mean(axis=1).idxmin()), []).append(variant)
     named = [
         f"{group} ({sizes[group]:,} {'row' if sizes[group] == 1 else 'rows'}) for "
         f"{_listed(variants, len(accuracies))}"
@@ -26,21 +27,40 @@ def worst_group_notes(results: Results, evaluation: str) -> Iterator[str]:
     ]
     if named:
         yield f"Worst group, on average: {'; '.join(named)}."
-    if note := small_groups_note(results, evaluation):
-        yield note
+    yield from worst_group_limits(results, evaluation)
 
 
-def small_groups_note(results: Results, evaluation: str) -> str | None:
-    distinct = one_of_each(results.rows[evaluation], results.copies(evaluation))
-    sizes = pd.Series(_groups(results, evaluation)[distinct]).value_counts()
-    rows = "rows" if len(distinct) == len(results.rows[evaluation]) else "distinct rows"
-    if not (small := int((sizes < SMALL_GROUP).sum())):
-        return None
-    return (
-        f"Groups of {results.printed(evaluation)} with under {SMALL_GROUP} {rows}: {small:,} of "
-        f"{len(sizes):,} ({sizes.idxmin()} has {sizes.min()}). That is too few for the worst group's "
-        "accuracy to mean much."
-    )
+def worst_group_limits(results: Results, evaluation: str) -> Iterator[str]:
+    """What a set's worst group cannot show."""
+    yield from missing_groups_notes(results, evaluation)
+    rows, names = results.rows[evaluation], _groups(results, evaluation)
+    yield from small_groups_notes(rows, names, results.units(evaluation), results.printed(evaluation))
+
+
+def missing_groups_notes(results: Results, evaluation: str) -> Iterator[str]:
+    if (facts := results.study.facts.get(evaluation)) and (missing := facts.missing_groups):
+        more = [f"{len(missing) - MOST_GROUPS_SHOWN:,} more"] if len(missing) > MOST_GROUPS_SHOWN else []
+        yield (
+            f"{results.printed(evaluation)} has no rows of {in_words([*missing[:MOST_GROUPS_SHOWN], *more])}"
+            f", so its worst group says nothing of {'them' if len(missing) > 1 else 'that group'}."
+        )
+
+
+def small_groups_notes(rows: pd.DataFrame, names: np.ndarray, units: np.ndarray, of: str) -> Iterator[str]:
+    """`names` are those of each row's group."""
+    distinct = one_of_each(rows, units)
+    sizes = pd.Series(names[distinct][are_in_a_group(rows)[distinct]]).value_counts()
+    counted = "rows" if len(distinct) == len(rows) else "units"
+    if small := int((sizes < SMALL_GROUP).sum()):
+        yield (
+            f"Groups of {of} with under {SMALL_GROUP} {counted}: {small:,} of {len(sizes):,} "
+            f"({sizes.idxmin()} has {sizes.min()}). That is too few for the worst group's accuracy to "
+            "mean much."
+        )
+
+
+def group_names(conditions: pd.Series, rows: pd.DataFrame) -> np.ndarray:
+    return (conditions + " × " + rows["category"] if "category" in rows else conditions).to_numpy()
 
 
 def groups_table(results: Results, evaluation: str) -> Table:
@@ -52,14 +72,14 @@ def groups_table(results: Results, evaluation: str) -> Table:
     ]
     note = f"The hardest {len(hardest)} of {len(sizes):,}." if len(hardest) < len(sizes) else ""
     title = f"Accuracy by group on {results.printed(evaluation)}"
-    return table_of(results, f"groups-{evaluation}", title, ["Group", "Rows", *accuracies], rows, note)
+    notes = [note, *missing_groups_notes(results, evaluation)]
+    return table_of(results, f"groups-{evaluation}", title, ["Group", "Rows", *accuracies], rows, *notes)
 
 
 def _groups(results: Results, evaluation: str) -> np.ndarray:
     rows = results.rows[evaluation]
     titles = {name: condition_title(results, f"accuracy_{name}") for name in rows["condition"].unique()}
-    names = rows["condition"].map(titles)
-    return (names + " × " + rows["category"] if "category" in rows else names).to_numpy()
+    return group_names(rows["condition"].map(titles), rows)
 
 
 def _sizes(results: Results, evaluation: str) -> pd.Series:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from analysis.cells import by_variant, metric_name, metric_title, reference_shown, shown, spread, table_of
-from analysis.findings import SAME_RUN
+from analysis.findings import TWINS
 from analysis.metrics import Metric
 from analysis.reservations import reservations
-from analysis.results import Results
+from analysis.results import ONE_CLASS, Results
 from analysis.statistics.judging import BETTER, EQUIVALENT, WORSE
 from analysis.study import VALIDATION
 from analysis.table import NOTHING, Cell, Table
@@ -45,11 +45,18 @@ def main_table(results: Results, metrics: Sequence[str] = ()) -> Table:
 
 def _column(results: Results, evaluation: str, metric: Metric) -> dict[str, str]:
     found = verdicts(results, evaluation)
-    judged = {v.variant: v for v in found if v.metric == metric.name and v.verdict != SAME_RUN}
-    twins = {v.variant: v.advice.removeprefix("as ") for v in found if v.verdict == SAME_RUN}
+    judged = {v.variant: v for v in found if v.metric == metric.name and v.verdict not in TWINS}
+    twins = {v.variant: v.advice.removeprefix("as ") for v in found if v.verdict in TWINS}
     values = {variant: seeds[metric.name].dropna() for variant, seeds in by_variant(results, evaluation)}
     merits = {
         variant: round(metric.merit(seeds.mean()), 1) for variant, seeds in values.items() if len(seeds)
+    }
+    # One class can be right on most rows of a set, or on all, and that is no merit.
+    constant = {
+        variant
+        for variant, seeds in by_variant(results, evaluation)
+        for keys in seeds["keys"]
+        if any(results.flag(key, name) == ONE_CLASS for key in keys for name in (evaluation, VALIDATION))
     }
     cells: dict[str, str] = {}
     for variant, merit in merits.items():
@@ -58,14 +65,18 @@ def _column(results: Results, evaluation: str, metric: Metric) -> dict[str, str]
         if verdict:
             parts |= {name: getattr(verdict, name) for name in ("difference", "low", "high", "verdict")}
         mark = MARKS.get(verdict.verdict, "") if verdict else ""
-        cells[variant] = Cell(figure, parts, mark, min(merits.values()) < merit == max(merits.values()))
+        is_best = min(merits.values()) < merit == max(merits.values())
+        cells[variant] = Cell(figure, parts, mark, is_best and variant not in constant)
     return cells
 
 
 def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]:
     study, counts = results.study, results.scored().groupby("variant").size()
     seeds = str(counts.min()) if counts.nunique() == 1 else f"{counts.min()} to {counts.max()}"
-    notes = [f"Means over {seeds} {'seed' if seeds == '1' else 'seeds'}; the best of a column is in bold."]
+    notes = [
+        f"Means over {seeds} {'seed' if seeds == '1' else 'seeds'}; the best of a column is in bold, "
+        "unless it predicts one class."
+    ]
     if study.reference and counts.max() > 1 and len(counts) > 1:
         alike = f", ≈ equivalent to it within {study.margin:g} points" if study.margin else ""
         notes.append(

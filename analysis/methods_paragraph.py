@@ -8,11 +8,13 @@ from typing import Any
 
 from analysis.cells import in_words
 from analysis.citations import Citations
+from analysis.groups import missing_groups_notes
 from analysis.methods_protocol import MOST_DESCRIBED, protocol_sentences
-from analysis.metrics.counts import BLANK_CATEGORY, NO_CATEGORY
+from analysis.metrics.counts import NO_GROUP
 from analysis.reservations import repeated_rows, shared_rows, truncated_shares
 from analysis.results import Results
-from analysis.study import GENERATED, HELD_OUT, VALIDATION, Point, Study, plain_name, short
+from analysis.study import GENERATED, HELD_OUT, TRAIN, VALIDATION, Point, Study, plain_name, short
+from analysis.units import are_in_a_group
 
 SYSTEMS = {"mlaci": "MLA-CI", "acda": "acda"}
 DATA, HANS_ROWS = ("semeval", "snli", "mnli"), 30_000
@@ -22,7 +24,6 @@ GENERAL = set(
     "model epochs learning_rate batch_size accumulation_steps weight_decay warmup_ratio max_grad_norm "
     "max_length dropout max_train_examples report_epoch precision plain_path method wordnet".split()
 )
-BLANKS = (NO_CATEGORY, BLANK_CATEGORY)
 
 
 def methods_paragraph(results: Results, cite: Citations) -> str:
@@ -60,9 +61,9 @@ def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     sample = usual.config.get("max_train_examples")
     if "max_train_examples" not in _varied(study) and isinstance(sample, int) and sample < sizes["train"]:
         yield f"A run trained on a fixed sample of at most {sample:,} of them."
+    alike = _what_stays_together(results)
     if study.folds:
-        alike = study.fold_by or ("text" if results.count_units(HELD_OUT) < sizes[HELD_OUT] else "")
-        together = f", in which rows with the same {alike} stay together" if alike else ""
+        together = f", in which {alike} stay together" if alike else ""
         inner = ", and each run's validation rows were split off its other folds" if is_dealt else ""
         yield (
             f"The rows were dealt into {len(study.folds)} stratified folds{together}, the same for every "
@@ -73,8 +74,8 @@ def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         described.add(VALIDATION)
     if study.validation_is_split_off and not study.folds:
         yield (
-            f"Another {sizes[VALIDATION]:,} of its rows, split off with each class's share kept, were the "
-            "validation set."
+            f"Another {sizes[VALIDATION]:,} of its rows, split off with each class's share kept"
+            f"{f' and so that {alike} stay together' if alike else ''}, were the validation set."
         )
     if sets := [rows_of(name, sizes[name]) for name in study.sets if name not in described]:
         yield f"We {'also ' if described else ''}evaluated on {in_words(sets)}."
@@ -82,20 +83,46 @@ def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
     yield from repeated_rows(results)
 
 
+def _what_stays_together(results: Results) -> str:
+    study = results.study
+    if study.fold_by:
+        return f"rows with the same {study.fold_by}"
+    if not study.facts:
+        # It was split by exact copies alone, and only into folds.
+        has_copies = study.folds and results.copies(HELD_OUT).max() + 1 < study.sizes[HELD_OUT]
+        return "rows with the same text" if has_copies else ""
+    if not study.keeps_units or all(
+        study.facts[name].units == study.facts[name].rows for name in (TRAIN, VALIDATION)
+    ):
+        return ""
+    return (
+        "copies, near copies and pairs with one first text"
+        if len(study.texts) > 1
+        else "copies and near copies"
+    )
+
+
 def _groups(results: Results) -> Iterator[str]:
     study, rows = results.study, results.rows[results.headline]
     if study.metric == "worst_group_accuracy" or any(p.groups_used for p in study.points if p.is_baseline):
         kinds = "class" if rows["condition"].nunique() == rows["label"].nunique() else "condition"
-        sizes = rows.groupby([name for name in ("condition", "category") if name in rows]).size()
+        sizes = (
+            rows[are_in_a_group(rows)]
+            .groupby([name for name in ("condition", "category") if name in rows])
+            .size()
+        )
         labels = [each["category"] for each in results.rows.values() if "category" in each]
         crossed = " crossed with its group label" if labels or study.categorised else ""
-        blank = ", and a missing label counts as one" if any(c.isin(BLANKS).any() for c in labels) else ""
+        blank = (
+            ", and a row with no such label is in none" if any((c == NO_GROUP).any() for c in labels) else ""
+        )
         unlabelled = "no group labels, and so " if crossed and "category" not in rows else ""
         span = " to ".join(f"{size:,}" for size in sorted({sizes.min(), sizes.max()}))
         yield (
             f"A row's group is its {kinds}{crossed}{blank}; {results.printed(results.headline)} has "
             f"{unlabelled}{len(sizes):,} groups, of {span} rows."
         )
+        yield from (note for name in study.sets for note in missing_groups_notes(results, name))
     if lacking := dict.fromkeys(
         results.printed(p.variant) for p in study.points if "classes only" in p.groups_used
     ):

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import shutil
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -38,9 +37,7 @@ class Section:
 
 
 def write_report(results: Results, folder: Path, metrics: Sequence[str] = ()) -> Path:
-    """`metrics` are those of the main table. Returns the page's path."""
-    for earlier in ("tables", "figures"):
-        shutil.rmtree(folder / earlier, ignore_errors=True)
+    """Into an empty folder. `metrics` are those of the main table. Returns the page's path."""
     (folder / "tables").mkdir(parents=True)
     study, models = results.study, [part for part in results.by_model if len(part.scored())]
     sections: list[Section] = []

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from analysis.cells import in_words, shown, shown_variants, some_in_words
-from analysis.groups import small_groups_note
+from analysis.groups import worst_group_limits
 from analysis.metrics.standard import WORST_GROUP_ACCURACY
 from analysis.results import Results
 from analysis.study import VALIDATION
@@ -16,7 +16,7 @@ MANY_COPIES, MUCH_TRUNCATED = 0.05, 0.1
 def reservations(results: Results, metrics: Collection[str]) -> Iterator[str]:
     """For the results of one model."""
     if WORST_GROUP_ACCURACY.name in metrics:
-        yield from filter(None, (small_groups_note(results, name) for name in results.study.sets))
+        yield from (note for name in results.study.sets for note in worst_group_limits(results, name))
     yield from shared_rows(results)
     yield from repeated_rows(results)
     yield from _unlearned(results)
@@ -41,13 +41,13 @@ def repeated_rows(results: Results) -> Iterator[str]:
     study = results.study
     # Dealt validation rows are some of the held-out ones.
     sets = [name for name in results.rows if name != VALIDATION or not study.is_dealt(name)]
-    texts = {name: results.copies(name).max() + 1 for name in sets}
+    units = {name: results.count_units(name) for name in sets}
     if repeats := [
-        f"the {len(results.rows[name]):,} rows of {results.printed(name)} have {count:,}"
-        for name, count in texts.items()
+        f"the {len(results.rows[name]):,} rows of {results.printed(name)} are {count:,} units"
+        for name, count in units.items()
         if count <= (1 - MANY_COPIES) * len(results.rows[name])
     ]:
-        yield f"An interval counts distinct texts, of which {in_words(repeats)}."
+        yield f"An interval counts copies and other rows that belong together once: {in_words(repeats)}."
 
 
 def grid_edges(results: Results) -> Iterator[str]:

@@ -12,10 +12,11 @@ import pandas as pd
 
 from analysis.metrics import Metric, evaluate
 from analysis.metrics.counts import Predicted
-from analysis.study import HELD_OUT, Study
+from analysis.study import HELD_OUT, VALIDATION, Study
 from analysis.units import copies_of
 
 Value = TypeVar("Value")
+ONE_CLASS, NEAR_CHANCE = "predicts one class", "near chance"
 MACHINE_TRAITS = {
     "device": "devices",
     "processor": "processors",
@@ -47,6 +48,8 @@ class Results:
     machines: pd.DataFrame = field(default_factory=pd.DataFrame)
     # The text to print for a variant, a set, a model or the data.
     print_as: Mapping[str, str] = field(default_factory=dict)
+    # Numbers a set's rows by unit. Without it, the units are the copies of a text.
+    units_of: Callable[[str], np.ndarray] | None = None
     _computed: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -126,9 +129,7 @@ class Results:
         return self.once(("copies", evaluation), lambda: copies_of(self.rows[evaluation][self.study.texts]))
 
     def units(self, evaluation: str) -> np.ndarray:
-        """Copies of a text or, in a set that was dealt into folds, the rows that had to stay together."""
-        is_dealt = self.study.is_dealt(evaluation)
-        return self.rows[evaluation]["unit"].to_numpy() if is_dealt else self.copies(evaluation)
+        return self.once(("units", evaluation), lambda: (self.units_of or self.copies)(evaluation))
 
     def count_units(self, evaluation: str) -> int:
         return self.once(("unit count", evaluation), lambda: len(np.unique(self.units(evaluation))))
@@ -150,10 +151,21 @@ class Results:
         return right / seen
 
     def flag(self, key: str, evaluation: str) -> str:
-        run = self.predictions(key, evaluation)
-        labels = self.rows[evaluation]["label"].iloc[run.rows]
-        firsts = ~labels.to_frame().assign(text=self.copies(evaluation)[run.rows]).duplicated().to_numpy()
-        return degenerate(labels[firsts], run.labels[firsts])
+        """Why a run's figures on a set mean little, or ""."""
+
+        def find() -> str:
+            run = self.predictions(key, evaluation)
+            labels = self.rows[evaluation]["label"].iloc[run.rows]
+            firsts = ~labels.to_frame().assign(text=self.copies(evaluation)[run.rows]).duplicated().to_numpy()
+            return degenerate(labels[firsts], run.labels[firsts])
+
+        return self.once(("flag", key, evaluation), find)
+
+    def learnt_nothing(self, keys: Sequence[str], evaluation: str) -> bool:
+        """Whether half of these runs are flagged on validation too. A hard set alone shows no such thing."""
+        has_classes = self.rows[evaluation]["label"].nunique() > 1
+        sets = {VALIDATION, *([evaluation] if has_classes else [])}
+        return 2 * sum(all(self.flag(key, name) for name in sets) for key in keys) >= len(keys)
 
     def evaluate(self, keys: Sequence[str], evaluation: str) -> dict[str, float]:
         """The metrics of some runs' predictions together."""
@@ -213,10 +225,15 @@ def figures_name(*decided_by: object) -> str:
 
 
 def degenerate(labels: pd.Series, predictions: np.ndarray) -> str:
-    """Says why a run's figures mean little, or gives ""."""
-    shares = labels.value_counts(normalize=True)
-    if len(shares) > 1 and len(set(predictions)) == 1:
-        return "predicts one class"
-    chance = 1 / max(len(shares), 2)
-    margin = 2 * math.sqrt(chance * (1 - chance) / len(labels))
-    return "near chance" if abs(np.mean(predictions == labels.to_numpy()) - chance) <= margin else ""
+    """Chance is what these predictions get on average when they are shuffled (Fleiss's test of kappa)."""
+    gold = labels.value_counts(normalize=True)
+    guessed = pd.Series(predictions).value_counts(normalize=True)
+    if len(gold) < 2:
+        return ""
+    if len(guessed) == 1:
+        return ONE_CLASS
+    both = (gold * guessed).dropna()
+    chance = both.sum()
+    variance = max(chance + chance**2 - (both * (gold + guessed)).sum(), 0) / len(labels)
+    is_near = abs(np.mean(predictions == labels.to_numpy()) - chance) <= 2 * math.sqrt(variance)
+    return NEAR_CHANCE if is_near else ""

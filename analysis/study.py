@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 
 from analysis.metrics import Metric, with_own
 
-VALIDATION, HELD_OUT = "validation", "held_out"
+TRAIN, VALIDATION, HELD_OUT = "train", "validation", "held_out"
 GENERATED = "generated (synthetic, not the paper's data)"
 # Columns that stand beside the metrics in a study's data frames.
 RESERVED_NAMES = """accuracy key keys variant model seed fold chosen tuned origin base status objective
@@ -95,6 +95,23 @@ class OwnMetric(Part):
     limits: tuple[float, float]
 
 
+class SetFacts(Part):
+    """What a set holds, and how it was read."""
+
+    rows: int
+    units: int
+    # Counts of rows: by class, by value of the group column, and by the cause of their being dropped.
+    labels: dict[str, int]
+    groups: dict[str, int]
+    dropped: dict[str, int]
+    # The groups that other sets have and this one lacks, as `class × value`.
+    missing_groups: list[str]
+    # The files, sheets and columns that were not read.
+    passed_over: list[str]
+    # It is "" for a set that was split off another.
+    reading: str
+
+
 class Study(Part):
     name: str
     kind: str
@@ -115,6 +132,10 @@ class Study(Part):
     published: list[PublishedTable]
     points: list[Point]
 
+    # By set, `train` among them.
+    facts: dict[str, SetFacts] = {}
+    # By evaluation set, the hash of its rows' units. It is "" where each row is one.
+    units: dict[str, str] = {}
     # What a reader must know beside the figures, and beside the verdicts.
     remarks: list[str] = []
     cautions: list[str] = []
@@ -133,6 +154,8 @@ class Study(Part):
     training_rows: str | None = None
     model_files: dict[str, str] = {}
     validation_is_split_off: bool = False
+    # Whether the splits that it made keep each unit on one side, as a published split need not.
+    keeps_units: bool = False
     # By set, how many of its rows have a training row's texts, where any does.
     overlaps: dict[str, int] = {}
     # The same for a validation row's texts.
@@ -140,7 +163,7 @@ class Study(Part):
     # The sets, `train` among them, whose rows have more than one category.
     categorised: list[str] = []
     fold_by: str | None = None
-    # The user's headers for the texts, where --column names them for every file.
+    # The training file's header for each column that a model reads, where it is not our name.
     text_headers: dict[str, str] = {}
     # Each field that Optuna varies, with its range in words.
     searched: dict[str, str] = {}

@@ -11,6 +11,21 @@ from typing import Self
 
 NOTHING = "–"
 _FIGURE = re.compile(r"[-+−]?[\d.,]+( ± [\d.]+| to [-+−]?[\d.]+| of \d+)?|[<>] [\d.]+|–")
+_FORMULA = re.compile(r"'*[-=+@\t\r]")
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(text.split()))
+
+
+def spreadsheet_safe(text: str) -> str:
+    """With a ' before what a spreadsheet would run as a formula."""
+    is_number = re.fullmatch(r"[-+]?[\d.]+(e[-+]\d+)?", text)
+    return "'" + text if _FORMULA.match(text) and not is_number else text
+
+
+def without_spreadsheet_guard(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 class Cell(str):
@@ -74,10 +89,9 @@ class Table:
 
     def to_csv(self) -> str:
         def inert(cell: object) -> str:
-            text = "" if cell is None else f"{cell:.6g}" if isinstance(cell, float) else str(cell)
-            # A spreadsheet would run such a cell as a formula.
-            is_number = re.fullmatch(r"[-+]?[\d.]+(e[-+]\d+)?", text)
-            return "'" + text if text.startswith(("=", "+", "-", "@", "\t", "\r")) and not is_number else text
+            return spreadsheet_safe(
+                f"{cell:.6g}" if isinstance(cell, float) else "" if cell is None else str(cell)
+            )
 
         notes = [note.replace("±", "") for note in self.notes if not note.startswith("±")]
         about = [" ".join([f"{self.context}.", *notes]), *[""] * (len(self.rows) - 1)][: len(self.rows)]
@@ -89,7 +103,7 @@ class Table:
 
     def to_markdown(self) -> str:
         def inert(text: str) -> str:
-            escaped = re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(marked(text).split()))
+            escaped = markdown_text(marked(text))
             return f"**{escaped}**" if is_best(text) else escaped
 
         rule = ["--:" if numeric else "---" for numeric in self.numeric]

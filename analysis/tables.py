@@ -15,7 +15,7 @@ from analysis.cells import (
     spread,
     table_of,
 )
-from analysis.groups import worst_group_notes
+from analysis.groups import missing_groups_notes, worst_group_notes
 from analysis.metrics import CATEGORY_PREFIX
 from analysis.results import Results
 from analysis.study import VALIDATION
@@ -82,7 +82,8 @@ def seeds_table(results: Results) -> Table:
         for seed in seeds.to_dict("records")
     ]
     header = ["Variant", "Seed", *map(metric_title, metrics)]
-    return table_of(results, "seeds", f"Each seed on {results.printed(results.headline)}", header, rows)
+    title = f"Each seed on {results.printed(results.headline)}"
+    return table_of(results, "seeds", title, header, rows, *missing_groups_notes(results, results.headline))
 
 
 def conditions_table(results: Results, evaluation: str) -> Table:
@@ -120,7 +121,9 @@ def metrics_table(results: Results, evaluation: str) -> Table:
         for variant, seeds in shown_variants(results, evaluation)
     ]
     title, header = f"Every metric on {sized(results, evaluation)}", ["Variant", *map(metric_title, metrics)]
-    return table_of(results, f"metrics-{evaluation}", title, header, rows)
+    return table_of(
+        results, f"metrics-{evaluation}", title, header, rows, *missing_groups_notes(results, evaluation)
+    )
 
 
 def categories_table(results: Results, evaluation: str) -> Table:

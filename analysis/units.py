@@ -2,22 +2,57 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from analysis.metrics.counts import GROUP
+from analysis.metrics.counts import GROUP, NO_GROUP
+
+
+def without_punctuation(texts: pd.Series) -> pa.Array:
+    """In lower case, with a space for each mark. A text of marks alone, such as ":)", stays as it is."""
+    lower = pc.utf8_lower(pa.array(texts.astype(str), pa.large_string()))
+    plain = pc.utf8_trim_whitespace(pc.replace_substring_regex(lower, r"\pP+", " "))
+    return pc.if_else(pc.equal(plain, ""), lower, plain)
 
 
 def copies_of(texts: pd.DataFrame) -> np.ndarray:
-    return texts.groupby(list(texts.columns), sort=False).ngroup().to_numpy()
+    """Numbers the rows. Those that differ only in letter case, spaces and punctuation share a number."""
+    numbers = np.zeros(len(texts), np.int64)
+    for _, column in texts.items():
+        letters = pc.replace_substring(without_punctuation(column), " ", "")
+        numbers = pd.factorize(
+            numbers * len(texts) + pd.factorize(pd.arrays.ArrowExtensionArray(letters))[0]
+        )[0]
+    return numbers
+
+
+def linked(units: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The units, with the rows `first[i]` and `second[i]` put into one. Units are numbered from 0."""
+    from scipy import sparse
+
+    apart = units[first] != units[second]
+    if not apart.any():
+        return units
+    edges, size = (units[first[apart]], units[second[apart]]), units.max() + 1
+    graph = sparse.coo_array((np.ones(apart.sum(), bool), edges), shape=(size, size))
+    return sparse.csgraph.connected_components(graph, directed=False)[1][units]
+
+
+def first_rows(values: np.ndarray) -> np.ndarray:
+    """For each row, the position of the first row with its value."""
+    numbers = pd.factorize(values)[0]
+    return np.flatnonzero(~pd.Series(numbers).duplicated().to_numpy())[numbers]
 
 
 def joined(units: np.ndarray, others: np.ndarray) -> np.ndarray:
     """The smallest units that keep together what either numbering does."""
-    from scipy import sparse
+    return pd.factorize(linked(pd.factorize(units)[0], np.arange(len(units)), first_rows(others)))[0]
 
-    # A graph of both kinds of unit, in which each row joins its two.
-    size, first, second = len(units), pd.factorize(units)[0], pd.factorize(others)[0]
-    graph = sparse.coo_array((np.ones(size), (first, size + second)), shape=(2 * size, 2 * size))
-    return pd.factorize(sparse.csgraph.connected_components(graph, directed=False)[1][first])[0]
+
+def are_in_a_group(rows: pd.DataFrame) -> np.ndarray:
+    """False where a row's group cell is empty, unless every row's is."""
+    named = (rows["category"] != NO_GROUP).to_numpy() if "category" in rows else np.ones(len(rows), bool)
+    return named | ~named.any()
 
 
 def one_of_each(rows: pd.DataFrame, units: np.ndarray) -> np.ndarray:

@@ -13,7 +13,10 @@ from analysis.cells import (
     table_of,
 )
 from analysis.effects import effects
-from analysis.findings import SAME_RUN, Finding
+from analysis.findings import TWINS, Finding
+from analysis.groups import missing_groups_notes
+from analysis.metrics import Metric
+from analysis.metrics.standard import WORST_GROUP_ACCURACY
 from analysis.results import Results
 from analysis.table import NOTHING, Cell, Table
 from analysis.verdicts import verdicts
@@ -30,7 +33,7 @@ def verdict_tables(results: Results, in_brief: bool = False) -> Iterator[Table]:
             continue
         title = f"Verdicts against {reference_shown(results)} on {on}"
         named: list[tuple[str, Finding]] = [(shown(results, verdict.variant), verdict) for verdict in found]
-        tables = [(f"verdicts-{evaluation}", title, "Variant", named, list(_notes(results)))]
+        tables = [(f"verdicts-{evaluation}", title, "Variant", named, list(_notes(results, evaluation)))]
         if len(study.seeds) == 1 and not study.looks:
             if evaluation == results.headline:
                 rows = [["None: one seed cannot tell a difference from noise."]]
@@ -38,7 +41,7 @@ def verdict_tables(results: Results, in_brief: bool = False) -> Iterator[Table]:
             continue
         terms: list[tuple[str, Finding]] = [(effect.term, effect) for effect in effects(results, evaluation)]
         if terms:
-            notes = [EFFECTS_NOTE, *study.remarks, *_notes(results)]
+            notes = [EFFECTS_NOTE, *study.remarks, *_notes(results, evaluation)]
             tables.append((f"effects-{evaluation}", f"Effects of the parts on {on}", "Term", terms, notes))
         for name, title, subject, findings, notes in tables:
             if not in_brief:
@@ -49,7 +52,12 @@ def verdict_tables(results: Results, in_brief: bool = False) -> Iterator[Table]:
                 if some := [pair for pair in findings if pair[1].metric == metric.name]:
                     of_metric = f"{title}, in {metric_name(metric.name)}"
                     yield findings_table(
-                        results, name, of_metric, subject, some, notes if metric is metrics[0] else []
+                        results,
+                        name,
+                        of_metric,
+                        subject,
+                        some,
+                        notes if metric is metrics[0] else _of_groups(results, evaluation, metric),
                     )
 
 
@@ -63,7 +71,9 @@ def findings_table(
     names_metrics: bool = False,
 ) -> Table:
     """Advice goes under the table, once for all the rows that share it."""
-    advised = {finding.advice: None for _, finding in found if finding.advice and finding.verdict != SAME_RUN}
+    advised = {
+        finding.advice: None for _, finding in found if finding.advice and finding.verdict not in TWINS
+    }
     numbers = {advice: number for number, advice in enumerate(advised, start=1)}
     rows = [{subject: label} | _row(finding, numbers.get(finding.advice)) for label, finding in found]
     left_out = set() if names_metrics else {"Metric"}
@@ -76,8 +86,12 @@ def findings_table(
     )
 
 
+def _of_groups(results: Results, evaluation: str, metric: Metric) -> list[str]:
+    return list(missing_groups_notes(results, evaluation)) if metric.name == WORST_GROUP_ACCURACY.name else []
+
+
 def _row(finding: Finding, advice: int | None) -> dict[str, str]:
-    cells = {"Metric": NOTHING if finding.verdict == SAME_RUN else metric_title(finding.metric)}
+    cells = {"Metric": NOTHING if finding.verdict in TWINS else metric_title(finding.metric)}
     cells |= {"Seeds": str(finding.seeds), "Difference": signed(finding.difference)}
     cells |= {"95% interval": NOTHING, "Holm p": NOTHING}
     if finding.p_holm is not None:
@@ -85,7 +99,7 @@ def _row(finding: Finding, advice: int | None) -> dict[str, str]:
         cells["Holm p"] = Cell(
             "< 0.001" if finding.p_holm < 0.001 else f"{finding.p_holm:.3f}", {"": finding.p_holm}
         )
-    verdict = f"{finding.verdict} {finding.advice}" if finding.verdict == SAME_RUN else finding.verdict
+    verdict = f"{finding.verdict} {finding.advice}" if finding.verdict in TWINS else finding.verdict
     return cells | {
         "Verdict": Cell(
             f"{verdict} [{advice}]" if advice else verdict, {"": verdict, "advice": finding.advice}
@@ -93,7 +107,7 @@ def _row(finding: Finding, advice: int | None) -> dict[str, str]:
     }
 
 
-def _notes(results: Results) -> Iterator[str]:
+def _notes(results: Results, evaluation: str) -> Iterator[str]:
     study = results.study
     yield "Intervals cover seeds and rows, for one comparison; verdicts allow for the number of comparisons."
     if study.looks:
@@ -102,4 +116,5 @@ def _notes(results: Results) -> Iterator[str]:
         yield f"Equivalent: within ±{study.margin:g} points, but for a rare collapse that no seed showed."
     if study.folds:
         yield "Folds share training rows, so intervals speak of these rows, not of a fresh draw of them."
+    yield from missing_groups_notes(results, evaluation)
     yield from study.cautions

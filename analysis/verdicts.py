@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 from analysis.cells import by_variant
 from analysis.contrasts import Contrast, Contrasts
-from analysis.findings import SAME_RUN, Finding, findings
+from analysis.findings import SAME_PREDICTIONS, SAME_RUN, Finding, findings
 from analysis.metrics import Metric
 from analysis.results import Results
 
@@ -49,6 +49,14 @@ def verdicts_by(results: Results, evaluation: str, metrics: Sequence[Metric]) ->
             seeds, advice = len(contrasts.keys[variant]), f"as {twin}"
             found.append(
                 (variant, Finding(metric=metrics[0].name, seeds=seeds, verdict=SAME_RUN, advice=advice))
+            )
+        elif contrasts.predict_the_same(variant, reference):
+            seeds, advice = len(contrasts.keys[variant]), f"as {reference}"
+            found.append(
+                (
+                    variant,
+                    Finding(metric=metrics[0].name, seeds=seeds, verdict=SAME_PREDICTIONS, advice=advice),
+                )
             )
         else:
             family[variant] = contrasts.of({variant: 1, reference: -1})

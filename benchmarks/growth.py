@@ -16,7 +16,7 @@ from benchmarks.timing import COMMAND
 from search_spaces.classify import SYSTEM
 from trainables.classify.generator import generate
 from trainables.data.arrow import map_rows
-from trainables.data.corpus import DataRequest
+from trainables.data.request import DataRequest
 from trainables.encoder.loading import load_tokenizer
 from trainables.encoder.sources import locate_model
 from trainables.training.kept_model import build_classifier, save_classifier
@@ -44,15 +44,15 @@ def train(file: Path, kept: Path) -> tuple[float, float]:
     config = SYSTEM.resolve({"method": "group_dro", "epochs": 1})
     checkpoint = locate_model(config.model)
     tokenizer, started = load_tokenizer(checkpoint), time.process_time()
-    corpus = DataRequest(SYSTEM, str(file)).read()
-    system, validation = SYSTEM.shaped(corpus.shape), corpus.evaluations["validation"]
+    dataset = DataRequest.of(SYSTEM, str(file)).read()
+    system, validation = SYSTEM.shaped(dataset.layout.shape), dataset.evaluations["validation"]
     recipe, folder = system.make_recipe(config, 0), kept.with_suffix(".rows")
-    Preparer(recipe, *tokenizer, {}).write_training(corpus.train, folder, lambda _: None)
+    Preparer(recipe, *tokenizer, {}).write_training(dataset.train, folder, lambda _: None)
     preparing, model = time.process_time() - started, build_classifier(system, config, 0, checkpoint)
     started = time.process_time()
     Loop(model, recipe, map_rows(folder), lambda: evaluate(validation.assign(prediction="positive"))).finish()
     training = time.process_time() - started
-    save_classifier(model, checkpoint, kept, REFERENCE, {}, corpus.shape)
+    save_classifier(model, checkpoint, kept, REFERENCE, {}, dataset.layout.shape)
     return preparing, training
 
 

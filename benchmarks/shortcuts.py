@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from search_spaces.acda import CLASSES, SYSTEM
-from trainables.data.corpus import DataRequest
+from trainables.data.request import DataRequest
 from trainables.data.splitting import fixed_sample
 
 # One for each class, in their order. They say nothing of a pair.
@@ -36,11 +36,11 @@ def main() -> None:
     parser.add_argument("source", help="a folder with train.* and validation.*, whose halves become two sets")
     parser.add_argument("target", type=Path)
     options = parser.parse_args()
-    corpus, rng = DataRequest(SYSTEM, options.source).read(), np.random.default_rng(0)
-    rest = corpus.evaluations["validation"]
+    dataset, rng = DataRequest.of(SYSTEM, options.source).read(), np.random.default_rng(0)
+    rest = dataset.evaluations["validation"]
     # By premise, so that the two sets share none.
     is_test = pd.factorize(rest["premise"])[0] % 2 == 1
-    splits = {"train": corpus.train, "validation": rest[~is_test], "test": rest[is_test]}
+    splits = {"train": dataset.train, "validation": rest[~is_test], "test": rest[is_test]}
     options.target.mkdir(parents=True, exist_ok=True)
     for name, rows in splits.items():
         if options.shortcut == "negation":

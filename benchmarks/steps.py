@@ -25,8 +25,7 @@ from benchmarks.limit import DEVICE, matrix_rates, now, operations_per_token
 from benchmarks.profiles import shares_of
 from benchmarks.shapes import SHAPES, save_shape
 from search_spaces.config import BERT_TINY
-from trainables.data.raw import numbered_from
-from trainables.data.reader import RowReader
+from trainables.data.request import DataRequest
 from trainables.data.tokens import TokenisedRows, tokenise
 from trainables.encoder.loading import load_tokenizer
 from trainables.encoder.sources import locate_model
@@ -152,8 +151,8 @@ def main() -> None:
     options = parse()
     setting = Setting(options.system, tuple(options.set), options.threads)
     recipe = setting.recipe()
-    generated = partial(numbered_from, 1, "generated", pd.DataFrame(recipe.sources["generated"]()["train"]))
-    source = RowReader(recipe.layout).read_one("", options.data or generated, "training")
+    request = DataRequest(recipe.layout, str(options.data or "generated"), recipe.sources)
+    source = request.read().train
     rows = recipe.all_training_rows(source.head(SOURCE_ROWS))
     order, size = recipe.batches(recipe.columns(rows, {}), 0).order, recipe.config.rows_per_step
     turns = np.resize(order, (options.pairs, (WARM_UP_STEPS + options.steps) * size))

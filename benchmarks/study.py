@@ -14,7 +14,7 @@ from typing import Any
 
 from benchmarks.timing import COMMAND, seconds_to_run
 from search_spaces.mlaci import SYSTEM
-from trainables.data.corpus import DataRequest
+from trainables.data.request import DataRequest
 from trainables.encoder.sources import locate_model
 from trainables.files import sqlite_uri
 from tuner.execution.ray_session import ray_session
@@ -23,7 +23,7 @@ from tuner.tracking.mirror import NO_TELEMETRY
 SEED = 42
 
 
-def peer_trial(choice: dict[str, str], corpus: Any) -> None:
+def peer_trial(choice: dict[str, str], dataset: Any) -> None:
     import numpy as np
     import transformers
     from ray import tune
@@ -35,8 +35,8 @@ def peer_trial(choice: dict[str, str], corpus: Any) -> None:
     os.environ["HOME"] = os.environ["DEBIAS_TUNE_USER_HOME"]
     config = SYSTEM.resolve(SYSTEM.profile("laptop").settings, SYSTEM.variants[choice["variant"]])
     recipe, checkpoint = SYSTEM.make_recipe(config, SEED), locate_model(config.model)
-    tokenizer, validation = load_tokenizer(checkpoint)[0], corpus.evaluations["validation"]
-    rows = recipe.all_training_rows(corpus.train)
+    tokenizer, validation = load_tokenizer(checkpoint)[0], dataset.evaluations["validation"]
+    rows = recipe.all_training_rows(dataset.train)
     rows = rows.iloc[recipe.batches(recipe.columns(rows, {}), 0).order]
 
     def report(output: Any) -> dict[str, float]:
@@ -54,7 +54,7 @@ def peer_trial(choice: dict[str, str], corpus: Any) -> None:
 
 def peer_study(data: str, folder: Path) -> None:
     os.environ.update(NO_TELEMETRY)
-    corpus = DataRequest(SYSTEM, data).read()
+    dataset = DataRequest.of(SYSTEM, data).read()
     with ray_session(None, [], folder / "ray.log") as connect:
         connect()
         from ray import tune
@@ -62,7 +62,7 @@ def peer_study(data: str, folder: Path) -> None:
 
         tracking = MLflowLoggerCallback(sqlite_uri(folder / "mlflow.db"), experiment_name="peer")
         results = tune.Tuner(
-            tune.with_parameters(peer_trial, corpus=corpus),
+            tune.with_parameters(peer_trial, dataset=dataset),
             param_space={"variant": tune.grid_search(list(SYSTEM.groups["default"]))},
             run_config=tune.RunConfig(storage_path=str(folder), callbacks=[tracking], verbose=0),
         ).fit()

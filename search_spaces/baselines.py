@@ -1,8 +1,8 @@
 """The field's standard baselines, as settings and variants that any system can take on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -26,13 +26,15 @@ class MethodCard:
     groups: Literal["training", "validation"] | None = None
     # Whether it takes no steps, and only refits the last layer of erm's model on validation.
     refits: bool = False
+    # Its authors' values, for fields that nothing sets. A field's own default is part of stored keys.
+    usual: Settings = field(default_factory=dict)
 
 
 METHODS = {
     "erm": MethodCard(),
     "balanced": MethodCard(groups="training"),
-    "group_dro": MethodCard(("dro_step_size",), "training"),
-    "jtt": MethodCard(("jtt_epochs", "jtt_repeats")),
+    "group_dro": MethodCard(("dro_step_size",), "training", usual={"dro_step_size": 0.1}),
+    "jtt": MethodCard(("jtt_epochs", "jtt_repeats"), usual={"jtt_repeats": 7}),
     "dfr": MethodCard(("dfr_c",), "validation", refits=True),
     "poe": MethodCard(BIAS_FIELDS),
     "bias_reweight": MethodCard(BIAS_FIELDS),
@@ -41,7 +43,7 @@ METHODS = {
     "shallow": MethodCard(("shallow_rows",)),
 }
 RANGES: dict[str, Range | tuple[int, ...]] = {
-    "dro_step_size": Range(1e-3, 1e-1, log=True),
+    "dro_step_size": Range(1e-3, 1.0, log=True),
     "jtt_epochs": (1, 2),
     "jtt_repeats": Range(2, 20, log=True),
     "dfr_c": Range(1e-3, 10.0, log=True),
@@ -68,6 +70,16 @@ class BaselineConfig(TrainingConfig):
     bias_model: BiasModel | None = None
     shallow_rows: int = Field(2_000, ge=1)
     shallow_epochs: int = Field(5, ge=1, le=10_000)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_its_authors_values(cls, given: Any) -> Any:
+        method = given.get("method", cls.model_fields["method"].default)
+        return (
+            {**cls.methods[method].usual, **given}
+            if isinstance(method, str) and method in cls.methods
+            else given
+        )
 
     @model_validator(mode="after")
     def _method_stands_alone(self) -> Self:
@@ -114,6 +126,10 @@ class BaselineConfig(TrainingConfig):
     def bias_model_for(self, layout: Layout) -> BiasModel | None:
         usual: BiasModel = "second_text" if len(layout.texts) > 1 else "shallow"
         return (self.bias_model or usual) if self.has_bias_model else None
+
+    def method_version(self, layout: Layout) -> int | None:
+        """Part of the key. Version 1 left out a shallow model's own rows, and normalised no weights."""
+        return 2 if self.method == "bias_reweight" or self.bias_model_for(layout) == "shallow" else None
 
     def first_stage(self, layout: Layout) -> "FirstStage | None":
         """The run that must finish before this one starts."""

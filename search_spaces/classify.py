@@ -19,7 +19,8 @@ FURTHER_METHODS = {
 class ClassifyConfig(BaselineConfig):
     methods: ClassVar[Mapping[str, MethodCard]] = METHODS | FURTHER_METHODS
 
-    method: str = "erm"
+    # None trains with the loss and the batches of a system that builds on this one.
+    method: str | None = "erm"
     focal_gamma: float = Field(2.0, ge=0)
     adversary_lambda: float = Field(1.0, ge=0)
 
@@ -44,7 +45,7 @@ SYSTEM = System(
     variants=VARIANTS,
     groups={"default": BASELINES, GROUP_OF_ALL: BASELINES},
     profiles={
-        "laptop": Profile(settings={"learning_rate": 2e-4, "epochs": 2}),
+        "laptop": Profile(settings={"learning_rate": 2e-4, "epochs": 2}, fit_length_from=128),
         # The usual settings for fine-tuning a base-size encoder (Liu et al. 2019).
         "gpu": Profile(
             settings={
@@ -52,10 +53,10 @@ SYSTEM = System(
                 "learning_rate": 2e-5,
                 "weight_decay": 0.1,
                 "warmup_ratio": 0.06,
-                "max_length": 256,
                 "report_epoch": "best",
             },
             keep_models="best",
+            fit_length_from=256,
         ),
     },
     sweep_values={

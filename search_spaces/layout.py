@@ -1,6 +1,6 @@
 """What a system's rows look like in users' files."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -23,6 +23,8 @@ class Column:
 ID = Column("id", ("idx", "uid"))
 # One more name for every layout's category column.
 GROUP = "group"
+# Between the classes of a gold label that accepts either.
+EITHER = "|"
 
 
 class Shape(TypedDict):
@@ -89,7 +91,27 @@ class Layout:
     def shape(self) -> Shape | None:
         return Shape(classes=list(map(str, self.classes)), texts=self.text_names) if self.is_open else None
 
-    def coarser(self, gold_labels: Container[Any]) -> dict[Label, str]:
-        """Against a two-way set, a predicted class counts as the coarse label that covers it."""
-        used = {coarse: covered for coarse, covered in self.coarse_labels.items() if coarse in gold_labels}
-        return {label: coarse for coarse, covered in used.items() for label in covered}
+    def covered_by(self, label: Any) -> tuple[Label, ...]:
+        """The classes that a coarse gold label accepts, such as `a|b`. Any other label covers none."""
+        if label in self.coarse_labels:
+            return self.coarse_labels[label]
+        if EITHER not in str(label) or label in self.classes:
+            return ()
+        names = str(label).split(EITHER)
+        covered = tuple(each for each in self.classes if self.name_of(each) in names)
+        return covered if len(covered) == len(names) else ()
+
+    def as_judged(
+        self, predictions: Iterable[Any], gold: list[Any], of_the_set: Iterable[Any] = ()
+    ) -> list[Any]:
+        """A predicted class counts as the coarse label that covers it. `of_the_set` is every gold label."""
+        labels = {*gold, *of_the_set}
+        covers = {label: self.covered_by(label) for label in labels}
+        coarse = [label for label in labels if covers[label]]
+        claims = {each: [label for label in coarse if each in covers[label]] for each in self.classes}
+        # A class that is a gold label too, or is in two coarse ones, stays itself where it is wrong.
+        coarser = {each: by[0] for each, by in claims.items() if len(by) == 1 and each not in labels}
+        return [
+            label if prediction in covers[label] else coarser.get(prediction, prediction)
+            for prediction, label in zip(predictions, gold, strict=True)
+        ]

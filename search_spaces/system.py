@@ -38,6 +38,8 @@ class Profile:
     # Empty means the config's own model.
     models: tuple[str, ...] = ()
     keep_models: KeepModels = "all"
+    # If given, a max_length that nothing sets is this, or as much more as the training texts need.
+    fit_length_from: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ import tokenizers
 import transformers
 
 from search_spaces.config import BERT_TINY
-from trainables.data.corpus import DataRequest
+from trainables.data.request import DataRequest
 from trainables.encoder.loading import load_tokenizer
 from trainables.encoder.random_models import DEBERTA_V3_OPTIONS
 from trainables.encoder.sources import locate_model
@@ -27,7 +27,7 @@ SMALL = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 4, "i
 
 
 def generated(system):
-    return DataRequest(system, "generated").read()
+    return DataRequest.of(system, "generated").read()
 
 
 def save_small_encoder(kind, folder, texts, **settings):

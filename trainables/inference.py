@@ -1,6 +1,6 @@
 """Runs a classifier over rows, and turns its output into prediction lines."""
 
-from collections.abc import Container
+from collections.abc import Iterable
 from typing import TypedDict, cast
 
 import numpy as np
@@ -20,7 +20,8 @@ class Line(TypedDict):
 
     id: int | str
     label: Label | None
-    prediction: Label
+    # None for an empty text.
+    prediction: Label | None
     probabilities: dict[str, float]
 
 
@@ -54,27 +55,28 @@ def lines_of(
     layout: Layout,
     rows: pd.DataFrame,
     tokens: TokenisedRows,
-    gold_labels: Container[object] = (),
+    gold_labels: Iterable[object] = (),
 ) -> list[Line]:
     """`gold_labels` are those of the whole set, where `rows` are a part of it."""
     if not output.logits.isfinite().all():
         raise FloatingPointError("The model's outputs are not finite. Lower learning_rate.")
     gold = rows["label"].tolist() if "label" in rows else [None] * len(rows)
-    coarser = layout.coarser(gold_labels or gold)
-    answers = [coarser.get(label, label) for label in layout.classes]
+    probabilities = output.logits.double().softmax(-1).numpy()
+    answers = layout.as_judged([layout.classes[at] for at in probabilities.argmax(-1)], gold, gold_labels)
     names = list(map(layout.name_of, layout.classes))
     lines = [
         {
             "id": row_id,
             "label": label,
-            "prediction": answers[int(shares.argmax())],
+            "prediction": answer,
             "probabilities": dict(zip(names, shares.round(6).tolist(), strict=True)),
             **explanation,
         }
-        for row_id, label, shares, explanation in zip(
+        for row_id, label, answer, shares, explanation in zip(
             rows["id"].tolist(),
             gold,
-            output.logits.double().softmax(-1).numpy(),
+            answers,
+            probabilities,
             model.explain(output, tokens),
             strict=True,
         )

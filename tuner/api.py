@@ -1,6 +1,7 @@
 """Studies and stores from Python, for a notebook."""
 
 import os
+import tempfile
 import warnings
 from contextlib import chdir
 from pathlib import Path
@@ -13,6 +14,7 @@ refuse_hidden_packages()
 from search_spaces.errors import unknown
 from tuner.console.plan import show_dry_run
 from tuner.console.terminal import Terminal
+from tuner.data_frames import with_frames_as_files
 from tuner.frames import Frames, StudyResult
 from tuner.loaded_model import BLIND_DECODER, LoadedModel
 from tuner.planning.naming import plan_for
@@ -33,13 +35,20 @@ def run_study(
 ) -> StudyResult:
     """Runs `ablate`, `sweep` or `search`. Each keyword is the option of that name.
 
-    Bad input raises `search_spaces.InputError`. A failed run raises nothing: see its `status`.
+    `data` and each of `eval` may also be a data frame or a `datasets.Dataset`, and `data` a mapping of them
+    by split. Bad input raises `search_spaces.InputError`. A failed run raises nothing: see its `status`.
     """
     if kind not in KINDS:
         raise unknown("kind of study", kind, KINDS)
     terminal = Terminal(results_to_stderr=True)
-    with chdir(folder_to_run_in(options)):
-        plan = plan_for(kind, build_options(kind, {"study": study or None, **options}))
+    with chdir(folder_to_run_in(options)), tempfile.TemporaryDirectory() as scratch:
+        given = {"study": study or None, **options}
+        asked = build_options(
+            kind, {name: given[name] for name in given.keys() & {"study", "out", "dry_run"}}
+        )
+        # A dry run writes nothing to the store.
+        folder = Path(scratch) if asked.dry_run else Store(asked.out).data_frames
+        plan = plan_for(kind, build_options(kind, with_frames_as_files(given, folder)))
         if plan.options.dry_run:
             dry = dry_run(plan, terminal)
             show_dry_run(plan, dry, terminal)

@@ -9,6 +9,7 @@ from contextlib import chdir
 
 import click
 
+from tuner.console.escapes import printable
 from tuner.shadowing import prefer_our_packages
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -68,7 +69,7 @@ def _run(name: str, given: Mapping[str, object]) -> int:
             )
             return pkgutil.resolve_name(f"tuner.commands.{command.handler}")(options)
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(printable(f"Error: {error}"), file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         going_on = (

@@ -24,10 +24,11 @@ from search_spaces import InputError, System, TrainingConfig
 from search_spaces.baselines import baseline_of
 from search_spaces.system import Settings
 from trainables.baselines.bias_models import with_first_stage
-from trainables.baselines.columns import groups_of
 from trainables.baselines.dfr import refit
 from trainables.classifier import Classifier
-from trainables.data.corpus import Corpus, DataRequest
+from trainables.data.dataset import Dataset
+from trainables.data.groups import groups_of
+from trainables.data.request import DataRequest
 from trainables.data.splitting import fixed_sample
 from trainables.data.tokens import TokenisedRows
 from trainables.encoder.loading import load_tokenizer
@@ -47,14 +48,14 @@ _tokenizer = cache(load_tokenizer)
 
 
 @cache
-def _corpus(name: str) -> Corpus:
+def _dataset(name: str) -> Dataset:
     system = load_system(name).system
-    return DataRequest(system, system.profile("laptop").data).read()
+    return DataRequest.of(system, system.profile("laptop").data).read()
 
 
 @cache
 def _shaped(name: str) -> System:
-    return load_system(name).system.shaped(_corpus(name).shape)
+    return load_system(name).system.shaped(_dataset(name).layout.shape)
 
 
 class SystemContract:
@@ -163,7 +164,7 @@ class SystemContract:
                 torch.testing.assert_close(infer(loaded, unlabelled).logits, logits)
 
     def test_each_metric_judges_each_run_by_itself(self) -> None:
-        rows, rng = _corpus(self.system).evaluations["validation"], np.random.default_rng(0)
+        rows, rng = _dataset(self.system).evaluations["validation"], np.random.default_rng(0)
         runs = [Predicted.of_all(rng.permutation(rows["label"].to_numpy())) for _ in range(3)]
         for metric in load_system(self.system).metrics:
             if (together := metric.measure(Tally(rows).count(runs))) is not None:
@@ -179,11 +180,11 @@ class SystemContract:
 
     @property
     def _train(self) -> pd.DataFrame:
-        return fixed_sample(_corpus(self.system).train, self.rows)
+        return fixed_sample(_dataset(self.system).train, self.rows)
 
     @property
     def _validation(self) -> pd.DataFrame:
-        return _corpus(self.system).evaluations["validation"][: self.rows]
+        return _dataset(self.system).evaluations["validation"][: self.rows]
 
     def _config(self, variant: Settings) -> TrainingConfig:
         return self._system.resolve(self._system.profile("laptop").settings, variant, self.settings)
@@ -251,7 +252,12 @@ class SystemContract:
             return loop.finish().model, preparer
         (model, _), preparer = self._finished(stage.config, seed), self._preparer(config, seed)
         model.config = config
-        refit(model, preparer.in_memory(self._validation), groups_of(self._validation))
+        refit(
+            model,
+            preparer.in_memory(self._validation),
+            groups_of(self._validation),
+            np.arange(len(self._validation)),
+        )
         return model, preparer
 
     def _logits(self, config: TrainingConfig, seed: int = 42) -> torch.Tensor:

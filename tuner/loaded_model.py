@@ -1,7 +1,7 @@
 """A kept model, ready to label rows. It starts neither Ray nor MLflow."""
 
 import os
-from collections.abc import Container, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from search_spaces import InputError
-from trainables.data.raw import numbered_from
+from trainables.data.formats.raw import numbered_from
 from trainables.data.reader import RowReader
 from trainables.data.streaming import CHUNK_ROWS
 from trainables.encoder.kinds import token_read
@@ -38,39 +38,54 @@ class LoadedModel:
             raise InputError(f"{self.folder} is not a kept model. {_why_not(self.folder)}")
         self.card, self.system = card, load_system(card.system).system.shaped(card.shape)
         self.config = self.system.restore(card.config)
+        # Those that its texts had in training. A file's column of that name wins over one with ours.
+        self.headers = card.headers
 
     def predict(self, rows: pd.DataFrame | Sequence[str] | Sequence[Sequence[str]]) -> pd.DataFrame:
-        """For a data frame, texts or pairs: `prediction`, and `probabilities_CLASS` for each class."""
+        """For a data frame, texts or pairs: `prediction`, and `probabilities_CLASS` for each class.
+
+        An empty text has a missing value in each.
+        """
         layout = self.system.layout
         frame = rows if isinstance(rows, pd.DataFrame) else self._as_frame(rows)
         columns = ["prediction", *(f"probabilities_{layout.name_of(label)}" for label in layout.classes)]
         if not len(frame):
             return pd.DataFrame(columns=columns, index=frame.index)
         table = numbered_from(0, "The rows", frame.reset_index(drop=True))
-        reader = RowReader(layout).start("", table, "prediction")
+        reader = RowReader(layout, usual_headers=self.headers).start("", table, "prediction")
         # Ids and gold labels decide nothing here, so no fault of theirs is a reason to refuse.
         reader.headers = {
             name: h for name, h in reader.headers.items() if name not in ("id", layout.label.name)
         }
-        checked = reader.whole()
-        if len(checked) < len(frame):
-            raise table.error(table.cells.index.difference(reader.kept)[0], "the row is empty.")
-        lines = [
-            line
+        raw, cells = reader.cells(reader.table)
+        checked = reader.rows(reader.table, raw, cells, None, table.cells.index.to_series())
+        values = {
+            line["id"]: dict(
+                zip(columns, [line["prediction"], *line["probabilities"].values()], strict=False)
+            )
             for start in range(0, len(checked), CHUNK_ROWS)
             for line in self.lines(checked[start : start + CHUNK_ROWS])
-        ]
-        values = [[line["prediction"], *line["probabilities"].values()] for line in lines]
-        return pd.DataFrame(values, columns=columns, index=frame.index)
+        }
+        return pd.DataFrame([values.get(row, {}) for row in range(len(frame))], frame.index, columns)
 
-    def lines(self, rows: pd.DataFrame, gold_labels: Container[object] = ()) -> list["Line"]:
+    def lines(self, rows: pd.DataFrame, gold_labels: Iterable[object] = ()) -> list["Line"]:
         """For checked rows. Where `gold_labels` are coarse, so are the predictions."""
         from trainables.inference import infer, lines_of
 
-        tokens = self.preparer.in_memory(rows)
-        return lines_of(
-            infer(self.classifier, tokens), self.classifier, self.system.layout, rows, tokens, gold_labels
-        )
+        layout = self.system.layout
+        has_text = (rows[layout.text_names] != "").all(axis=1)
+        answered: Iterator[Line] = iter([])
+        if len(filled := rows[has_text].reset_index(drop=True)):
+            tokens = self.preparer.in_memory(filled)
+            output = infer(self.classifier, tokens)
+            answered = iter(lines_of(output, self.classifier, layout, filled, tokens, gold_labels))
+        gold = rows["label"].tolist() if "label" in rows else [None] * len(rows)
+        return [
+            next(answered)
+            if is_filled
+            else {"id": row, "label": label, "prediction": None, "probabilities": {}}
+            for is_filled, row, label in zip(has_text, rows["id"].tolist(), gold, strict=True)
+        ]
 
     @property
     def is_blind(self) -> bool:

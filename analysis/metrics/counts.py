@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Trait = Literal["condition", "category", "label", "prediction"]
-# For rows with no category; the second, in a set where "none" is one.
-NO_CATEGORY, BLANK_CATEGORY = "none", "(blank)"
+# The category of a set that has no such column, and of a row whose cell there is empty.
+NO_CATEGORY, NO_GROUP = "none", "(no group)"
 GROUP: tuple[Trait, Trait] = ("condition", "category")
 
 

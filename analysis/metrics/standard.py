@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from analysis.metrics.counts import GROUP, Counts
+from analysis.metrics.counts import GROUP, NO_GROUP, Counts
 from analysis.metrics.metric import Metric, Parts
 
 # At this size, a group's accuracy is known to about ±18 points.
@@ -31,8 +31,9 @@ def mcc(counts: Counts) -> np.ndarray:
 
 
 def worst_group_accuracy(counts: Counts) -> np.ndarray:
-    """A group that a fold or a redraw lacks is passed over."""
-    return np.fmin.reduce(counts.accuracies(*GROUP), axis=-1)
+    """A group that a fold or a redraw lacks is passed over, and so are the rows that have no group."""
+    is_group = np.array([category != NO_GROUP for _, category in counts.kinds(*GROUP)])
+    return np.fmin.reduce(counts.accuracies(*GROUP)[..., is_group | ~is_group.any()], axis=-1)
 
 
 def _by_class(counts: Counts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -12,9 +12,10 @@ from tests.support import ACDA, CLASSIFY, MLACI, generated, make_loop
 from tests.trainables.fake_cuda import OneDevice
 from trainables.baselines import dfr
 from trainables.baselines.bias_models import label_frequencies, shallow_rows, with_first_stage
-from trainables.baselines.columns import EARLIER, GROUP, SLICE, groups_of
+from trainables.baselines.columns import EARLIER, GROUP, SLICE
 from trainables.baselines.registry import method_class
 from trainables.classifier import Batch, Output
+from trainables.data.groups import groups_of
 from trainables.inference import infer
 
 # The gold class is the first, with the probabilities 1/2, 1/4 and 1/8.
@@ -41,8 +42,10 @@ def drawn(name, columns, **settings):
 
 @pytest.fixture(scope="module")
 def reviews():
-    corpus = generated(CLASSIFY)
-    return SimpleNamespace(system=CLASSIFY.shaped(corpus.shape), train=corpus.train, **corpus.evaluations)
+    dataset = generated(CLASSIFY)
+    return SimpleNamespace(
+        system=CLASSIFY.shaped(dataset.layout.shape), train=dataset.train, **dataset.evaluations
+    )
 
 
 def test_erm_is_the_mean_cross_entropy_and_sees_each_row_once():
@@ -75,7 +78,7 @@ def test_group_dro_multiplies_q_by_each_groups_loss_and_weights_by_it():
 
 def test_jtt_repeats_the_rows_that_the_first_run_got_wrong():
     columns = {"label": np.array([0, 0, 1]), EARLIER: np.array([[0.9, 0.1], [0.4, 0.6], [0.7, 0.3]])}
-    assert np.bincount(drawn("jtt", columns)).tolist() == [1, 3, 3]
+    assert np.bincount(drawn("jtt", columns)).tolist() == [1, 7, 7]
 
 
 def test_poe_trains_the_normalised_product():
@@ -87,8 +90,9 @@ def test_poe_trains_the_normalised_product():
 
 def test_bias_reweight_weights_by_one_less_the_bias_models_share():
     batch = batch_of(**{EARLIER: [[1.0, 0.0], [0.75, 0.25], [0.5, 0.5]]})
-    expected = (0 * 1 + 0.25 * 2 + 0.5 * 3) / 3 * LN2
-    assert method_of("bias_reweight").loss(Output(LOGITS), batch).item() == pytest.approx(expected)
+    method, expected = method_of("bias_reweight"), (0 * 1 + 0.25 * 2 + 0.5 * 3) / (0.25 + 0.5) * LN2
+    method.weigh(LOGITS, batch)
+    assert method.loss(Output(LOGITS), batch).item() == pytest.approx(expected)
 
 
 def test_focal_weights_by_the_squared_doubt():
@@ -110,7 +114,7 @@ def test_dfr_fits_as_if_the_groups_were_equal():
     # At x = 0, one group has nine rows of class 0 and another has one of class 1: even odds, if balanced.
     features, labels = np.array([[0.0]] * 10 + [[1.0]] * 4), np.array([0] * 9 + [1] + [0, 1, 1, 1])
     groups = np.array([0] * 9 + [1] + [2, 3, 4, 4])
-    weight, bias = dfr.balanced_fit(features, labels, groups, 1e6)
+    weight, bias = dfr.balanced_fit(features, labels, groups, 1e6, 2)
     odds = np.diff(np.array([[0.0], [1.0]]) @ weight.T + bias)[:, 0]
     assert odds == pytest.approx([0, math.log(2)], abs=0.01)
 
@@ -118,7 +122,7 @@ def test_dfr_fits_as_if_the_groups_were_equal():
 def test_dfr_gives_a_saturated_unit_no_huge_weight():
     labels = np.arange(40) % 2
     features = np.column_stack([labels, 1 - 6e-8 * labels])
-    assert np.abs(dfr.balanced_fit(features, labels, labels, 1.0)[0]).max() < 10
+    assert np.abs(dfr.balanced_fit(features, labels, labels, 1.0, 2)[0]).max() < 10
 
 
 def test_dfr_changes_only_the_last_layer_and_never_predicts_a_row_that_it_fitted(reviews):
@@ -128,7 +132,7 @@ def test_dfr_changes_only_the_last_layer_and_never_predicts_a_row_that_it_fitted
         label=np.random.default_rng(0).permutation(reviews.validation["label"][:120])
     )
     tokens = loop.preparer.in_memory(noise)
-    honest = dfr.refit(loop.model, tokens, groups_of(noise)).logits.argmax(-1).numpy()
+    honest = dfr.refit(loop.model, tokens, groups_of(noise), np.arange(120)).logits.argmax(-1).numpy()
     changed = [
         name for name, weight in loop.model.state_dict().items() if not torch.equal(weight, before[name])
     ]
@@ -151,7 +155,7 @@ def test_dfr_refuses_a_head_that_does_not_end_in_a_linear_layer(reviews):
     loop = make_loop(reviews.system, reviews.train[:8])
     loop.model.head.append(torch.nn.Tanh())
     with pytest.raises(InputError, match="last linear layer"):
-        dfr.refit(loop.model, loop.rows, np.zeros(8, int))
+        dfr.refit(loop.model, loop.rows, np.zeros(8, int), np.arange(8))
 
 
 def test_the_category_bias_model_is_the_labels_smoothed_frequency():
@@ -159,13 +163,13 @@ def test_the_category_bias_model_is_the_labels_smoothed_frequency():
     assert shares == pytest.approx(np.array([[0.6, 0.4]] * 3 + [[1 / 3, 2 / 3]]))
 
 
-def test_the_shallow_bias_model_is_flat_on_just_the_rows_that_it_saw(reviews):
+def test_the_shallow_bias_model_trains_on_a_few_rows_and_speaks_on_all(reviews):
     config = reviews.system.resolve({"method": "poe", "shallow_rows": 3})
     first = reviews.system.make_recipe(config.first_stage(reviews.system.layout).config, 7)
     columns = {"label": np.zeros(10, int)}
     seen = {tuple(sorted(first.batches(columns, epoch).order)) for epoch in range(5)}
     given = with_first_stage(reviews.system.make_recipe(config, 7), columns, np.tile([0.9, 0.1], (10, 1)))
-    assert seen == {tuple(np.flatnonzero(given[EARLIER][:, 0] == 0.5))} and len(seen.pop()) == 3
+    assert [len(rows) for rows in seen] == [3] and (given[EARLIER][:, 0] == 0.9).all()
     assert len(shallow_rows(2_000, 816, 0)) == 408
 
 

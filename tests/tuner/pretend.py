@@ -65,7 +65,7 @@ class PretendExecutor:
         rng, classes = np.random.default_rng(zlib.crc32(work.key.encode())), self.plan.system.layout.classes
         (folder / "evaluations").mkdir(parents=True)
         for name, rows_hash in self.plan.inputs.data.of(work.run.fold).evaluations.items():
-            rows = self.plan.inputs.corpus(work.run.fold).evaluations[name]
+            rows = self.plan.inputs.split(work.run.fold).evaluations[name]
             wrong = rows["label"].map(dict(zip(classes, (*classes[1:], classes[0]), strict=True)))
             rows = rows.assign(
                 prediction=rows["label"].where(rng.random(len(rows)) < self.skill(work.run, name), wrong)

@@ -132,12 +132,22 @@ def test_a_study_is_found_by_a_name_that_a_folder_has_too(small, tmp_path, capsy
     assert "truncation=True" in in_process(capsys, "export", "reviews", "exported").out
 
 
-def test_a_report_is_not_written_over_the_users_own_folder(small, tmp_path, capsys):
+def test_a_report_never_removes_or_replaces_the_users_work(small, tmp_path, capsys):
     pretend(plan_of(**small, variants="erm", name="paper"))
-    (own := tmp_path / "paper" / "tables" / "mine.tex").parent.mkdir(parents=True)
-    own.write_text("mine")
-    report = ["report", "--out", small["out"], "--output"]
-    assert "no report" in in_process(capsys, *report, tmp_path, status=2).err and own.read_text() == "mine"
+    folder, report = tmp_path / "paper", ["report", "--out", small["out"], "--output"]
+    in_process(capsys, *report, tmp_path)
+    written = (folder / "paper.tex").read_text()
+    own = [folder / name for name in ("tables/mine.tex", "figures/mine.pdf", "paper.tex")]
+    for file in own:
+        file.parent.mkdir(exist_ok=True)
+        file.write_text("mine")
+    for _ in range(2):
+        assert "paper.new.tex" in in_process(capsys, *report, tmp_path).err
+        assert [file.read_text() for file in own] == ["mine"] * 3
+        assert [file.read_text() for file in folder.glob("*.new*")] == [written]
+    own[2].unlink()
+    in_process(capsys, *report, tmp_path)
+    assert own[2].read_text() == written and not list(folder.glob("*.new*"))
     in_process(capsys, *report, tmp_path / "new")
     # As an interrupt leaves it.
     (tmp_path / "new" / "paper" / "index.html").unlink()

@@ -50,7 +50,7 @@ def test_jtt_repeats_just_the_rows_that_its_stored_first_stage_got_wrong(small):
     done = study(**small, variants="jtt")
     lines = [json.loads(line) for line in Path(done["jobs"][1].first_stage).read_text().splitlines()]
     wrong = sum(line["label"] != line["prediction"] for line in lines)
-    assert len(lines) == 48 and 0 < wrong < 48 and done["runs"][0]["train_examples"] == 48 + 2 * wrong
+    assert len(lines) == 48 and 0 < wrong < 48 and done["runs"][0]["train_examples"] == 48 + 6 * wrong
 
 
 def test_dfr_brings_back_an_erm_model_that_was_not_kept(small, capsys):

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
+import pandas as pd
 import pytest
 import torch
 from hypothesis import settings
@@ -200,12 +201,17 @@ def test_the_plan_says_why_a_run_trains_again_and_a_changed_figure_is_told(small
     study(**small, variants="erm", eval={"a": small["data"] / "a.csv"})
     said = capsys.readouterr().err
     assert "no model was kept, and scoring a needs one" in said and "on validation, accuracy was 1.00" in said
-    study(**small, variants="erm", set={"epochs": 1})
-    assert "1 run trains once more: epochs was 2 and is 1." in capsys.readouterr().err
-    longer = small | {"variants": "erm,balanced", "set": {"epochs": 3}}
-    study(**longer, failing=lambda job: True)
-    assert "once more" in capsys.readouterr().err
-    assert study(**longer)["trained"] == 2 and "once more" not in capsys.readouterr().err
+
+
+def test_only_a_study_that_ran_before_is_told_that_its_runs_train_once_more(small, tmp_path, capsys):
+    options = small | {"data": shutil.copy(small["data"] / "train.csv", tmp_path), "variants": "erm"}
+    study(**options)
+    study(**options, set={"epochs": 1})
+    assert "once more" not in capsys.readouterr().err
+    pd.read_csv(options["data"])[:40].to_csv(options["data"], index=False)
+    study(**options, failing=lambda job: True)
+    assert "1 run trains once more: the training rows differ" in capsys.readouterr().err
+    assert study(**options)["trained"] == 1 and "once more" not in capsys.readouterr().err
 
 
 def test_a_table_says_that_its_runs_come_from_unlike_machines(small):

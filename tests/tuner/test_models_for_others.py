@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import transformers
 
 from search_spaces import InputError
 from tests.support import DEBERTA_V3_OPTIONS, SMALL
@@ -43,8 +44,11 @@ def test_load_model_takes_frames_and_lists_and_agrees_with_the_run(small):
     assert list(found.index) == list(rows.index + 5)
     pd.testing.assert_frame_equal(found.reset_index(drop=True), lines.drop(columns=["id", "label"]))
     assert model.predict(list(rows["text"])).equals(found.reset_index(drop=True)) and model.predict([]).empty
-    assert "random head" in (Path(run["model"]) / "README.md").read_text()
-    for bad, message in (("a text", "Give a data frame"), ([("a", "b")], r"\(text\)"), (["a", " "], "row 1")):
+    with pytest.raises((RuntimeError, IndexError, ValueError)):
+        transformers.pipeline("text-classification", run["model"])("A text.")
+    assert transformers.AutoModel.from_pretrained(run["model"]).config.hidden_size == 8
+    assert model.predict(["a", " "])["prediction"].isna().tolist() == [False, True]
+    for bad, message in (("a text", "Give a data frame"), ([("a", "b")], r"\(text\)")):
         with pytest.raises(InputError, match=message):
             model.predict(bad)
 

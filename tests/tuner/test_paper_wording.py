@@ -38,14 +38,14 @@ def test_copies_of_an_evaluation_row_are_no_further_evidence(small, tmp_path):
     pd.concat([rows] * 40).to_csv(tmp_path / "copied.csv", index=False)
     sets = {name: tmp_path / f"{name}.csv" for name in ("once", "copied")}
     plan = plan_of(**small | {"seeds": "1-3"}, variants="erm,balanced", eval=sets, margin=3)
-    done = pretend(plan, lambda *_: 1)
+    done = pretend(plan, lambda _, name: 0.9 if name == "validation" else 1)
     for metric in ("accuracy", "worst_group_accuracy", "macro_f1"):
         once, copied = (
             next(v for v in done["verdicts"] if (v["evaluation"], v["metric"]) == (name, metric))
             for name in sets
         )
         assert (copied["verdict"], copied["high"]) == ("not distinguishable", pytest.approx(once["high"]))
-    assert "the 1,200 rows of copied have 30." in " ".join(conclusion(done["results"]))
+    assert "the 1,200 rows of copied are 30 units" in " ".join(conclusion(done["results"]))
 
 
 def test_the_paper_tells_of_cut_inputs_tuned_values_and_a_set_with_no_groups(small, tmp_path):
@@ -144,8 +144,8 @@ def test_the_methods_paragraph_says_what_was_run(small, tmp_path):
     text, _ = told(
         data=file, variants="erm,slow", own_variants={"slow": {"method": "group_dro", "epochs": 9}}
     )
-    assert "slow, which is group_dro (Sagawa et al. 2020) (dro_step_size 0.01, epochs 9)" in text
-    assert "40 rows of hans for training. Another 8 of its rows" in text and "McCoy" not in text
+    assert "slow, which is group_dro (Sagawa et al. 2020) (dro_step_size 0.1, epochs 9)" in text
+    assert "41 rows of hans for training. Another 7 of its rows" in text and "McCoy" not in text
     text, _ = told(variants="erm,poe")
     assert "shallow_rows 24" in text and "2000" not in text
     text, _ = told("search", trials=2)
@@ -155,10 +155,10 @@ def test_the_methods_paragraph_says_what_was_run(small, tmp_path):
         and "Holm" not in text
     )
     text, results = told(variants="erm,jtt", tune={"jtt_repeats": [2, 5]}, metric="worst_group_accuracy")
-    assert "jtt_repeats from 2, 5" in text and [row[-1] for row in main_table(results).rows] == [
-        "–",
-        "validation",
-    ]
+    assert (
+        "jtt_repeats from 2, 5" in text
+        and [row[-1] for row in main_table(results).rows] == ["validation"] * 2
+    )
 
 
 def test_small_groups_and_runs_near_chance_are_found_among_copies(small, tmp_path, capsys):
@@ -168,7 +168,7 @@ def test_small_groups_and_runs_near_chance_are_found_among_copies(small, tmp_pat
     options = small | {"variants": "erm", "metric": "worst_group_accuracy", "eval": {"x": tmp_path / "x.csv"}}
     results = study(**options)["results"]
     assert " in x" in capsys.readouterr().err.partition("smallest group has too few rows")[2].split(".")[0]
-    assert "under 30 distinct rows: 4 of 4" in " ".join(conclusion(results))
+    assert "under 30 units: 4 of 4" in " ".join(conclusion(results))
     labels = results.rows["x"]["label"]
     guesses = labels.where(
         labels.index % 30 < 18, labels.map({"positive": "negative", "negative": "positive"})

@@ -65,7 +65,7 @@ def keys(**options):
         ("sweep --values 1 --extra-trials 1", "two numbers"),
         ("ablate --folds 1", "folds"),
         ("ablate --folds 100 --data generated --fold-by nothing", "Unknown column"),
-        ("ablate --fold-by form", "needs --folds"),
+        ("ablate --fold-by id --fold-by form", "one column for each set"),
         ("ablate --max-seeds 2", "fewer than the 3"),
         ("ablate --max-seeds 9 --variants full", "two variants"),
         ("ablate --margin 0", "margin"),

@@ -177,10 +177,15 @@ def test_the_name_alone_continues_a_study_and_finds_its_model(small, tmp_path, c
     monkeypatch.chdir(small["out"])
     grown = study(name="a", seeds="2", out=small["out"])
     said = conclusion(grown["results"])
-    assert (grown["trained"], grown["reused"]) == (1, 1) and "--column 'text=My text'" in said[-1]
+    assert (grown["trained"], grown["reused"]) == (1, 1)
+    predicted = in_process(
+        capsys, "predict", "a", tmp_path / "rows.csv", "--output", "a.csv", "--out", small["out"]
+    )
+    assert "text from 'My text'" in predicted.err and "No model is fit to use." in predicted.err
     assert "too few for the worst group" in said[1] and said[-2].startswith("No model is fit to use.")
-    in_process(capsys, "export", "a:erm", tmp_path / "stock", "--out", small["out"])
-    assert "worst-group accuracy" in (tmp_path / "stock" / "README.md").read_text()
+    exported = in_process(capsys, "export", "a:erm", tmp_path / "stock", "--out", small["out"])
+    card = (tmp_path / "stock" / "README.md").read_text()
+    assert "worst-group accuracy" in card and all("No model is fit" in text for text in (card, exported.err))
     in_process(capsys, "prune", "a", "--out", small["out"])
     assert "has no kept model" in in_process(capsys, "export", "a", "x", "--out", small["out"], status=2).err
     assert "--system classify" in in_process(capsys, "ablate", "--data", tmp_path / "rows.csv", status=2).err
@@ -255,9 +260,9 @@ def test_compare_agrees_with_a_studys_own_verdicts(ablation, capsys):
 
 
 def test_compare_pairs_two_systems_by_their_rows_whatever_the_order_and_spelling(tmp_path, capsys):
-    corpus = generated(MLACI)
-    corpus.train[:300].to_csv(tmp_path / "ours.csv")
-    for name, rows in (("theirs", corpus.train[:300][::-1]), ("train", corpus.train[300:])):
+    dataset = generated(MLACI)
+    dataset.train[:300].to_csv(tmp_path / "ours.csv")
+    for name, rows in (("theirs", dataset.train[:300][::-1]), ("train", dataset.train[300:])):
         spelt = rows["label"].map({True: "Follows", False: "Does not"})
         pd.DataFrame({"text": rows["syllogism"], "label": spelt}).to_csv(tmp_path / f"{name}.csv")
     pretend(

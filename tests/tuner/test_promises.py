@@ -19,7 +19,7 @@ from tuner.store.records import Proposals, RunRecord, StoreCard, StudyRecord
 
 ROWS = "system profile data model variants seeds set study column"
 STUDY = f"{ROWS} eval test keep-models out address storage cpus-per-trial gpus-per-trial max-concurrent"
-STUDY += " objective dry-run json folds fold-by directory own-variants label metric name"
+STUDY += " objective dry-run json folds fold-by directory own-variants label metric name encoding"
 OPTIONS = {
     "ablate": f"{STUDY} extra-trials factorial reference max-seeds margin tune",
     "sweep": f"{STUDY} extra-trials field values reference max-seeds margin tune",
@@ -32,8 +32,8 @@ OPTIONS = {
     "export": "",
     "ui": "out port",
     "sync": "out",
-    "predict": "output details column label",
-    "score": "system column label json",
+    "predict": "output details column label encoding",
+    "score": "system column label json encoding by-order",
     "augment": ROWS,
     "check": "device system model json",
 }
@@ -132,9 +132,9 @@ def test_an_old_store_opens_whole(store, capsys):
     ]
     frames = load_store(store)
     assert (len(frames.runs), len(frames.epochs), len(frames.predictions)) == (6, 12, 6 * 12)
-    assert (
-        frames.verdicts["metric"].value_counts()[["accuracy", "content_effect", "score"]].tolist() == [2] * 3
-    )
+    judged = frames.verdicts.groupby("variant")
+    assert sorted(set(found["verdict"]) == {"same predictions"} for _, found in judged) == [False, True]
+    assert {"accuracy", "content_effect", "score"} <= set(frames.verdicts["metric"])
     assert in_process(capsys, "report", "--out", store).out.strip().endswith("index.html")
 
 

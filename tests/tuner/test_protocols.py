@@ -139,7 +139,9 @@ def test_a_margin_settles_variants_that_do_not_differ():
 
 
 def test_growing_stops_where_the_rows_are_too_few_and_says_what_would_help():
-    summary = pretend(plan_of(**TWO, max_seeds=30), lambda run, _: 1.0)
+    summary = pretend(
+        plan_of(**TWO, max_seeds=30), lambda run, _: 1.0 if run.point.variant == "full" else 0.995
+    )
     assert summary["trained"] == 4 and "--folds" in on_accuracy(summary, "validation")["no_focal"]["advice"]
 
 

@@ -1,7 +1,6 @@
 """acda's rows and batches: each pair with its swaps, in bundles that are never split."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 from search_spaces.acda import AcdaConfig
 from trainables.acda import generator
 from trainables.acda.wordnet_files import wordnet_identity
-from trainables.data.hub import hub_splits
+from trainables.data.formats.hub import hub_splits
 from trainables.data.tokens import Columns
 from trainables.recipe import Batches, Recipe
 
@@ -18,8 +17,8 @@ from trainables.recipe import Batches, Recipe
 class AcdaRecipe(Recipe[AcdaConfig]):
     sources: ClassVar = {
         "generated": generator.generate,
-        "snli": partial(hub_splits, "stanfordnlp/snli"),
-        "mnli": partial(hub_splits, "nyu-mll/multi_nli"),
+        "snli": lambda: hub_splits("stanfordnlp/snli")[0],
+        "mnli": lambda: hub_splits("nyu-mll/multi_nli")[0],
     }
     reads_ids_or_categories = False
 

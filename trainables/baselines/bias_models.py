@@ -20,7 +20,7 @@ class Shallow(Method):
 
 
 def shallow_rows(wanted: int, rows: int, seed: int) -> np.ndarray:
-    """At most half of the rows, because b says nothing of those that it saw."""
+    """At most half of the rows, so that on a small set it is not a whole run."""
     return np.random.default_rng([seed, 0, 1]).permutation(rows)[: min(wanted, max(rows // 2, 1))]
 
 
@@ -39,7 +39,4 @@ def with_first_stage(recipe: Recipe, columns: Columns, probabilities: np.ndarray
         probabilities = label_frequencies(columns[SLICE], columns["label"], classes)
     if probabilities is None:
         return columns
-    if config and bias_model == "shallow":
-        probabilities = probabilities.copy()
-        probabilities[shallow_rows(config.shallow_rows, len(probabilities), recipe.seed)] = 1 / classes
     return {**columns, EARLIER: probabilities}

@@ -14,12 +14,15 @@ from search_spaces import InputError
 from trainables.baselines.balanced import equal_shares
 from trainables.baselines.method import Method
 from trainables.classifier import Classifier, Output
+from trainables.data.splitting import halves
 from trainables.data.tokens import Columns, TokenisedRows
 from trainables.inference import infer, output_order
 
 MOST_ITERATIONS = 1_000
 # As a share of the features' usual size.
 LEAST_SCALE = 0.01
+# A logit.
+NEVER = -1e4
 
 
 class Dfr(Method):
@@ -29,30 +32,34 @@ class Dfr(Method):
         return np.arange(0)
 
 
-def refit(model: Classifier, rows: TokenisedRows, groups: np.ndarray) -> Output:
+def refit(model: Classifier, rows: TokenisedRows, groups: np.ndarray, units: np.ndarray) -> Output:
     """Changes the model. Returns the rows' output, each half's from a fit on the other half."""
     layer, features, before = _last_layer(model, rows)
     labels, strength = rows.columns["label"], model.config.dfr_c
-    logits = np.empty((len(labels), layer.out_features))
-    second = halves(labels, groups, model.seed)
+    classes = layer.out_features
+    logits = np.empty((len(labels), classes))
+    second = halves(labels, groups, units, model.seed)
     for half in (second, ~second):
-        weight, bias = balanced_fit(features[~half], labels[~half], groups[~half], strength)
+        weight, bias = balanced_fit(features[~half], labels[~half], groups[~half], strength, classes)
         logits[half] = features[half] @ weight.T + bias
-    weight, bias = balanced_fit(features, labels, groups, strength)
+    weight, bias = balanced_fit(features, labels, groups, strength, classes)
     layer.load_state_dict({"weight": torch.from_numpy(weight), "bias": torch.from_numpy(bias)})
     return Output(torch.from_numpy(logits), before.extras)
 
 
-def halves(labels: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
-    """True for every second row, taken by class and group, so that both halves have each where they can."""
-    order = np.lexsort([np.random.default_rng(seed).random(len(labels)), groups, labels])
-    return np.argsort(order) % 2 == 1
-
-
 def balanced_fit(
+    features: np.ndarray, labels: np.ndarray, groups: np.ndarray, strength: float, classes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A linear layer's weight and bias, for unscaled features. It never predicts a class with no rows."""
+    weight, bias = np.zeros((classes, features.shape[1])), np.full(classes, NEVER)
+    present = np.unique(labels)
+    weight[present], bias[present] = _fit(features, labels, groups, strength) if len(present) > 1 else (0, 0)
+    return weight, bias
+
+
+def _fit(
     features: np.ndarray, labels: np.ndarray, groups: np.ndarray, strength: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The weight and bias of a linear layer over the features as they are."""
     from sklearn.linear_model import LogisticRegression
 
     # A saturated unit varies by rounding alone, which must not be blown up to a feature's size.

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from search_spaces.baselines import BaselineConfig
-from trainables.baselines.columns import GROUP, SLICE, groups_of, numbered
+from trainables.baselines.columns import GROUP, SLICE
+from trainables.data.groups import groups_of, numbered
 from trainables.data.tokens import Columns
 from trainables.recipe import Batches, Recipe
 from trainables.sharing import input_identity, reads_ids_or_categories

@@ -1,16 +1,20 @@
 """Finds which of a table's headers is each of our columns."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from search_spaces.errors import InputError
 from search_spaces.layout import Column, Layout
-from trainables.data.hints import SetHints, Unreadable, listed
-from trainables.data.raw import RawTable, header_key
+from trainables.data.cells import as_text, spelt_plainly
+from trainables.data.formats.raw import RawTable, header_key
+from trainables.data.hints import SetHints
 
-ROWS_LOOKED_AT = 200
-# A column looks like a text if its usual cell has this many words, or this many characters not in ASCII.
-FEWEST_WORDS, FEWEST_CHARACTERS = 3, 8
+# Between the values of the columns that a group crosses.
+CROSS = " × "
 
 
 def names_of(column: Column, hints: SetHints) -> list[str]:
@@ -26,9 +30,14 @@ def header_score(layout: Layout, hints: SetHints, row: Sequence[Any]) -> int:
     return sum(not keys.isdisjoint(names_of(column, hints)) for column in layout.columns)
 
 
+def header_in(table: RawTable, name: str) -> Any:
+    """The table's own spelling of a header, or None."""
+    return next((header for header in table.cells.columns if header_key(header) == header_key(name)), None)
+
+
 def find_headers(table: RawTable, layout: Layout, hints: SetHints) -> dict[str, Any]:
     """Those that are there, by our names."""
-    headers, given = list(table.cells.columns), {**hints.shared_columns, **hints.columns}
+    headers, given = list(table.cells.columns), hints.headers
     keys, found = list(map(header_key, headers)), {}
     for column in layout.columns:
         # Nobody means two texts to be one, or a table's label to be its group too.
@@ -46,34 +55,42 @@ def find_headers(table: RawTable, layout: Layout, hints: SetHints) -> dict[str, 
     return found
 
 
-def lacking_headers(
-    table: RawTable, layout: Layout, hints: SetHints, found: dict[str, Any], required: Collection[Column]
-) -> Unreadable | None:
-    given = {**hints.shared_columns, **hints.columns}
-    needed = [c.name for c in layout.columns if c in required or c.name in hints.columns]
-    if not (lacking := [name for name in needed if name not in found]):
+def with_derived_columns(table: RawTable, layout: Layout, hints: SetHints) -> RawTable:
+    """With a column for each header that is a path into nested JSON, or that crosses several columns."""
+    derived = {}
+    for name, header in hints.headers.items():
+        parts = header.split(",") if name == layout.category.name else [header]
+        columns = [cells for part in parts if (cells := column_at(table, part)) is not None]
+        if header_in(table, header) is None and len(columns) == len(parts):
+            derived[header] = _crossed(columns) if len(parts) > 1 else columns[0]
+    return replace(table, cells=table.cells.assign(**derived)) if derived else table
+
+
+def headers_behind(table: RawTable, header: Any) -> list[Any]:
+    """A header, with those of the columns that it is derived from."""
+    parts = [part.partition(".")[0] for part in str(header).split(",")]
+    return [header, *(found for part in parts if (found := header_in(table, part)) is not None)]
+
+
+def column_at(table: RawTable, path: str) -> pd.Series | None:
+    """By its header, or by a path such as `data.text` or `tags.0`."""
+    top, *steps = [path] if header_in(table, path) is not None else path.split(".")
+    if (header := header_in(table, top)) is None:
         return None
-    texts, spare = [name for name in lacking if name in layout.text_names], other_texts(table, found)
-    guesses = dict(zip(texts, spare, strict=True)) if len(texts) == len(spare) else {}
-    others = [header for header in table.cells.columns if header not in (*found.values(), *spare)]
-    if len(others) == len(lacking) - len(guesses) == 1:
-        guesses |= {name: others[0] for name in lacking if name not in texts}
-    cause = f"{table.source} has no column {listed(given.get(name, name) for name in lacking)}"
-    options = [hints.option("column", name, str(guesses.get(name, "HEADER"))) for name in lacking]
-    return Unreadable([f"{cause}; its columns are {listed(table.cells.columns)}."], options)
+    cells = table.cells.iloc[:, list(table.cells.columns).index(header)]
+    for step in steps:
+        cells = pd.Series([_inside(cell, step) for cell in cells], cells.index, object)
+    return cells if not steps or cells.notna().any() else None
 
 
-def other_texts(table: RawTable, found: dict[str, Any]) -> list[Any]:
-    """The headers that were passed over, and whose cells look like texts."""
+def _inside(cell: Any, step: str) -> Any:
+    if isinstance(cell, dict):
+        return cell.get(step)
+    is_an_item = isinstance(cell, list | np.ndarray) and step.isdigit() and int(step) < len(cell)
+    return cell[int(step)] if is_an_item else None
 
-    def is_a_text(cell: object) -> bool:
-        text = cell.strip() if isinstance(cell, str) else ""
-        return len(text.split()) >= FEWEST_WORDS or (len(text) >= FEWEST_CHARACTERS and not text.isascii())
 
-    return [
-        header
-        for header, cells in table.cells[:ROWS_LOOKED_AT].items()
-        if header not in found.values()
-        and "parse" not in header_key(header)
-        and cells.map(is_a_text).mean() >= 0.5
-    ]
+def _crossed(columns: list[pd.Series]) -> pd.Series:
+    """A row that lacks one of the values has no group."""
+    rows = zip(*(spelt_plainly(cells.map(as_text)).tolist() for cells in columns), strict=True)
+    return pd.Series([CROSS.join(row) if all(row) else "" for row in rows], columns[0].index)

@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from search_spaces.errors import InputError, unknown
-from search_spaces.layout import Layout
-from trainables.data.cells import key_of, keys_of, refuse_first
-from trainables.data.hints import MOST_SHOWN, SetHints, Unreadable, listed
-from trainables.data.raw import RawTable
+from search_spaces.errors import InputError, Unreadable, unknown
+from search_spaces.layout import EITHER, Layout
+from trainables.data.cells import commonest_spellings, key_of, keys_of, refuse_first
+from trainables.data.formats.raw import RawTable
+from trainables.data.hints import MOST_SHOWN, SetHints, listed
+from trainables.data.label_ranges import classes_by_range, is_a_range, numbers_in
 
 # As a value or a class, it drops the row.
 NO_LABEL = "-"
@@ -35,43 +36,55 @@ def meanings_of(
 ) -> Meanings:
     """Of every value in `cells`. Those in `absent` stand for no label, unless they are a class."""
     usual = dict.fromkeys(absent) | {key_of(text): label for text, label in layout.label_spellings.items()}
-    given = {key_of(value): _class_named(name, usual, layout) for value, name in hints.labels.items()}
     keys = keys_of(cells)
-    found = set(keys) - set(absent)
+    names = given_classes(table, keys, hints)
+    classes = {name: _class_named(name, usual, layout) for name in names.values()}
+    given = {key: classes[name] for key, name in names.items()}
+    found = set(keys.unique()) - set(absent)
     _refuse_unclear_numbers(table, found, given, layout, hints)
     # Once one number has a meaning of the user's, another cannot have that meaning by default.
     renumbered = [label for key, label in given.items() if key.isdigit() and key in found]
     if not layout.is_open:
         usual = {key: label for key, label in usual.items() if not (key.isdigit() and label in renumbered)}
     meanings = usual | given
-    coarse = keys.map(meanings).isin(layout.coarse_labels)
+    coarse = keys.isin([key for key, label in meanings.items() if layout.covered_by(label)])
     if coarse.any() and not with_coarse:
         cause = f"the label {{value!r}} is none of {listed(layout.classes)}, which training needs."
-        refuse_first(table, cells, coarse, f"{cause} To train on such a set, give --system classify.")
-    refuse_first(table, cells, (cells == "") & ~keys.isin(meanings), f"the {cells.name} is empty.")
+        remedy = "" if layout.is_open else " To train on such a set, give --system classify."
+        refuse_first(table, cells, coarse, cause + remedy)
     if len(new := cells[~keys.isin(meanings) & ~keys.duplicated()]):
         known = "The classes of the training rows are" if layout.is_open else "The classes are"
         cause = (
             f"unknown {cells.name} {listed(new)}. {known} {listed([*layout.classes, *layout.coarse_labels])}"
         )
+        either = f" With a{EITHER}b, either prediction is right." if with_coarse else ""
         raise Unreadable(
-            [f"{table.place(new.index[0])}: {cause}, and {NO_LABEL} drops a value's rows."],
-            [hints.option("label", value, "CLASS") for value in new[:MOST_SHOWN]],
+            [f"{table.place(new.index[0])}: {cause}, and {NO_LABEL} drops a value's rows.{either}"],
+            [
+                hints.option("label", value, _likely_class(value, layout, with_coarse))
+                for value in new[:MOST_SHOWN]
+            ],
         )
     return meanings
 
 
-def classes_of(table: RawTable, cells: pd.Series, hints: SetHints, fewest: int) -> list[str]:
-    """Of an open layout's training rows. Each has its commonest spelling."""
-    given = {key_of(value): name for value, name in hints.labels.items()}
-    refuse_first(table, cells, (cells == "") & ("" not in given), f"the {cells.name} is empty.")
-    keys = keys_of(cells)
-    spelt = cells.mask(keys.isin(given), keys.map(given).astype(str)).str.replace(
-        r"^(-?\d+)[.,]0+$", r"\1", regex=True
-    )
-    counts = spelt[spelt != NO_LABEL].value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    names = pd.Series(counts.index)
-    classes = sorted(names[~keys_of(names).duplicated()], key=str.lower)
+def given_classes(table: RawTable, keys: pd.Series, hints: SetHints) -> dict[str, str]:
+    """By key, the class that --label names. A label such as `<5` is itself, and no range."""
+    distinct, given = keys.drop_duplicates(), {key_of(value): name for value, name in hints.labels.items()}
+    ranges = {key: name for key, name in given.items() if is_a_range(key) and not (distinct == key).any()}
+    return (classes_by_range(table, distinct[~distinct.isin(given)], ranges) if ranges else {}) | given
+
+
+def classes_of(table: RawTable, cells: pd.Series, hints: SetHints, only_judges: bool) -> list[str]:
+    """Of an open layout's first set. Each has its commonest spelling."""
+    keys, fewest = keys_of(cells), 1 if only_judges else 2
+    given = given_classes(table, keys, hints)
+    named = keys[keys.isin(given)].map(given).astype(str)
+    if only_judges:
+        named = named.str.split(EITHER, regex=False).explode()
+    spelt = pd.concat([cells[~keys.isin(given)], named]).astype(str)
+    spelt = spelt[spelt != NO_LABEL]
+    classes = sorted(commonest_spellings(spelt).values(), key=str.lower)
     if "+" in classes and NO_LABEL not in given and (keys == NO_LABEL).any():
         raise Unreadable(
             [f"{table.source} has the labels + and -, and - usually means no label."],
@@ -79,9 +92,11 @@ def classes_of(table: RawTable, cells: pd.Series, hints: SetHints, fewest: int) 
         )
     column = f"{table.source}: the {cells.name} column"
     is_vouched_for = any(key == key_of(name) != NO_LABEL for key, name in given.items())
-    if not is_vouched_for and (cause := _why_no_classes(classes, int(counts.sum()))):
-        vouching = hints.option("label", classes[0], classes[0])
-        raise InputError(f"{column} {cause} If each value is one class after all, say so with {vouching}.")
+    if classes and not is_vouched_for:
+        option = hints.option("label", classes[0], classes[0])
+        vouching = f"If each value is one class after all, say so with {option}."
+        _refuse_lists(classes, column, vouching)
+        _refuse_amounts(classes, spelt, column, vouching, hints)
     if not fewest <= len(classes) <= MOST_CLASSES:
         raise InputError(
             f"{column} has {len(classes):,} classes ({listed(classes[:3])}), and {fewest} to "
@@ -108,25 +123,46 @@ def decoded(cells: pd.Series, meanings: Mapping[str, Any]) -> pd.Series:
 
 
 def _class_named(name: str, usual: Meanings, layout: Layout) -> Any:
-    if name != NO_LABEL and usual.get(key_of(name)) is None:
+    if name == NO_LABEL or usual.get(key_of(name)) is not None:
+        return usual.get(key_of(name))
+    parts = {usual.get(key_of(part)) for part in name.split(EITHER)}
+    if not parts <= set(layout.classes):
         raise unknown("class in --label", name, map(layout.name_of, [*layout.classes, *layout.coarse_labels]))
-    return usual.get(key_of(name))
+    named = [coarse for coarse, covered in layout.coarse_labels.items() if set(covered) == parts]
+    return (
+        named[0] if named else EITHER.join(layout.name_of(each) for each in layout.classes if each in parts)
+    )
+
+
+def _likely_class(value: str, layout: Layout, with_coarse: bool) -> str:
+    """`non-entailment` is every class but `entailment`."""
+    names, negated = (
+        list(map(layout.name_of, layout.classes)),
+        re.fullmatch(r"no[nt][-_ ]?(.+)", value.lower()),
+    )
+    others = [name for name in names if negated and name.lower() != negated[1]]
+    return (
+        EITHER.join(others)
+        if len(others) == len(names) - 1 and (with_coarse or len(others) == 1)
+        else "CLASS"
+    )
 
 
 def _refuse_unclear_numbers(
     table: RawTable, found: set[str], given: Meanings, layout: Layout, hints: SetHints
 ) -> None:
-    """Three-way sets agree on 0, 1 and 2. Two-way sets do not agree on 0 and 1."""
+    """Three-way sets agree on 0, 1 and 2. Two-way sets do not agree on what their two numbers mean."""
     open_to_doubt = "1" in found - given.keys() or not found & given.keys()
     for coarse, covered in layout.coarse_labels.items():
-        if found and found <= {"0", "1"} and open_to_doubt:
+        if found and found < {"0", "1", "2"} and open_to_doubt and not layout.is_open:
             other = next(layout.name_of(label) for label in layout.classes if label not in covered)
+            low, high = sorted(found) if len(found) == 2 else sorted(found | {"0" if "1" in found else "1"})
             raise UnclearNumbers(
                 [
-                    f"{table.source} has only the labels {' and '.join(sorted(found))}. In some sets 0 is "
-                    f"{other} and 1 is {coarse}, and in others it is the other way round."
+                    f"{table.source} has only the labels {' and '.join(sorted(found))}. In some sets {low} "
+                    f"is {other} and {high} is {coarse}, and in others they mean something else."
                 ],
-                [hints.option("label", "0", other), hints.option("label", "1", coarse)],
+                [hints.option("label", low, other), hints.option("label", high, coarse)],
             )
 
 
@@ -138,17 +174,29 @@ def _is_a_list(name: str, classes: set[str]) -> bool:
     return len(parts) > 1 and (any if re.search("[;|]", name) else all)(part in classes for part in parts)
 
 
-def _why_no_classes(classes: list[str], rows: int) -> str | None:
+def _refuse_lists(classes: list[str], column: str, vouching: str) -> None:
     keys = set(map(str.lower, classes))
     if lists := [name for name in classes if _is_a_list(name, keys)]:
-        return f"holds lists of labels, such as {lists[0]!r}. Give each row one label."
+        raise InputError(
+            f"{column} holds lists of labels, such as {lists[0]!r}. Give each row one label. {vouching}"
+        )
+
+
+def _refuse_amounts(
+    classes: list[str], cells: pd.Series, column: str, vouching: str, hints: SetHints
+) -> None:
     numbers = [name for name in classes if re.fullmatch(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)? ?%?", name.lower())]
+    is_whole = all(re.fullmatch(r"[-+]?(\d+|[1-9]\d{0,2}[.,]000)", name) for name in numbers)
     # The rest may be words such as NA.
-    if len(numbers) > max(2, len(classes) / 2):
-        is_whole = all(re.fullmatch(r"[-+]?\d+", name) for name in numbers)
-        if not is_whole or len(classes) > max(MOST_NUMBERS, rows / FEWEST_ROWS_EACH):
-            return (
-                f"looks like a number to regress: it has {len(classes):,} values, such as "
-                f"{listed(classes[:3])}. Only classes are learned here. Put the numbers into bins."
-            )
-    return None
+    if len(numbers) <= max(2, len(classes) / 2):
+        return
+    if not is_whole or len(classes) > max(MOST_NUMBERS, len(cells) / FEWEST_ROWS_EACH):
+        amounts = numbers_in(cells).dropna()
+        bound = f"{0.5 if amounts.between(0, 1).all() else amounts.median():.10g}"
+        cause = (
+            f"{column} looks like a number to regress: it has {len(classes):,} values, such as "
+            f"{listed(classes[:3])}. Only classes are learned here, so divide the numbers into ranges. "
+            f"{vouching}"
+        )
+        ranges = [hints.option("label", f">={bound}", "high"), hints.option("label", f"<{bound}", "low")]
+        raise Unreadable([cause], ranges if len(amounts) else [])

@@ -7,12 +7,21 @@ from typing import Any, Literal
 import pandas as pd
 
 from analysis.metrics import BUILT_IN
-from analysis.metrics.counts import BLANK_CATEGORY, NO_CATEGORY
-from search_spaces.errors import InputError, unknown
-from search_spaces.layout import ID, Column, Layout, Shape
-from trainables.data.cells import as_text, checked_ids, checked_texts, keys_of, refuse_first
-from trainables.data.headers import find_headers, lacking_headers, names_of, other_texts
-from trainables.data.hints import SetHints, Unreadable, listed
+from analysis.metrics.counts import NO_GROUP
+from search_spaces.errors import InputError, Unreadable
+from search_spaces.layout import Column, Layout, Shape
+from trainables.data.cells import (
+    as_text,
+    checked_ids,
+    checked_texts,
+    commonest_spellings,
+    keys_of,
+    refuse_first,
+    spelt_plainly,
+)
+from trainables.data.formats.raw import RawTable
+from trainables.data.headers import column_at, find_headers, headers_behind, with_derived_columns
+from trainables.data.hints import SetHints, listed
 from trainables.data.labels import (
     NO_LABEL,
     Meanings,
@@ -22,12 +31,13 @@ from trainables.data.labels import (
     decoded_attribute,
     meanings_of,
 )
-from trainables.data.raw import RawTable, header_key
+from trainables.data.lacking import NO_LABELS, lacking_columns
 
 NO_GOLD_LABEL = (NO_LABEL, "-1")
-MOST_CLASSES_SHOWN = 8
+# Of a set's rows. More empty cells than this are a wrong column or a broken file.
+MOST_DROPPED = 0.1
 # training: every label and condition. evaluation: texts and gold labels. gold: those labels alone.
-# prediction: texts. submission: ids and predicted labels.
+# prediction: texts. submission: predicted labels.
 Purpose = Literal["training", "evaluation", "gold", "prediction", "submission"]
 
 
@@ -37,10 +47,15 @@ class SetReader:
     def __init__(self, table: RawTable, layout: Layout, hints: SetHints, purpose: Purpose) -> None:
         if table.cells.empty:
             raise InputError(f"{table.source} has no rows.")
-        self.table, self.layout, self.hints, self.purpose = table, layout, hints, purpose
-        self.headers = find_headers(table, layout, hints)
+        self.table = with_derived_columns(table, layout, hints)
+        self.layout, self.hints, self.purpose = layout, hints, purpose
+        self.headers = find_headers(self.table, layout, hints)
+        # The columns that were read for a split or for units.
+        self.further_headers: list[Any] = []
+        # What `whole` found: remarks, the rows dropped by cause, and each class as it was written.
         self.remarks: list[str] = []
-        self._counts: Counter[str] = Counter()
+        self.dropped: dict[str, int] = {}
+        self.counts: Counter[str] = Counter()
         if layout.is_open and not layout.classes:
             texts = [
                 name
@@ -48,39 +63,66 @@ class SetReader:
                 if name in (layout.text_names[0], *self.headers, *hints.columns)
             ]
             self.layout = layout.shaped(Shape(classes=[], texts=texts))
-        if lack := lacking_headers(table, self.layout, hints, self.headers, self._required()):
+        needed = [c.name for c in self.layout.columns if c in self._required() or c.name in hints.columns]
+        if lacking := [name for name in needed if name not in self.headers]:
+            lack = lacking_columns(self.table, self.layout, hints, self.headers, lacking)
             raise Unreadable.of_all([lack, *self._label_problems()])
 
-    def whole(self) -> pd.DataFrame:
-        """A row with no gold label is dropped, unless the rows are only to be predicted."""
-        table, (raw, cells) = self.table, self.cells(self.table)
+    def whole(self, group_spellings: dict[str, str] | None = None) -> pd.DataFrame:
+        """Rows keep the table's index. `group_spellings` gains this set's, so that all sets share them."""
+        raw, cells = self.cells(self.table)
         if cells.empty:
-            raise InputError(f"{table.source} has no rows.")
+            raise InputError(f"{self.table.source} has no rows.")
+        numbers = pd.Series(range(len(cells)), cells.index)
+        if self.purpose != "prediction":
+            cells = self._without_empty_rows(cells)
+            raw = raw.loc[cells.index]
+        if (
+            "id" in cells
+            and ((cells["id"] == "") | cells["id"].duplicated()).any()
+            and self.passes_over_ids()
+        ):
+            cells = cells.drop(columns="id")
         meanings = self.meanings(cells[self.layout.label.name]) if self.layout.label.name in cells else None
-        rows = self.rows(table, raw, cells, meanings)
-        self.every_id = rows["id"]
+        rows = self.rows(self.table, raw, cells, meanings, numbers)
         if self.purpose in ("training", "evaluation", "gold"):
             rows = self._with_conditions(rows, cells)
+            if self.layout.category.name in cells:
+                rows = self._with_groups(rows, cells, {} if group_spellings is None else group_spellings)
+            elif self.layout.is_open:
+                self.remarks.append("no group column, so the groups are the classes")
         if "label" in rows:
             self._count(cells[self.layout.label.name][rows.index], rows["label"])
-        self.kept = rows.index
-        return rows.reset_index(drop=True)
+        self.kept, self.numbers = rows.index, numbers
+        return rows
+
+    def passes_over_ids(self) -> bool:
+        """For ids that are empty or repeated. It does where the column was only guessed to be the id."""
+        if "id" in self.hints.headers or self.purpose == "submission":
+            return False
+        self.remarks.append(f"{self.headers.pop('id')!r} has repeated or empty values, so it is not the id")
+        return True
 
     def cells(self, table: RawTable) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Under our names and without blank rows: as they are, and as text."""
+        table = with_derived_columns(table, self.layout, self.hints)
         raw = pd.DataFrame(
             {name: table.cells.get(header) for name, header in self.headers.items()},
             table.cells.index,
             dtype=object,
         )
-        cells = raw.map(as_text)
-        filled = (cells != "").any(axis=1)
-        return raw[filled], cells[filled]
+        try:
+            cells = raw.map(as_text)
+        except UnicodeDecodeError as error:
+            raise InputError(f"{table.source} has bytes that are not UTF-8: {error.object[:40]!r}.") from None
+        unfilled = table.cells[(cells == "").all(axis=1)]
+        blank = unfilled.index[(unfilled.map(_is_blank)).all(axis=1)]
+        return raw.drop(blank), cells.drop(blank)
 
     def meanings(self, labels: pd.Series) -> Meanings:
         layout = self.layout
         if layout.is_open and not layout.classes:
-            classes = classes_of(self.table, labels, self.hints, fewest=1 if self.purpose == "gold" else 2)
+            classes = classes_of(self.table, labels, self.hints, only_judges=self.purpose == "gold")
             self.layout = layout = layout.shaped(Shape(classes=classes, texts=layout.text_names))
             if alike := alike_classes(classes):
                 self.remarks.append(
@@ -101,52 +143,38 @@ class SetReader:
         raw: pd.DataFrame,
         cells: pd.DataFrame,
         meanings: Meanings | None,
-        first_id: int = 0,
+        numbers: pd.Series,
     ) -> pd.DataFrame:
-        numbers = pd.Series(range(first_id, first_id + len(cells)), index=cells.index)
-        rows = pd.DataFrame({"id": checked_ids(table, cells["id"], raw["id"]) if "id" in cells else numbers})
-        for column in self.layout.texts if self.purpose not in ("gold", "submission") else ():
-            rows[column.name] = checked_texts(table, cells[column.name], raw[column.name])
+        """`numbers` are the ids of a table that has none."""
+        ids = checked_ids(table, cells["id"], raw["id"]) if "id" in cells else numbers[cells.index]
+        rows = pd.DataFrame({"id": ids})
+        for name in (name for name in self.layout.text_names if name in cells):
+            is_read = self.purpose not in ("gold", "submission")
+            rows[name] = checked_texts(table, cells[name], raw[name]) if is_read else cells[name]
         if meanings is not None:
             rows["label"] = decoded(cells[self.layout.label.name], meanings)
         return self._with_what_a_recipe_may_read(rows, cells) if self.purpose == "prediction" else rows
 
-    def further_column(self, header: str) -> pd.Series:
-        """Any column, as text, for the rows that `whole` gave."""
-        table, columns = self.table, self.layout.columns
-        ours = next(
-            (column for column in columns if header in (column.name, *column.aliases)), Column(header)
-        )
-        keys = [header_key(name) for name in table.cells.columns]
-        names = (
-            names_of(ours, self.hints)
-            if ours.name == header
-            else [header_key(header), *names_of(ours, self.hints)]
-        )
-        if (found := next((name for name in names if name in keys), None)) is None:
-            raise unknown(f"column of {table.source}", header, map(str, table.cells.columns[:20]))
-        return table.cells.iloc[:, keys.index(found)][self.kept].map(as_text).reset_index(drop=True)
+    def further_column(self, header: Any) -> pd.Series | None:
+        """A column under the table's name for it or ours, as text, for the rows that `whole` gave."""
+        ours = next((c.name for c in self.layout.columns if header in (c.name, *c.aliases)), None)
+        names = [self.headers.get(header), header, self.headers.get(ours or "")]
+        for name in (name for name in names if name is not None):
+            if (cells := column_at(self.table, str(name))) is not None:
+                return cells[self.kept].map(as_text).reset_index(drop=True)
+        return None
 
-    def summary(self, rows: int) -> str:
-        """One line that says how the set was read."""
-        unread = self.layout.text_names if self.purpose in ("gold", "submission") else []
-        used = {name: header for name, header in self.headers.items() if name in self.layout.column_names}
-        taken = [
-            name if name == header else f"{name} from {header!r}"
-            for name, header in used.items()
-            if name not in unread
+    def unread_headers(self) -> list[Any]:
+        """A column with neither a header nor a value is none."""
+        used = [h for name, h in self.headers.items() if name in self.layout.column_names]
+        read = {
+            each for header in (*used, *self.further_headers) for each in headers_behind(self.table, header)
+        }
+        return [
+            header
+            for header, cells in self.table.cells.items()
+            if header not in read and (header != "" or not cells.map(_is_blank).all())
         ]
-        counts = [f"{name} {count:,}" for name, count in self._counts.most_common(MOST_CLASSES_SHOWN)]
-        if len(self._counts) > MOST_CLASSES_SHOWN:
-            counts.append(f"and {len(self._counts) - MOST_CLASSES_SHOWN:,} more")
-        parts = [f"{rows:,} rows of {self.table.source}", ", ".join(taken), ", ".join(counts), *self.remarks]
-        if self.purpose == "prediction" and "id" not in self.headers:
-            parts.append("no id column, so the rows are numbered from 0")
-        if self.table.quotes_are_text:
-            parts.append('each " is text')
-        if not unread and (others := other_texts(self.table, used)):
-            parts.append(f"not read, though it looks like a text: {listed(others)}")
-        return f"{self.hints.name or 'Read'}: {'; '.join(filter(None, parts))}."
 
     def _required(self) -> Sequence[Column]:
         layout = self.layout
@@ -155,32 +183,60 @@ class SetReader:
             "evaluation": (*layout.texts, layout.label),
             "gold": (layout.label,),
             "prediction": layout.texts,
-            "submission": (ID, layout.label),
+            "submission": (layout.label,),
         }[self.purpose]
 
     def _label_problems(self) -> list[InputError]:
         """So that one refusal names all that a file needs."""
         try:
             if self.layout.label.name in self.headers:
-                self.meanings(self.cells(self.table)[1][self.layout.label.name])
+                labels = self.cells(self.table)[1][self.layout.label.name]
+                self.meanings(labels[labels != ""])
         except InputError as error:
             return [error]
         return []
 
+    def _without_empty_rows(self, cells: pd.DataFrame) -> pd.DataFrame:
+        label, is_scored = self.layout.label.name, self.purpose in ("gold", "submission")
+        names = [
+            *([] if is_scored else self.layout.text_names),
+            *([] if "" in self.hints.labels else [label]),
+        ]
+        empty = cells[names] == ""
+        if self.purpose == "evaluation" and (cells[label] == "").all():
+            raise InputError(f"{self.table.source} has no rows with a gold label. {NO_LABELS}")
+        if (count := empty.any(axis=1).sum()) > MOST_DROPPED * len(cells) and self.purpose != "submission":
+            name = empty.sum().idxmax()
+            cause = (
+                f"the {name} is empty. Such rows are dropped only up to a tenth of a set, and here they are "
+                f"{count:,} of {len(cells):,}."
+            )
+            refuse_first(self.table, cells[name], empty[name], cause)
+        for name in names:
+            self._drop(f"empty {name}", (cells[name] == "").sum())
+            cells = cells[cells[name] != ""]
+        return cells
+
+    def _drop(self, cause: str, count: int) -> None:
+        if count:
+            self.dropped[cause] = int(count)
+
     def _count(self, written: pd.Series, labels: pd.Series) -> None:
-        for (key, label), count in Counter(
-            zip(keys_of(written).tolist(), labels.tolist(), strict=True)
-        ).items():
+        pairs = Counter(zip(keys_of(written).tolist(), labels.tolist(), strict=True))
+        spellings = Counter(label for _, label in pairs)
+        for (key, label), count in pairs.items():
             name = self.layout.name_of(label)
             if label is not None:
-                self._counts[name if key == name.lower() else f"{name} ({key})"] += count
+                # A range of numbers has too many values to list.
+                self.counts[name if key == name.lower() or spellings[label] > 2 else f"{name} ({key})"] += (
+                    count
+                )
 
     def _with_conditions(self, rows: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
         table, layout, labelled = self.table, self.layout, rows["label"].notna()
         if not labelled.any():
-            raise InputError(f"{table.source} has no rows with a gold label.")
-        if not labelled.all():
-            self.remarks.append(f"dropped {(~labelled).sum():,} rows with no gold label")
+            raise InputError(f"{table.source} has no rows with a gold label. {NO_LABELS}")
+        self._drop("no gold label", (~labelled).sum())
         rows, cells = rows[labelled].infer_objects(), cells[labelled]
         for coarse, covered in layout.coarse_labels.items():
             if (rows["label"] == coarse).any():
@@ -193,10 +249,6 @@ class SetReader:
                 ).infer_objects()
         rows["condition"] = self._conditions(rows)
         self._check_conditions(rows)
-        if layout.category.name in cells:
-            rows["category"] = self._categories(cells[layout.category.name])
-        elif layout.is_open:
-            self.remarks.append("no group column, so the groups are the classes")
         return rows
 
     def _with_what_a_recipe_may_read(self, rows: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
@@ -205,7 +257,7 @@ class SetReader:
             if column.name in cells and keys_of(cells[column.name]).isin(column.spellings).all():
                 rows[column.name] = decoded(cells[column.name], column.spellings).infer_objects()
         if self.layout.category.name in cells:
-            rows["category"] = cells[self.layout.category.name].replace("", NO_CATEGORY)
+            rows["category"] = spelt_plainly(cells[self.layout.category.name]).replace("", NO_GROUP)
         if "label" in rows and rows["label"].notna().all():
             rows["condition"] = self._conditions(rows)
         return rows
@@ -215,11 +267,12 @@ class SetReader:
         if layout.condition_of and all(name in rows for name in layout.attribute_names):
             traits: list[Any] = [rows[name] for name in ("label", *layout.attribute_names)]
             return list(map(layout.condition_of, *traits))
-        return list(map(layout.name_of, rows["label"]))
+        names = {label: layout.name_of(label) for label in rows["label"].unique()}
+        return [names[label] for label in rows["label"].tolist()]
 
     def _check_conditions(self, rows: pd.DataFrame) -> None:
         layout = self.layout
-        empty = ", ".join(sorted(set(layout.training_conditions) - set(rows["condition"])))
+        empty = ", ".join(sorted(set(layout.training_conditions) - set(rows["condition"].unique())))
         if empty and self.purpose == "training" and not layout.is_open:
             raise InputError(f"{self.table.source} has no rows for the condition {empty}.")
         needing = [
@@ -230,12 +283,18 @@ class SetReader:
             lack = f"the column {', '.join(columns)}" if columns else f"rows of the condition {empty}"
             self.remarks.append(f"no {' or '.join(needing).replace('_', ' ')}, for lack of {lack}")
 
-    def _categories(self, cells: pd.Series) -> pd.Series:
-        named = pd.Series(cells[cells != ""].unique())
-        blank = BLANK_CATEGORY if NO_CATEGORY in set(named) else NO_CATEGORY
-        self.remarks.append(f"{cells.nunique():,} values of {cells.name}")
-        if empty := int((cells == "").sum()):
-            self.remarks.append(f"{empty:,} rows have no group, and are the group {blank!r}")
-        if len(named) and len(alike := named[named.str.lower().duplicated(keep=False)]):
-            self.remarks.append(f"groups that differ only in letter case are kept apart: {listed(alike)}")
-        return cells.replace("", blank)
+    def _with_groups(
+        self, rows: pd.DataFrame, cells: pd.DataFrame, spellings: dict[str, str]
+    ) -> pd.DataFrame:
+        """Like labels, groups that differ only in letter case, or as 1 and 1.0 do, are one."""
+        written = cells[self.layout.category.name][rows.index]
+        spellings.update(commonest_spellings(written) | spellings | {"": NO_GROUP})
+        groups = keys_of(written).map(spellings)
+        self.remarks.append(f"{groups[groups != NO_GROUP].nunique():,} values of {written.name}")
+        if empty := int((groups == NO_GROUP).sum()):
+            self.remarks.append(f"{empty:,} rows have no group, and are never the worst group")
+        return rows.assign(category=groups)
+
+
+def _is_blank(cell: object) -> bool:
+    return not cell.strip() if isinstance(cell, str | bytes) else pd.isna(cell) is True

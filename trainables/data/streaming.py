@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from search_spaces.errors import InputError
+from trainables.data.formats.files import table_chunks
+from trainables.data.formats.raw import RawTable
 from trainables.data.labels import Meanings, UnclearNumbers, decoded
-from trainables.data.raw import RawTable
 from trainables.data.reader import RowReader
-from trainables.data.tables import table_chunks
 
 CHUNK_ROWS = 2_000
 
@@ -19,12 +19,14 @@ class RowStream:
     """A first pass checks every row, so that a bad last row is refused before the first is predicted."""
 
     def __init__(self, reader: RowReader, path: Path) -> None:
-        self.path, self._header_score = path, reader.header_score("")
+        self.path, self._options = path, reader.options("")
         self.set = reader.start("", next(self._tables()), "prediction")
         self.rows = 0
         self.meanings: Meanings | None = None
         self.gold_labels: set[object] = set()
         self._ids_are_numbers, self._left_out = True, set[str]()
+        if self.has_ids:
+            self._check_ids()
         labels = self._check()
         reader.check_hints_were_used()
         if len(labels):
@@ -33,10 +35,13 @@ class RowStream:
                 self.gold_labels = set(decoded(labels, self.meanings))
             except UnclearNumbers as error:
                 reader.notes.append(f"The gold labels are passed over. {error}")
-        reader.readings.append(self.set.summary(self.rows))
+
+    @property
+    def has_ids(self) -> bool:
+        return "id" in self.set.headers
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
-        for _, _, rows in self._chunks(self.meanings):
+        for _, rows in self._chunks(self.meanings):
             ids = rows["id"] if self._ids_are_numbers else rows["id"].astype(str)
             yield (
                 rows.assign(id=ids).drop(columns=list(self._left_out), errors="ignore").reset_index(drop=True)
@@ -44,39 +49,48 @@ class RowStream:
 
     def _check(self) -> pd.Series:
         """Returns each label as written, at its first row."""
-        hashes, labels, layout = [], pd.Series(dtype=object), self.set.layout
-        for _, cells, rows in self._chunks(None):
+        labels, layout = pd.Series(dtype=object), self.set.layout
+        for cells, rows in self._chunks(None):
             self.rows += len(rows)
             self._ids_are_numbers &= pd.api.types.is_integer_dtype(rows["id"])
             self._left_out |= set(layout.attribute_names) - set(rows.columns)
-            hashes.append(_hashed(rows["id"]))
             if layout.label.name in cells:
                 labels = pd.concat([labels, cells[layout.label.name].astype(object)]).drop_duplicates()
         if not self.rows:
             raise InputError(f"{self.path} has no rows.")
-        ordered = np.sort(np.concatenate(hashes))
-        if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
-            self._refuse_repeated(repeated)
         return labels.rename(layout.label.name)
 
-    def _refuse_repeated(self, hashes: np.ndarray) -> None:
-        seen: set[str] = set()
-        for table, _, rows in self._chunks(None):
-            for number, text in rows["id"][np.isin(_hashed(rows["id"]), hashes)].astype(str).items():
-                if text in seen:
-                    raise table.error(number, f"the id {text[:60]!r} is repeated.")
-                seen.add(text)
+    def _check_ids(self) -> None:
+        """By their hashes, which take less memory than they do."""
+        ordered = np.sort(
+            np.concatenate([_hashed(pd.Series([""])), *(_hashed(ids) for _, ids in self._ids())])
+        )
+        repeated, seen = ordered[1:][ordered[1:] == ordered[:-1]], {""}
+        for table, ids in self._ids() if len(repeated) else ():
+            for number, text in ids[np.isin(_hashed(ids), repeated)].items():
+                if text not in seen:
+                    seen.add(text)
+                elif self.set.passes_over_ids():
+                    return
+                else:
+                    raise table.error(
+                        number, f"the id {text[:60]!r} is repeated." if text else "the id is empty."
+                    )
 
-    def _chunks(self, meanings: Meanings | None) -> Iterator[tuple[RawTable, pd.DataFrame, pd.DataFrame]]:
+    def _ids(self) -> Iterator[tuple[RawTable, pd.Series]]:
+        return ((table, self.set.cells(table)[1]["id"]) for table in self._tables())
+
+    def _chunks(self, meanings: Meanings | None) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         done = 0
         for table in self._tables():
             raw, cells = self.set.cells(table)
             if len(cells):
-                yield table, cells, self.set.rows(table, raw, cells, meanings, done)
+                numbers = pd.Series(range(done, done + len(cells)), cells.index)
+                yield cells, self.set.rows(table, raw, cells, meanings, numbers)
                 done += len(cells)
 
     def _tables(self) -> Iterator[RawTable]:
-        return table_chunks(self.path, self._header_score, CHUNK_ROWS)
+        return table_chunks(self.path, self._options, CHUNK_ROWS)
 
 
 def _hashed(ids: pd.Series) -> np.ndarray:

@@ -12,9 +12,11 @@ from search_spaces.errors import InputError
 from trainables.data.tokens import Sequences
 from trainables.encoder.kinds import Token
 from trainables.encoder.linear import route_linear_layers
+from trainables.encoder.loading import load_backbone
 from trainables.encoder.packed import packed_features, supports_packing
 from trainables.encoder.packing import Packing
 from trainables.encoder.seen_embedding import SeenEmbedding
+from trainables.encoder.stock_modules import StockModules, is_untouched
 from trainables.machine.products import Backend, backend_for
 
 # Two texts that differ in one token.
@@ -26,7 +28,7 @@ class Encoder(nn.Module):
         super().__init__()
         self.backbone = backbone
         self.plain, self.token = plain, token
-        self.packed = not plain and token == "first" and supports_packing(backbone.config)
+        self._may_pack = not plain and token == "first" and supports_packing(backbone.config)
         self._arguments = set(inspect.signature(backbone.forward).parameters)
         self.width: int = backbone.config.hidden_size
         self.depth: int = backbone.config.num_hidden_layers
@@ -34,6 +36,13 @@ class Encoder(nn.Module):
         self._padding: int = getattr(backbone.config, "pad_token_id", None) or 0
         if not plain:
             route_linear_layers(backbone)
+        self._stock = StockModules(backbone)
+        self._stock_shapes = self._shapes()
+
+    @property
+    def packed(self) -> bool:
+        """It reads the stock modules' weights, so it would pass over an adapter or a hook."""
+        return self._may_pack and self._stock.are_all_of(self.backbone)
 
     def forward(self, sequences: Sequences, layers: tuple[int, ...]) -> torch.Tensor:
         """For each i in `layers`, `hidden_states[i]` at [CLS] or a decoder's last token, side by side."""
@@ -77,12 +86,19 @@ class Encoder(nn.Module):
         """Leaves the embedding rows of all other tokens out of the optimiser."""
         table = self.backbone.get_input_embeddings()
         uses = sum(weight is table.weight for _, weight in self.named_parameters(remove_duplicate=False))
-        if self.plain or type(table) is not nn.Embedding or uses > 1:
+        is_stock = type(table) is nn.Embedding and is_untouched(table)
+        if self.plain or not is_stock or uses > 1 or not table.weight.requires_grad:
             return
         if self.packed:
-            self.backbone.set_input_embeddings(SeenEmbedding(table, vocabulary))
+            self._set_table(SeenEmbedding(table, vocabulary))
         elif not self._adds_tokens_of_its_own(table):
-            self.backbone.set_input_embeddings(SeenEmbedding(table, np.union1d(vocabulary, [self._padding])))
+            self._set_table(SeenEmbedding(table, np.union1d(vocabulary, [self._padding])))
+
+    def _set_table(self, table: nn.Module) -> None:
+        was_stock = self._stock.are_all_of(self.backbone)
+        self.backbone.set_input_embeddings(table)
+        if was_stock:
+            self._stock = StockModules(self.backbone)
 
     def _adds_tokens_of_its_own(self, table: nn.Embedding) -> bool:
         looked_up: set[int] = set()
@@ -93,14 +109,26 @@ class Encoder(nn.Module):
     def train_whole_vocabulary(self) -> None:
         table = self.backbone.get_input_embeddings()
         if isinstance(table, SeenEmbedding):
-            self.backbone.set_input_embeddings(table.whole())
+            self._set_table(table.whole())
 
     def decay_unseen(self, factor: float) -> None:
         table = self.backbone.get_input_embeddings()
-        if isinstance(table, SeenEmbedding):
+        # AdamW leaves a weight that had no gradient as it is.
+        if isinstance(table, SeenEmbedding) and table.weight.grad is not None:
             table.decay *= factor
 
-    def save(self, folder: Path) -> None:
-        """Writes an ordinary Hugging Face checkpoint, with its whole vocabulary."""
+    def save(self, folder: Path, checkpoint: Path) -> dict[str, torch.Tensor]:
+        """Writes an ordinary checkpoint. Returns the tensors that it has no place for, such as adapters."""
         self.train_whole_vocabulary()
-        self.backbone.save_pretrained(folder)
+        state, stock = self.state_dict(), self.backbone
+        own = {name: state[name] for name, _ in self._shapes() - self._stock_shapes}
+        if self._shapes() != self._stock_shapes:
+            stock = load_backbone(checkpoint)
+            stock.load_state_dict(
+                {name.removeprefix("backbone."): state[name] for name in state.keys() - own}, strict=False
+            )
+        stock.save_pretrained(folder)
+        return own
+
+    def _shapes(self) -> set[tuple[str, torch.Size]]:
+        return {(name, tensor.shape) for name, tensor in self.state_dict().items()}

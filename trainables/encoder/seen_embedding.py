@@ -36,7 +36,9 @@ class SeenEmbedding(nn.Module):
     def whole(self) -> nn.Embedding:
         weight = self.pretrained * self.decay
         weight[self.seen] = self.weight.detach()
-        return nn.Embedding.from_pretrained(weight, freeze=False, padding_idx=self.padding_idx)
+        return nn.Embedding.from_pretrained(
+            weight, freeze=not self.weight.requires_grad, padding_idx=self.padding_idx
+        )
 
     def get_extra_state(self) -> torch.Tensor:
         return torch.tensor(self.decay, dtype=torch.float64)

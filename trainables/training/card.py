@@ -1,6 +1,6 @@
 """The file that says how to use a kept model. Reading it needs no torch."""
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from search_spaces.config import StoredSettings
 from search_spaces.layout import Shape
@@ -22,3 +22,5 @@ class ModelCard(Document):
     token: Token = "first"
     # The classes and texts, where the training rows gave them.
     shape: Shape | None = None
+    # The training file's header for each column that the model reads, where it is not our name.
+    headers: dict[str, str] = Field(default_factory=dict)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors.torch import load_file, save_file
 
 from search_spaces import System, TrainingConfig
@@ -29,14 +30,14 @@ print(load_model("PATH_OF_THIS_FOLDER").predict(rows))  # a data frame, or a lis
 
 From a shell: `debias-tune predict PATH_OF_THIS_FOLDER FILE --output labels.json`.
 
-**Do not give this folder to Transformers' `pipeline`.** It holds the fine-tuned encoder, with the head
-in a file of its own, so `pipeline` would draw a random head and give random answers. For a model that
-`pipeline` loads, run `debias-tune export PATH_OF_THIS_FOLDER NEW_FOLDER`.
+Transformers' `pipeline` fails on this folder, because the head is in a file of its own. `AutoModel` loads
+the fine-tuned encoder. For a model that `pipeline` loads, run
+`debias-tune export PATH_OF_THIS_FOLDER NEW_FOLDER`.
 """
 
 
 def build_classifier(system: System, config: TrainingConfig, seed: int, checkpoint: Path) -> Classifier:
-    model = _assemble(system, config, seed, checkpoint, token_read(checkpoint))
+    model = _around(_encoder(config, seed, checkpoint, token_read(checkpoint)), system, config, seed)
     model.encoder.refuse_if_blind()
     return model
 
@@ -48,14 +49,20 @@ def save_classifier(
     system: str,
     fitted: Mapping[str, Any],
     shape: Shape | None = None,
+    headers: Mapping[str, str] | None = None,
 ) -> None:
     folder.mkdir()
     for name in (*SETTINGS_FILES, *TOKENIZER_FILES):
         if (checkpoint / name).is_file():
             shutil.copyfile(checkpoint / name, folder / name)
-    model.encoder.save(folder)
-    weights = model.state_dict().items()
-    save_file({name: tensor for name, tensor in weights if not name.startswith("encoder.")}, folder / HEADS)
+    own = {f"encoder.{name}": tensor for name, tensor in model.encoder.save(folder, checkpoint).items()}
+    own |= {name: tensor for name, tensor in model.state_dict().items() if not name.startswith("encoder.")}
+    save_file(
+        {name: tensor.clone(memory_format=torch.contiguous_format) for name, tensor in own.items()},
+        folder / HEADS,
+    )
+    # With no labels, `pipeline` fails. With any, it would draw a random head and answer.
+    write_json(folder / "config.json", read_json(folder / "config.json") | {"id2label": {}, "label2id": {}})
     (folder / "README.md").write_text(README, "utf-8")
     card = ModelCard(
         format=MODEL_FORMAT,
@@ -65,21 +72,38 @@ def save_classifier(
         fitted=json.loads(json.dumps(fitted)),
         token=model.encoder.token,
         shape=shape,
+        headers=dict(headers or {}),
     )
     write_json(folder / MODEL_CARD, card.as_json())
     follow_umask(folder)
 
 
 def load_classifier(system: System, config: TrainingConfig, seed: int, folder: Path) -> Classifier:
-    model = _assemble(
-        system, config, seed, folder, ModelCard.model_validate(read_json(folder / MODEL_CARD)).token
+    encoder = _encoder(config, seed, folder, ModelCard.model_validate(read_json(folder / MODEL_CARD)).token)
+    # A classifier may draw some of its encoder's weights anew as it is built.
+    trained = {name: tensor.clone() for name, tensor in encoder.state_dict(prefix="encoder.").items()}
+    model = _around(encoder, system, config, seed)
+    trained |= load_file(folder / HEADS)
+    wanted = model.state_dict()
+    if wanted.keys() - trained.keys():
+        # Models kept by 0.2.0 have their adapters among the encoder's tensors.
+        stored = load_file(folder / "model.safetensors")
+        trained |= {f"encoder.backbone.{name}": tensor for name, tensor in stored.items()}
+    model.load_state_dict(
+        {
+            name: tensor
+            for name, tensor in trained.items()
+            if name in wanted or not name.startswith("encoder.")
+        }
     )
-    model.load_state_dict(model.encoder.state_dict(prefix="encoder.") | load_file(folder / HEADS))
     return model
 
 
-def _assemble(system: System, config: TrainingConfig, seed: int, folder: Path, token: Token) -> Classifier:
+def _encoder(config: TrainingConfig, seed: int, folder: Path, token: Token) -> Encoder:
     # Weights that the checkpoint lacks, such as a pooler, are drawn at random.
     with own_random_stream(seed, "encoder"):
-        encoder = Encoder(load_backbone(folder), config.plain_path, token)
+        return Encoder(load_backbone(folder), config.plain_path, token)
+
+
+def _around(encoder: Encoder, system: System, config: TrainingConfig, seed: int) -> Classifier:
     return system.classifier_class().for_config(config)(encoder, config, len(system.layout.classes), seed)

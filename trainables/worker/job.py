@@ -30,6 +30,10 @@ class Job:
     # Prepared evaluation sets, by the hash of their rows.
     evaluations: dict[str, str]
     validation: str
+    # Of the validation rows, for a run that halves them.
+    validation_units: list[int]
+    # What a kept model remembers of the training file's headers.
+    headers: dict[str, str]
     keep_model: bool
     staging: str
     threads: int

@@ -18,10 +18,10 @@ from search_spaces import System
 from search_spaces.baselines import baseline_of
 from search_spaces.errors import first_line
 from trainables.baselines.bias_models import with_first_stage
-from trainables.baselines.columns import groups_of
 from trainables.baselines.dfr import refit
 from trainables.classifier import Classifier, Output
 from trainables.data.arrow import map_rows
+from trainables.data.groups import groups_of
 from trainables.data.tokens import TokenisedRows
 from trainables.files import file_digest, json_lines, read_json_lines, write_json
 from trainables.inference import Line, infer, lines_of
@@ -124,7 +124,8 @@ class Trial:
 
     def _refit(self, model: Classifier) -> Training:
         started, (rows, tokens) = time.perf_counter(), self._set(self.job.validation)
-        self._validated = self._scored(refit(model, tokens, groups_of(rows)), model, rows, tokens)
+        output = refit(model, tokens, groups_of(rows), np.array(self.job.validation_units))
+        self._validated = self._scored(output, model, rows, tokens)
         return Training(
             train_examples=len(rows),
             steps=0,
@@ -174,7 +175,9 @@ class Trial:
             write_json(folder / RECORD, training.as_json())
             if job.keep_model:
                 fitted = Summary.of(here(job.train)).fitted
-                save_classifier(model, here(job.model), folder / MODEL, job.system, fitted, job.shape)
+                save_classifier(
+                    model, here(job.model), folder / MODEL, job.system, fitted, job.shape, job.headers
+                )
 
     def _record(self, loop: Loop, prepared: str) -> Training:
         # A system's diagnostics may read columns that only its own training rows have.

@@ -22,25 +22,24 @@ def run(options: StudyOptions) -> int:
     unread = tuple(f"{name}:" for name in build_options("ablate", {"study": options.study}).eval)
     columns = {key: header for key, header in options.column.items() if not key.startswith(unread)}
     labels = {key: name for key, name in options.label.items() if not key.startswith(unread)}
-    terminal, plan = (
-        Terminal(),
-        Plan("ablate", options.model_copy(update={"column": columns, "label": labels})),
-    )
+    units = tuple(hint for hint in options.fold_by if not hint.startswith(unread))
+    terminal = Terminal()
+    plan = Plan("ablate", options.model_copy(update={"column": columns, "label": labels, "fold_by": units}))
     filed = build_options("augment", {"study": options.study}).variants
-    if options.variants != filed and len(plan.grid.variants) > 1:
-        raise InputError(f"augment shows one variant, and --variants names {len(plan.grid.variants)}.")
-    config = next(point.config for point in plan.points if point.variant == plan.reference)
+    if options.variants != filed and len(plan.typed_grid.variants) > 1:
+        raise InputError(f"augment shows one variant, and --variants names {len(plan.typed_grid.variants)}.")
+    config = next(point.config for point in plan.typed_grid.all_points() if point.variant == plan.reference)
     with terminal.awaiting(f"the data, {plan.inputs.request.source}"):
-        recipe, corpus = plan.system.make_recipe(config, options.seeds[0]), plan.inputs.request.read()
-    for line in corpus.readings:
-        terminal.say(line)
-    for note in corpus.notes:
+        recipe, dataset = plan.system.make_recipe(config, options.seeds[0]), plan.inputs.dataset
+    for reading in dataset.readings.values():
+        terminal.say(reading.line)
+    for note in plan.inputs.data.notes:
         terminal.warn(note)
     if (baseline := baseline_of(config)) and baseline.method in ("jtt", "dfr"):
         raise InputError(
             f"What {baseline.method} trains on comes from its first stage, so augment cannot show it."
         )
-    source = fixed_sample(corpus.train, config.max_train_examples)
+    source = fixed_sample(dataset.train, config.max_train_examples)
     with terminal.awaiting("the new rows, and what the system needs for them, such as WordNet"):
         rows = recipe.all_training_rows(source)
     order = np.sort(

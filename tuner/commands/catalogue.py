@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tuner.planning.flags import Flag, Options
-from tuner.planning.options import DEFAULT_ROOT, JSON, Columns, Labels, Names, Out, StudyOptions
+from tuner.planning.options import DEFAULT_ROOT, JSON, Columns, Encoding, Labels, Names, Out, StudyOptions
 
 AsJson = Annotated[bool, JSON]
 Studies = Annotated[
@@ -90,20 +90,25 @@ class PredictOptions(StoreOptions):
         Path, Flag("a kept model's folder, or a STUDY[:VARIANT] for its best", "MODEL", positional=True)
     ]
     file: Annotated[Path, Flag("rows, with or without gold labels", "FILE", positional=True)]
-    output: Annotated[Path, Flag("where to write the predictions", "FILE")]
+    output: Annotated[Path, Flag("where to write the predictions: .csv, .json or .jsonl", "FILE")]
     details: Annotated[Path | None, Flag("also write probabilities and readings, as JSON Lines", "FILE")] = (
         None
     )
     column: Columns = {}
     label: Labels = {}
+    encoding: Encoding = "utf-8"
 
 
 class ScoreOptions(Options):
     gold: Annotated[Path, Flag("rows with their gold labels", "GOLD", positional=True)]
-    predictions: Annotated[Path, Flag("ids with their predicted labels", "PREDICTIONS", positional=True)]
+    predictions: Annotated[
+        Path, Flag("ids or texts, with their predicted labels", "PREDICTIONS", positional=True)
+    ]
     system: Annotated[str | None, Flag("default: the built-in system whose columns GOLD has", "NAME")] = None
     column: Columns = {}
     label: Labels = {}
+    encoding: Encoding = "utf-8"
+    by_order: Annotated[bool, Flag("match rows by their order, where they share no ids or texts")] = False
     as_json: AsJson = False
 
 

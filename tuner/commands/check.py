@@ -13,7 +13,7 @@ import pandas as pd
 import torch
 
 from search_spaces import InputError, System
-from trainables.data.corpus import DataRequest
+from trainables.data.request import DataRequest
 from trainables.data.splitting import fixed_sample
 from trainables.encoder.random_models import DEBERTA_V3_OPTIONS, save_random_model
 from trainables.encoder.sources import locate_model
@@ -71,8 +71,8 @@ def run(options: CheckOptions) -> int:
 
 def _checks(system: System, checkpoints: dict[str, Path], device: torch.device) -> Iterator[Check]:
     profile = system.profile("laptop")
-    corpus = DataRequest(system, profile.data).read()
-    system, rows = system.shaped(corpus.shape), fixed_sample(corpus.train, ROWS)
+    dataset = DataRequest.of(system, profile.data).read()
+    system, rows = system.shaped(dataset.layout.shape), fixed_sample(dataset.train, ROWS)
     with tempfile.TemporaryDirectory() as scratch:
         checkpoints = checkpoints or _random_models(rows[system.layout.text_names], Path(scratch))
         for variant, model, path, precision in product(

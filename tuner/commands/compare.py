@@ -6,6 +6,8 @@ from dataclasses import asdict, replace
 
 from analysis.cells import metric_name, sized
 from analysis.comparison import Side, compare, differences
+from analysis.groups import missing_groups_notes
+from analysis.metrics.standard import WORST_GROUP_ACCURACY
 from analysis.verdict_tables import findings_table
 from search_spaces.errors import InputError
 from tuner.commands.catalogue import CompareOptions
@@ -41,7 +43,9 @@ def run(options: CompareOptions) -> int:
                 f"Verdicts against {first.label} on {sized(results, evaluation)}, in {metric_name(metric)}"
             )
             named = [(verdict.variant, verdict) for verdict in of_set if verdict.metric == metric]
-            table = findings_table(results, "compare", title, "Study", named, [])
+            is_of_groups = metric == WORST_GROUP_ACCURACY.name
+            missing = list(missing_groups_notes(results, evaluation)) if is_of_groups else []
+            table = findings_table(results, "compare", title, "Study", named, missing)
             terminal.table(replace(table, context=f"store {options.out}"))
     for note in [*dict.fromkeys(notes), *([_no_shared_set(first, apart)] if apart else [])]:
         terminal.warn(note)

@@ -7,8 +7,12 @@ import pandas as pd
 import torch
 
 from analysis.cells import metric_name
+from analysis.conclusion import unfitness
+from analysis.groups import missing_groups_notes
 from analysis.metrics import BUILT_IN as BUILT_IN_METRICS
-from analysis.study import plain_name
+from analysis.results import Results
+from analysis.study import VALIDATION, plain_name
+from analysis.table import markdown_text
 from search_spaces import InputError
 from trainables.classifier import Classifier
 from trainables.files import atomically, follow_umask
@@ -57,7 +61,7 @@ had runs of white space made one space, and were in Unicode's composed form (NFC
 
 
 def run(options: ExportOptions) -> int:
-    model, target = named_model(options.model, options.out, Terminal()), options.folder
+    (model, results), target = named_model(options.model, options.out, Terminal()), options.folder
     # The folder is replaced as a whole, which would strand a shell that is in it.
     if target.exists() and (not target.is_dir() or any(target.iterdir()) or target.samefile(".")):
         raise InputError(f"{target} exists already. Name a new folder.")
@@ -76,7 +80,7 @@ def run(options: ExportOptions) -> int:
     with atomically(target.resolve()) as draft:
         stock.save_pretrained(draft)
         tokenizer.save_pretrained(draft)
-        (draft / "README.md").write_text(_card(model, labels, tokenizer.model_max_length), "utf-8")
+        (draft / "README.md").write_text(_card(model, results, labels, tokenizer.model_max_length), "utf-8")
         follow_umask(draft)
     Terminal().result(
         f'Wrote {target}. Load it with transformers.pipeline("text-classification", {str(target)!r}), '
@@ -102,7 +106,7 @@ def _probed(model: LoadedModel) -> tuple[list[list[str]], torch.Tensor]:
     return texts, infer(classifier, model.preparer.in_memory(rows)).logits
 
 
-def _card(model: LoadedModel, labels: list[str], limit: int) -> str:
+def _card(model: LoadedModel, results: Results | None, labels: list[str], limit: int) -> str:
     is_pair, record = (
         len(model.system.layout.texts) > 1,
         read_document(model.folder.parent / RECORD, RunRecord),
@@ -117,9 +121,14 @@ def _card(model: LoadedModel, labels: list[str], limit: int) -> str:
         labels=", ".join(f"`` {label} ``" if "`" in label else f"`{label}`" for label in labels),
         example='{"text": "The first text.", "text_pair": "The second."}' if is_pair else '"A text."',
         limit=limit,
-        figures=_figures(record) if record else "",
+        figures=_figures(record) + _reservations(results, record.key) if record else "",
         settings=json.dumps(settings, indent=1),
     )
+
+
+def _reservations(results: Results | None, key: str) -> str:
+    notes = [unfitness(results, key), *missing_groups_notes(results, VALIDATION)] if results else []
+    return "".join(f"\n{markdown_text(note)}\n" for note in notes if note)
 
 
 def _figures(record: RunRecord) -> str:

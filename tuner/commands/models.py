@@ -1,8 +1,11 @@
-"""Finds the kept model that a command's MODEL names."""
+"""Finds the kept model that a command's MODEL names, and repeats what its study said against it."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from analysis.best_runs import ranked_runs
+from analysis.conclusion import unfitness
+from analysis.results import Results
 from search_spaces.errors import InputError
 from trainables.training.card import MODEL_CARD
 from tuner.console.terminal import Terminal
@@ -12,23 +15,44 @@ from tuner.store.results import results_of
 from tuner.store.store import Store
 
 
-def named_model(model: Path, out: Path, terminal: Terminal) -> LoadedModel:
-    """A folder, or `STUDY[:VARIANT]` for its kept run that is best on validation."""
+def named_model(model: Path, out: Path, terminal: Terminal) -> tuple[LoadedModel, Results | None]:
+    """A folder, or `STUDY[:VARIANT]` for its kept run that is best on validation. Also gives its study."""
     name, _, variant = str(model).partition(":")
     is_a_folder = (model / MODEL_CARD).exists() or "/" in name
     study = None if is_a_folder or not out.is_dir() else Store(out).study(name)
     if study is None:
-        return LoadedModel(model)
-    study.check_variant(variant)
-    results = results_of(Outcome(Store(out), study))
+        loaded = LoadedModel(model)
+        results = _latest_study_with(loaded.folder.resolve().parent)
+    else:
+        study.check_variant(variant)
+        results = results_of(Outcome(Store(out), study))
+        loaded = _best_kept(results, variant, model, terminal)
+        # Another study may have trained this run, from a file with other headers.
+        loaded.headers = study.text_headers or loaded.headers
+    if results and (why := unfitness(results, loaded.folder.resolve().parent.name)):
+        terminal.warn(why)
+    return loaded, results
+
+
+def _best_kept(results: Results, variant: str, named: Path, terminal: Terminal) -> LoadedModel:
     runs = ranked_runs(results)
     kept = runs[(runs["kept_model"] != "") & (runs["variant"].eq(variant) | (not variant))]
     if kept.empty:
         raise InputError(
-            f"{model} has no kept model. To train one, add --keep-models all to: {results.study.command}"
+            f"{named} has no kept model. To train one, add --keep-models all to: {results.study.command}"
         )
     best = kept.iloc[0]
     terminal.say(
         f"Using {best['variant']} at seed {best['seed']}, the best kept on validation: {best['kept_model']}"
     )
     return LoadedModel(best["kept_model"])
+
+
+def _latest_study_with(run: Path) -> Results | None:
+    """None for a model that was copied out of its store."""
+    with suppress(InputError):
+        store = Store.existing(run.parent.parent)
+        for study in reversed(store.studies()):
+            if any(run.name in point.keys for point in study.points):
+                return results_of(Outcome(store, study))
+    return None

@@ -1,11 +1,9 @@
 """`predict`: labels a file with a kept model, a chunk at a time."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -13,9 +11,9 @@ from analysis.table import Table
 from search_spaces import InputError
 from trainables.data.reader import RowReader
 from trainables.data.streaming import RowStream
-from trainables.files import atomically, json_lines
 from tuner.commands.catalogue import PredictOptions
 from tuner.commands.models import named_model
+from tuner.commands.prediction_files import WRITERS, writing
 from tuner.console.terminal import Terminal
 from tuner.loaded_model import BLIND_DECODER
 
@@ -29,33 +27,43 @@ WHY, DISPUTED = "Why", "Gold labels that the model confidently disputes"
 
 def run(options: PredictOptions) -> int:
     terminal = Terminal()
-    model = named_model(options.model, options.out, terminal)
+    model, _ = named_model(options.model, options.out, terminal)
     _check_outputs(options)
     layout = model.system.layout
-    reader = RowReader(layout, options.column, options.label)
+    reader = RowReader(layout, options.column, options.label, (), options.encoding, model.headers)
     with terminal.awaiting(f"the check of {options.file}"):
         stream = RowStream(reader, options.file)
-    terminal.say(reader.readings[0])
+    terminal.say(reader.reading("", stream.rows))
     for note in [*reader.notes, *([BLIND_DECODER] if model.is_blind else [])]:
         terminal.warn(note)
-    model.preparer.source, listings = str(options.file), _Listings(layout.text_names)
+    model.preparer.source, listings, unlabelled = str(options.file), _Listings(layout.text_names), 0
+    # With no ids, only the texts let `score` and the user find each row again.
+    naming = ["id", *([] if stream.has_ids else layout.text_names)]
     with ExitStack() as stack:
-        output = _Submission(_draft(stack, options.output), is_list=options.output.suffix == ".json")
-        details = _draft(stack, options.details) if options.details else None
+        write = stack.enter_context(writing(options.output, options.output.suffix.lower()))
+        write_details = options.details and stack.enter_context(writing(options.details, ".jsonl"))
         advance = stack.enter_context(terminal.counting("Predicting", stream.rows))
         for rows in stream:
             lines = model.lines(rows, stream.gold_labels)
-            output.write([{"id": line["id"], layout.label.name: line["prediction"]} for line in lines])
-            if details:
-                details.write(json_lines(lines))
+            names = rows[naming].to_dict("records")
+            write(
+                [
+                    name | {layout.label.name: line["prediction"]}
+                    for name, line in zip(names, lines, strict=True)
+                ]
+            )
+            if write_details:
+                write_details(lines)
             listings.add(rows, lines)
+            unlabelled += sum(line["prediction"] is None for line in lines)
             advance(len(rows))
-        output.end()
+    if unlabelled:
+        terminal.warn(f"Rows with an empty text get no label: {unlabelled:,} of {stream.rows:,}.")
     if truncated := model.preparer.truncated:
         terminal.warn(f"{truncated:,} inputs are longer than the model takes, and are cut.")
     for table in listings.tables(f"model {options.model} · data {options.file}"):
         terminal.table(table)
-    terminal.result(f"Wrote {stream.rows:,} predictions to {options.output}.")
+    terminal.result(f"Wrote {stream.rows - unlabelled:,} predictions to {options.output}.")
     return 0
 
 
@@ -69,31 +77,8 @@ def _check_outputs(options: PredictOptions) -> None:
             raise InputError(
                 f"{target} is a folder, the input, or named twice. Give each output a file of its own."
             )
-    if options.output.suffix not in (".json", ".jsonl"):
-        raise InputError(f"Predictions are written as JSON, so {options.output} must end in .json or .jsonl.")
-
-
-def _draft(stack: ExitStack, path: Path) -> IO[str]:
-    """It gets its name once it is whole."""
-    return stack.enter_context(stack.enter_context(atomically(path)).open("w", encoding="utf-8"))
-
-
-class _Submission:
-    def __init__(self, file: IO[str], is_list: bool) -> None:
-        self.file, self.is_list, self.before_next = file, is_list, "[\n"
-
-    def write(self, records: list[dict[str, Any]]) -> None:
-        if not self.is_list:
-            self.file.write(json_lines(records))
-            return
-        self.file.write(
-            self.before_next + json.dumps(records, indent=1).removeprefix("[\n").removesuffix("\n]")
-        )
-        self.before_next = ",\n"
-
-    def end(self) -> None:
-        if self.is_list:
-            self.file.write("\n]\n")
+    if options.output.suffix.lower() not in WRITERS:
+        raise InputError(f"{options.output} must end in one of {', '.join(WRITERS)}.")
 
 
 class _Listings:
@@ -106,7 +91,7 @@ class _Listings:
     def add(self, rows: pd.DataFrame, lines: list["Line"]) -> None:
         for texts, line in zip(rows[self.text_names].to_numpy(), lines, strict=True):
             fields = {name: value for name, value in line.items() if name != "probabilities"}
-            is_sure = max(line["probabilities"].values()) >= CONFIDENT
+            is_sure = max(line["probabilities"].values(), default=0) >= CONFIDENT
             belongs = {
                 WHY: len(fields) > 3,
                 DISPUTED: is_sure and line["label"] not in (None, line["prediction"]),

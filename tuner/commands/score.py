@@ -2,19 +2,19 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 
+from analysis.groups import group_names, small_groups_notes
 from analysis.metrics import evaluate
-from analysis.metrics.counts import GROUP
-from analysis.metrics.standard import SMALL_GROUP
+from analysis.units import are_in_a_group
 from search_spaces import InputError, Layout
+from trainables.data.formats.files import open_table
+from trainables.data.formats.raw import RawTable, header_key
 from trainables.data.headers import find_headers
-from trainables.data.hints import listed
 from trainables.data.labels import NO_LABEL
-from trainables.data.raw import RawTable, header_key
 from trainables.data.reader import RowReader
 from trainables.data.submissions import GOLD, PREDICTIONS, label_values, read_submission
-from trainables.data.tables import open_table
 from tuner.commands.catalogue import ScoreOptions
 from tuner.console.terminal import Terminal
 from tuner.planning.systems import BUILT_IN, LoadedSystem, load_system
@@ -28,45 +28,35 @@ def run(options: ScoreOptions) -> int:
     if not options.system:
         terminal.say(f"Read as {loaded.system.name}'s rows; --system names another.")
     reader = _reader(loaded.system.layout, options)
-    rows, answers = read_submission(reader, options.gold, options.predictions)
-    for line in reader.readings:
-        terminal.say(line)
+    rows = read_submission(reader, options.gold, options.predictions, options.by_order)
+    terminal.say(reader.reading(GOLD, len(rows)))
+    terminal.say(reader.reading(PREDICTIONS))
     for note in reader.notes:
         terminal.warn(note)
-    coarser = reader.layout.coarser(set(rows["label"]))
-    rows = rows.assign(prediction=[coarser.get(answer, answer) for answer in answers[rows["id"].astype(str)]])
-    if coarse := set(rows["prediction"]) & reader.layout.coarse_labels.keys() - set(coarser.values()):
-        raise InputError(
-            f"{options.predictions} predicts {listed(coarse)}, and {options.gold} has finer labels."
-        )
     metrics = evaluate(rows, loaded.metrics)
     _name_the_worst_group(rows, terminal)
-    width = max(map(len, metrics))
-    print(
-        json.dumps(metrics)
-        if options.as_json
-        else "\n".join(f"{name:{width}}  {value:8.4f}" for name, value in metrics.items())
-    )
+    if options.as_json:
+        print(json.dumps(metrics))
+    else:
+        width = max(map(len, metrics))
+        terminal.result("\n".join(f"{name:{width}}  {value:8.4f}" for name, value in metrics.items()))
     return 0
 
 
 def _name_the_worst_group(rows: pd.DataFrame, terminal: Terminal) -> None:
-    right = rows["label"] == rows["prediction"]
-    groups = right.groupby(rows.filter(GROUP).agg(" × ".join, axis=1)).agg(["mean", "size"])
+    names, counted = group_names(rows["condition"], rows), are_in_a_group(rows)
+    groups = (rows["label"] == rows["prediction"])[counted].groupby(names[counted]).agg(["mean", "size"])
     worst = groups["mean"].idxmin()
     terminal.say(f"Worst group: {worst}, of size {groups['size'][worst]:,}.")
-    if small := int((groups["size"] < SMALL_GROUP).sum()):
-        terminal.warn(
-            f"Groups with under {SMALL_GROUP} rows: {small:,} of {len(groups):,}. That is too few for the "
-            "worst group's accuracy to mean much."
-        )
+    for note in small_groups_notes(rows, names, np.arange(len(rows)), GOLD):
+        terminal.warn(note)
 
 
 def _reader(layout: Layout, options: ScoreOptions) -> RowReader:
     renamed = {
         f"{PREDICTIONS}:label" if key.endswith("prediction") else key: h for key, h in options.column.items()
     }
-    return RowReader(layout, renamed, options.label, (GOLD, PREDICTIONS))
+    return RowReader(layout, renamed, options.label, (GOLD, PREDICTIONS), options.encoding)
 
 
 def _system_of(options: ScoreOptions) -> LoadedSystem:
@@ -77,9 +67,10 @@ def _system_of(options: ScoreOptions) -> LoadedSystem:
         layout = loaded.system.layout
         try:
             reader = _reader(layout, options)
-            table = open_table(options.gold, reader.header_score(GOLD))
+            reading = reader.options(GOLD)
+            table = open_table(options.gold, reading)
             if layout.is_open or _is_its_file(reader, table):
-                fits.append(((not layout.is_open, reader.header_score(GOLD)(table.cells.columns)), loaded))
+                fits.append(((not layout.is_open, reading.header_score(list(table.cells.columns))), loaded))
         except InputError as error:
             problems.append(error)
     if not fits:

@@ -1,8 +1,11 @@
 """`status` and `report`: they read the store, take no lock and train nothing."""
 
 import json
+import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from rich.filesize import decimal
 
@@ -13,10 +16,11 @@ from tuner.console.terminal import Terminal
 from tuner.store.outcome import STATUSES, Outcome
 from tuner.store.pruning import keys_of, size_of
 from tuner.store.records import StudyRecord
+from tuner.store.report_folder import publish
 from tuner.store.store import Store
 
-# Written first, so that a report that was interrupted is known for ours too.
-REPORT_MARK = ".debias-tune-report"
+if TYPE_CHECKING:
+    from analysis.results import Results
 
 
 def status(options: StatusOptions) -> int:
@@ -50,7 +54,6 @@ def status(options: StatusOptions) -> int:
 
 
 def report(options: ReportOptions) -> int:
-    from analysis.report import write_report
     from tuner.store.results import results_of
 
     store, reference = Store.existing(options.out), options.reference
@@ -68,21 +71,33 @@ def report(options: ReportOptions) -> int:
         if had and (lacking := [name for name in options.metrics if name not in had]):
             Terminal().warn(f"No set of {study.name} has {', '.join(lacking)}.")
         folder = options.output / study.name if options.output else store.derived.report(study.name)
+        page = _write(replace(results, print_as=options.print_as), folder, options.metrics)
+        pages[study.name] = str(page if options.output else options.out / page.relative_to(store.root))
+    print(json.dumps({"reports": pages}) if options.as_json else "\n".join(pages.values()))
+    return 0
+
+
+def _write(results: "Results", folder: Path, metrics: Sequence[str]) -> Path:
+    """Returns the page's path."""
+    from analysis.cells import some_in_words
+    from analysis.report import write_report
+
+    with tempfile.TemporaryDirectory() as draft:
+        page = write_report(results, Path(draft), metrics)
         try:
-            if options.output and any(folder.glob("*")) and not (folder / REPORT_MARK).exists():
-                raise InputError(f"{folder} has files that are no report. Give --output another.")
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / REPORT_MARK).touch()
-            page = write_report(replace(results, print_as=options.print_as), folder, options.metrics)
+            places = publish(Path(draft), folder)
         except OSError as error:
             raise InputError(
                 f"{folder} cannot be written: {error.strerror}. Name another with --output DIR."
             ) from None
-        if (compiled := folder / "paper.pdf").exists():
-            Terminal().warn(f"{compiled} is from an earlier report. Compile paper.tex again.")
-        pages[study.name] = str(page if options.output else options.out / page.relative_to(store.root))
-    print(json.dumps({"reports": pages}) if options.as_json else "\n".join(pages.values()))
-    return 0
+    if kept := [name for name, place in places.items() if place != name]:
+        Terminal().warn(
+            f"In {folder}, {some_in_words(kept)} may hold your own work, so the new version of each is "
+            f"beside it, such as {places[kept[0]]}. Delete a file to have it replaced."
+        )
+    if (compiled := folder / "paper.pdf").exists():
+        Terminal().warn(f"{compiled} is from an earlier report. Compile paper.tex again.")
+    return folder / places[page.name]
 
 
 def _check_names(options: ReportOptions, studies: list[StudyRecord]) -> None:

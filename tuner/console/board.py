@@ -6,6 +6,8 @@ from datetime import timedelta
 
 from rich.progress import Progress, TaskID
 
+from tuner.console.escapes import printable
+
 SECONDS_BETWEEN_LOG_LINES = 60
 MOST_BARS = 8
 
@@ -29,7 +31,7 @@ class Board:
     def update(self, key: str, share: float) -> None:
         self._advance(key, share)
         if key not in self.bars and len(self.bars) < MOST_BARS:
-            self.bars[key] = self.progress.add_task(f"  {self.runs[key][0]}", total=1, left="")
+            self.bars[key] = self.progress.add_task(f"  {printable(self.runs[key][0])}", total=1, left="")
         if key in self.bars:
             self.progress.update(self.bars[key], completed=share)
         if self.progress.disable and time.monotonic() - self.logged > SECONDS_BETWEEN_LOG_LINES:

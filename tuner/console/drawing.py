@@ -7,6 +7,7 @@ from itertools import zip_longest
 from rich.cells import cell_len
 
 from analysis.table import Table, marked
+from tuner.console.escapes import printable
 
 GAP = "  "
 # A column of sentences is not made narrower than this, to make room for another.
@@ -16,7 +17,7 @@ NARROWEST_TEXT = 23
 def wrapped(text: str, width: int) -> list[str]:
     return [
         line
-        for part in text.split("\n")
+        for part in printable(text).split("\n")
         for line in textwrap.wrap(part, width, break_long_words=False, break_on_hyphens=False) or [""]
     ]
 
@@ -34,8 +35,10 @@ def drawn(table: Table, width: int) -> Iterator[str]:
 def _widths(table: Table, room: int) -> list[int]:
     """The least that each column needs, and then as much more as helps and there is room for."""
     least, most = [], []
-    for number, (title, numeric) in enumerate(zip(table.full_header, table.numeric, strict=True)):
-        lines = [line for row in table.rows for line in marked(row[number]).split("\n")]
+    for number, (title, numeric) in enumerate(
+        zip(map(printable, table.full_header), table.numeric, strict=True)
+    ):
+        lines = [line for row in table.rows for line in printable(marked(row[number])).split("\n")]
         longest = max(map(cell_len, lines), default=0)
         words = [cell_len(word) for text in (title, *lines) for word in text.split()]
         whole = longest if numeric else min(longest, 2 * NARROWEST_TEXT if number == 0 else NARROWEST_TEXT)

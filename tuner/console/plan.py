@@ -17,7 +17,8 @@ BYTES_FROM_WHICH_BF16_PAYS = 60_000_000
 
 
 def show_dry_run(plan: Plan, dry: DryRun, terminal: Terminal) -> None:
-    usual = plan.grid.config(plan.grid.models[0], plan.grid.base, {}).model_dump()
+    grid = plan.typed_grid if dry.sizes is None else plan.grid
+    usual = grid.config(grid.models[0], grid.base, {}).model_dump()
     terminal.say("Settings: " + ", ".join(f"{name}={value}" for name, value in usual.items()))
     rows, steps_of = [], defaultdict(list)
     for size in dry.sizes or ():

@@ -13,6 +13,7 @@ from rich.text import Text
 from analysis.table import Table
 from tuner.console.board import Board
 from tuner.console.drawing import drawn, wrapped
+from tuner.console.escapes import printable
 
 SECONDS_OF_SILENCE, LONGEST_PAUSE = 4, 120
 # In a log, which has no bar.
@@ -26,18 +27,18 @@ class Terminal:
         )
 
     def say(self, message: str, style: str = "") -> None:
-        self.messages.print(Text(message, style), soft_wrap=True)
+        self.messages.print(Text(printable(message), style), soft_wrap=True)
 
     def warn(self, message: str) -> None:
         self.say(f"Note: {message}", "yellow")
 
     def result(self, message: str) -> None:
-        self.results.print(Text(message), soft_wrap=True)
+        self.results.print(Text(printable(message)), soft_wrap=True)
 
     def paragraph(self, text: str, style: str = "") -> None:
         """In a log it stays one line, so that it can be searched for."""
         is_wrapped = self.results.is_terminal or "COLUMNS" in os.environ
-        lines = wrapped(text, self.results.width) if is_wrapped else [text]
+        lines = wrapped(text, self.results.width) if is_wrapped else [printable(text)]
         self.results.print(Text("\n".join(lines), style), soft_wrap=True)
 
     def table(self, table: Table) -> None:
@@ -73,7 +74,7 @@ class Terminal:
     @contextmanager
     def counting(self, description: str, total: int) -> Iterator[Callable[[int], None]]:
         with self._progress(TimeRemainingColumn()) as progress:
-            task = progress.add_task(description, total=total)
+            task = progress.add_task(printable(description), total=total)
             logged = time.monotonic()
 
             def advance(count: int) -> None:

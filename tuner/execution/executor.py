@@ -116,6 +116,10 @@ class Executor:
                 rows: self._share(folder, folder.name) for rows, folder in prepared.evaluations.items()
             },
             validation=plan.inputs.data.of(run.fold).evaluations[VALIDATION],
+            validation_units=plan.inputs.split(run.fold).sets[VALIDATION].units.tolist()
+            if need and need.rows is None
+            else [],
+            headers=plan.inputs.data.headers,
             keep_model=keep_model,
             staging=started.staging.location,
             threads=started.resources.cpus,

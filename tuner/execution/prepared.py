@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.study import TRAIN
 from trainables.data.arrow import map_rows
-from trainables.data.splitting import fixed_sample
 from trainables.encoder.sources import model_files, weight_files
 from trainables.files import digest, file_digest, read_json, remove
 from trainables.sharing import input_identity, reads_ids_or_categories, rows_identity
@@ -55,13 +55,14 @@ class Preparation:
                 self._tokenizer_digest(checkpoint),
                 data.read_by(reads_ids_or_categories(recipe))[0],
                 config.max_train_examples,
+                data.is_sampled(config.max_train_examples) and data.strata,
                 config.max_length,
                 input_identity(recipe),
             ]
         )
 
         def source_rows() -> pd.DataFrame:
-            return fixed_sample(inputs.corpus(run.fold).train, config.max_train_examples)
+            return inputs.split(run.fold).sets[TRAIN].sample(config.max_train_examples).rows
 
         def preparer(name: str) -> Preparer:
             from trainables.encoder.loading import load_tokenizer

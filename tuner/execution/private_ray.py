@@ -79,6 +79,15 @@ def _kill_descendants(pid: int) -> None:
                 process.kill()
 
 
+def _cards_to_count() -> int | None:
+    """None lets Ray count. It would count an Apple or Intel GPU too, which torch's CUDA cannot use."""
+    from ray._private import accelerators
+
+    found = accelerators.get_accelerator_manager_for_resource("GPU")
+    is_cuda = found in (accelerators.NvidiaGPUAcceleratorManager, accelerators.AMDGPUAcceleratorManager)
+    return None if is_cuda else 0
+
+
 def _serve(home: str) -> None:
     """Lasts until the driver ends it, or dies."""
     reply = os.fdopen(os.dup(sys.stdout.fileno()), "w")
@@ -91,6 +100,7 @@ def _serve(home: str) -> None:
             "local",
             # Ray would count the machine's processors, though taskset or Slurm allows this process fewer.
             num_cpus=joblib.cpu_count(),
+            num_gpus=_cards_to_count(),
             object_store_memory=100 * 1024**2,
             include_dashboard=False,
             log_to_driver=False,

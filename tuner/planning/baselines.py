@@ -6,7 +6,8 @@ from analysis.reservations import MANY_COPIES
 from analysis.study import VALIDATION
 from search_spaces import InputError, Layout, TrainingConfig
 from search_spaces.baselines import FirstStage, baseline_of
-from tuner.planning.inputs import Fingerprints
+from trainables.data.hints import listed
+from tuner.planning.fingerprints import Fingerprints
 from tuner.planning.runs import Point, Run
 
 SETS = {"training": "train", "validation": VALIDATION}
@@ -42,14 +43,6 @@ def check_baselines(points: Sequence[Point], layout: Layout, data: Fingerprints)
 
 
 def _check_refit(variant: str, data: Fingerprints) -> None:
-    name, rows = min(
-        (part.rarest_in_validation for part in data.folds or [data]), key=lambda rarest: rarest[1]
-    )
-    if rows < 2:
-        raise InputError(
-            f"{variant} fits on each half of validation, so it needs two rows of each class there, "
-            f"and {name!r} has {rows}. If that is a misspelling, --label VALUE=CLASS mends it."
-        )
     for name, shared in data.validation_overlaps.items():
         # The very same rows are predicted by halves, under any name.
         if (
@@ -87,6 +80,10 @@ def _fallbacks_of(config: TrainingConfig, layout: Layout, data: Fingerprints) ->
         yield f"the {read} rows have no group column, so the groups are the classes. {HOW_TO_GROUP}."
     if baseline.card.refits:
         yield "it also fits on validation rows; there, each half is predicted by a fit on the other."
+        if missing := sorted(
+            {name for split in data.splits for name in split.classes_missing_from_validation}
+        ):
+            yield f"validation has no rows of {listed(missing)} to fit on, so it cannot predict them."
     if half := fewer_shallow_rows(config, layout, data):
         yield f"the bias model is a shallow run on {half:,} rows, half of all, not {baseline.shallow_rows:,}."
     elif bias_model := baseline.bias_model_for(layout):
@@ -97,7 +94,7 @@ def fewer_shallow_rows(config: TrainingConfig, layout: Layout, data: Fingerprint
     """Half of the training rows, where a shallow bias model asks for more. Of folds, the first's."""
     if not (baseline := baseline_of(config)) or baseline.bias_model_for(layout) != "shallow":
         return None
-    rows = data.of(0 if data.folds else None).sizes["train"]
+    rows = data.splits[0].sizes["train"]
     half = min(rows, config.max_train_examples or rows) // 2
     return half if half < baseline.shallow_rows else None
 

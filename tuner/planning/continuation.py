@@ -8,6 +8,7 @@ from tuner.planning.options import Kind, StudyOptions
 from tuner.planning.plan import Plan
 from tuner.planning.retraining import changes
 from tuner.planning.tuning import candidates
+from tuner.planning.upgrading import asks_the_same
 from tuner.store.records import StudyRecord
 
 # With another of these, it is another study.
@@ -19,14 +20,20 @@ def check_question(kind: Kind, options: StudyOptions, earlier: StudyRecord, befo
     _refuse(earlier, list(_other_question(kind, options, earlier, before)))
 
 
-def check_continuation(plan: Plan) -> None:
-    """It reads the data. Call it again under the store's lock, since another command may have gone first."""
+def check_continuation(plan: Plan) -> StudyRecord | None:
+    """Returns the study if an upgrade has changed what its command means.
+
+    It reads the data. Call it again under the store's lock, since another command may have gone first.
+    """
     name = plan.options.name
     for earlier in plan.store.studies() if name else ():
         if earlier.name.casefold() == str(name).casefold() and (earlier.name != name or not earlier.is_named):
             raise InputError(f"The store has a study {earlier.name!r}. Give --name another.")
-        if earlier.name == name:
-            _refuse(earlier, list(dict.fromkeys(_lost(plan, earlier))))
+        if earlier.name == name and (differences := list(dict.fromkeys(_lost(plan, earlier)))):
+            if not earlier.facts and asks_the_same(plan.options, earlier):
+                return earlier
+            _refuse(earlier, differences)
+    return None
 
 
 def seeds_reached(plan: Plan) -> dict[str, dict[str, int]]:

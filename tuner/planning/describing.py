@@ -51,10 +51,11 @@ def describe(plan: Plan, runs: Sequence[Run], validation: Validation) -> StudyRe
         overlaps=data.overlaps,
         validation_overlaps=data.validation_overlaps,
         categorised=data.categorised,
-        fold_by=options.fold_by,
-        text_headers={
-            name: options.column[name] for name in system.layout.text_names if name in options.column
-        },
+        keeps_units=data.keeps_units,
+        facts=plan.facts,
+        units=data.units,
+        fold_by=" or ".join(options.fold_by) or None,
+        text_headers=data.headers,
         searched={name: _in_words(span) for space in plan.spaces.values() for name, span in space.items()},
         keep_models=plan.keep_models,
         spelt_classes=system.layout.is_open,

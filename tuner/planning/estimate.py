@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from statistics import median
 
 import numpy as np
+import pandas as pd
 
+from analysis.study import TRAIN
 from search_spaces.baselines import baseline_of
 from trainables.baselines.columns import EARLIER
-from trainables.data.splitting import fixed_sample
 from trainables.data.tokens import Columns
 from trainables.sharing import rows_identity
 from trainables.training.preparation import checked_columns
@@ -40,6 +42,7 @@ class Estimator:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._prepared: dict[object, tuple[Columns, float]] = {}
+        self._sample = cache(self._rows_and_sample)
         rates = defaultdict(list)
         for record in (record for record in plan.store.records() if record.steps):
             rates[record.decided_by.model].append(
@@ -50,9 +53,8 @@ class Estimator:
     def size(self, run: Run, at_most: bool = False) -> Size:
         """A first stage is taken to be right on every row or, `at_most`, on none."""
         recipe = self.plan.system.make_recipe(run.config, run.stream_seed)
-        rows = fixed_sample(self.plan.inputs.corpus(run.fold).train, run.config.max_train_examples)
-        sample = fixed_sample(rows, SAMPLE_ROWS)
-        scale, setting = len(rows) / len(sample), (rows_identity(recipe), len(rows), run.fold)
+        rows, sample = self._sample(run.fold, run.config.max_train_examples)
+        scale, setting = rows / len(sample), (rows_identity(recipe), rows, run.fold)
         if setting not in self._prepared:
             made = recipe.all_training_rows(sample)
             characters = sum(made[name].str.len().sum() for name in recipe.layout.text_names)
@@ -64,10 +66,16 @@ class Estimator:
             columns = {**columns, EARLIER: np.eye(classes)[(columns["label"] + at_most) % classes]}
             if baseline.method == "shallow":
                 # Its rows do not grow with the training set.
-                columns, scale = {"label": np.zeros(len(rows))}, 1.0
+                columns, scale = {"label": np.zeros(min(rows, 2 * baseline.shallow_rows))}, 1.0
         epochs = [recipe.batches(columns, epoch) for epoch in range(run.config.epochs)]
         examples = scale * sum(len(epoch.order) for epoch in epochs)
         return Size(run, round(scale * sum(map(len, epochs))), examples, (setting, disk))
+
+    def _rows_and_sample(self, fold: int | None, max_train_examples: int | None) -> tuple[int, pd.DataFrame]:
+        rows = self.plan.inputs.split(fold).sets[TRAIN].sample(max_train_examples)
+        # At random, because a sample with every rare group in it would not scale.
+        chosen = np.sort(np.random.default_rng(0).permutation(len(rows))[:SAMPLE_ROWS])
+        return len(rows), rows.part(chosen).rows
 
     def cost(self, sizes: Sequence[Size]) -> Cost:
         inputs = self.plan.inputs

@@ -1,9 +1,11 @@
 """Turns options into the study's points: one resolved config for each row of its table."""
 
+from collections.abc import Callable
 from itertools import product
 from math import prod
 from typing import Any
 
+from analysis.metrics.standard import WORST_GROUP_ACCURACY
 from analysis.study import short
 from search_spaces import InputError, System, TrainingConfig
 from search_spaces.baselines import BASELINES, GROUP_OF_ALL
@@ -12,10 +14,19 @@ from search_spaces.system import Settings
 from tuner.planning.options import MAX_RUNS, Kind, StudyOptions
 from tuner.planning.runs import Point
 
+USUAL_LENGTH = TrainingConfig.model_fields["max_length"].default
+
 
 class Grid:
-    def __init__(self, kind: Kind, system: System, options: StudyOptions) -> None:
-        self.kind, self.system, self.options = kind, system, options
+    def __init__(
+        self,
+        kind: Kind,
+        system: System,
+        options: StudyOptions,
+        fit_length: Callable[[str, int], int] | None = None,
+    ) -> None:
+        """`fit_length` takes a model and the least `max_length`, and gives one that fits the texts."""
+        self.kind, self.system, self.options, self._fit_length = kind, system, options, fit_length
         self.profile = system.profile(options.profile)
         self.field = (options.field or system.sweep_field) if kind == "sweep" else None
         if options.model and "model" in options.set:
@@ -48,9 +59,17 @@ class Grid:
 
     def config(self, model: str | None, variant: str, varied: Settings) -> TrainingConfig:
         axis = {"model": model} if model else {}
-        return self.system.resolve(
-            self.profile.settings, self.variants[variant] if variant else {}, axis, self.options.set, varied
+        given = {**(self.variants[variant] if variant else {}), **axis, **self.options.set, **varied}
+        config = self.system.resolve(self.profile.settings, given)
+        usual = self._usual_for_this_study(config)
+        return (
+            self.system.resolve(self.profile.settings, usual, given)
+            if usual.keys() - given.keys()
+            else config
         )
+
+    def all_points(self) -> list[Point]:
+        return [point for model in self.models for point in self.points(model)]
 
     def allows(self, model: str | None, variant: str, varied: Settings) -> bool:
         try:
@@ -115,6 +134,17 @@ class Grid:
             for name, value in settings.items()
             if name in self.options.set and getattr(self.config(self.models[0], variant, {}), name) != value
         ]
+
+    def _usual_for_this_study(self, config: TrainingConfig) -> dict[str, object]:
+        usual: dict[str, object] = {}
+        if self.options.metric == WORST_GROUP_ACCURACY.name and config.epochs > 1:
+            # As in the papers on group robustness.
+            usual["report_epoch"] = "best"
+        least = self.profile.fit_length_from
+        is_open = "max_length" not in config.model_fields_set and config.max_length == USUAL_LENGTH
+        if least and is_open and self._fit_length:
+            usual["max_length"] = self._fit_length(config.model, least)
+        return usual
 
     def _variants(self) -> dict[str, Settings]:
         options, system = self.options, self.system

@@ -5,52 +5,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import pandas as pd
 from pydantic import JsonValue
 
-from analysis.study import VALIDATION
+from analysis.study import TRAIN, SetFacts
 from search_spaces import InputError
-from search_spaces.layout import Shape
-from trainables.baselines.columns import groups_of
-from trainables.data.corpus import Corpus, DataRequest, content_fingerprint, fingerprint
-from trainables.documents import Document
+from trainables.data.dataset import Dataset, Split
+from trainables.data.facts import facts_of
+from trainables.data.request import DataRequest
+from trainables.encoder import text_fit
 from trainables.encoder.kinds import token_read
 from trainables.encoder.sources import count_parameters, locate_model, model_files
 from trainables.files import digest, file_digest, file_state
+from tuner.planning.fingerprints import Fingerprints, fingerprints_of
 from tuner.planning.systems import LoadedSystem
 from tuner.store.store import Store
-
-
-class Fingerprints(Document):
-    # Of the training and the validation rows: without their ids and categories, and with them.
-    content: tuple[str, str]
-    whole: tuple[str, str]
-    # The hash of each evaluation set's rows, by name.
-    evaluations: dict[str, str]
-    sizes: dict[str, int]
-    notes: list[str]
-    readings: list[str]
-    shape: Shape | None
-    validation_is_split_off: bool
-    # The sets, `train` among them, whose rows have more than one category.
-    categorised: list[str]
-    # The class with the fewest validation rows, and their number.
-    rarest_in_validation: tuple[str, int]
-    # By set, the distinct rows of its smallest group.
-    smallest_groups: dict[str, int]
-    overlaps: dict[str, int]
-    validation_overlaps: dict[str, int]
-    folds: list["Fingerprints"]
-
-    def of(self, fold: int | None) -> "Fingerprints":
-        return self if fold is None else self.folds[fold]
-
-    def training_set(self, max_train_examples: int | None) -> str:
-        """Names the training rows as a set that a first stage is scored on."""
-        return digest(["training", self.whole[0], max_train_examples])
-
-    def read_by(self, reads_ids_or_categories: bool) -> tuple[str, str]:
-        return self.whole if reads_ids_or_categories else self.content
 
 
 class Inputs:
@@ -63,22 +32,41 @@ class Inputs:
         self.damaged: list[Path] = []
         self._models: dict[str, tuple[Path, str]] = {}
         self._parameters: dict[str, int] = {}
+        self._known: dict[str, Any] = {}
 
     @cached_property
     def data(self) -> Fingerprints:
-        if self.request.uses_the_hub or (self.loaded.own_code and self.request.is_named):
-            # Only our own named sources are known never to change.
-            return self._described
-        return Fingerprints.model_validate(
-            self._remembered(self.data_memo, lambda: self._described.as_json())
-        )
+        return Fingerprints.model_validate(self._of_the_data(None, lambda: self._described.as_json()))
 
-    def corpus(self, fold: int | None = None) -> Corpus:
+    @property
+    def dataset(self) -> Dataset:
         if self._described != self.data:
             raise DataChanged(
                 f"{self.request.source} has changed since it was last read. Run the command again."
             )
-        return self._read if fold is None else self._read.folds[fold]
+        return self._read
+
+    def split(self, fold: int | None) -> Split:
+        return self.dataset if fold is None else self.dataset.splits[fold]
+
+    def facts(self, max_train_examples: int | None) -> dict[str, SetFacts]:
+        def compute() -> dict[str, Any]:
+            return {
+                name: each.model_dump() for name, each in facts_of(self.dataset, max_train_examples).items()
+            }
+
+        found = self._of_the_data(["facts", max_train_examples], compute)
+        return {name: SetFacts.model_validate(each) for name, each in found.items()}
+
+    def fitted_length(self, model: str, least: int) -> int:
+        folder, identity = self.model(model)
+        return self._of_the_data(
+            ["length", identity, least], lambda: text_fit.fitted_length(folder, self._texts, least)
+        )
+
+    def unknown_share(self, model: str) -> float:
+        folder, identity = self.model(model)
+        return self._of_the_data(["unknown", identity], lambda: text_fit.unknown_share(folder, self._texts))
 
     def model(self, name: str) -> tuple[Path, str]:
         """Its folder, and the fingerprint of its files."""
@@ -103,15 +91,31 @@ class Inputs:
 
     @cached_property
     def data_memo(self) -> str:
-        return digest([self.loaded.code_digest, list(Fingerprints.model_fields), self.request.signature()])
+        fields = list(Fingerprints.model_fields)
+        return digest([self.loaded.code_digest, self.loaded.reference, fields, self.request.signature()])
 
     @cached_property
-    def _read(self) -> Corpus:
+    def _read(self) -> Dataset:
         return self.request.read()
 
     @cached_property
     def _described(self) -> Fingerprints:
-        return _describe(self._read)
+        return fingerprints_of(self._read)
+
+    @cached_property
+    def _texts(self) -> pd.DataFrame:
+        """Of a sample of the training rows."""
+        return self.dataset.sets[TRAIN].sample(text_fit.ROWS_MEASURED).rows[self.dataset.layout.text_names]
+
+    def _of_the_data(self, what: object, compute: Callable[[], Any]) -> Any:
+        if (name := digest(what)) not in self._known:
+            # Only our own named sources are known never to change.
+            if self.request.uses_the_hub or (self.loaded.own_code and self.request.is_named):
+                self._known[name] = compute()
+            else:
+                memo = digest([self.data_memo, self.data.as_json(), what]) if what else self.data_memo
+                self._known[name] = self._remembered(memo, compute)
+        return self._known[name]
 
     def _remembered(self, memo: str, compute: Callable[[], Any]) -> Any:
         if (found := self.store.derived.fingerprint(memo)) is None:
@@ -123,30 +127,3 @@ class Inputs:
 
 class DataChanged(InputError):
     """The rows are not those of the remembered fingerprints."""
-
-
-def _describe(corpus: Corpus) -> Fingerprints:
-    evaluations = {name: fingerprint(rows) for name, rows in corpus.evaluations.items()}
-    sets, classes = {"train": corpus.train} | corpus.evaluations, corpus.train["label"].unique()
-    validating = corpus.evaluations[VALIDATION]["label"].value_counts().reindex(classes, fill_value=0)
-    return Fingerprints(
-        content=(content_fingerprint(corpus.train), content_fingerprint(corpus.evaluations[VALIDATION])),
-        whole=(fingerprint(corpus.train), evaluations[VALIDATION]),
-        evaluations=evaluations,
-        sizes={name: len(rows) for name, rows in sets.items()},
-        readings=list(corpus.readings),
-        shape=corpus.shape,
-        validation_is_split_off=corpus.validation_is_split_off,
-        categorised=[
-            name for name, rows in sets.items() if "category" in rows and rows["category"].nunique() > 1
-        ],
-        smallest_groups={
-            name: int(np.bincount(groups_of(rows.drop(columns="id").drop_duplicates())).min())
-            for name, rows in corpus.evaluations.items()
-        },
-        rarest_in_validation=(str(validating.idxmin()), int(validating.min())),
-        overlaps=dict(corpus.overlaps),
-        validation_overlaps=dict(corpus.validation_overlaps),
-        notes=corpus.notes,
-        folds=list(map(_describe, corpus.folds)),
-    )

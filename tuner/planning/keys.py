@@ -2,15 +2,18 @@
 
 from weakref import WeakKeyDictionary
 
+from analysis.study import VALIDATION
 from search_spaces import TrainingConfig
+from search_spaces.baselines import baseline_of
 from trainables.files import digest
 from trainables.sharing import reads_ids_or_categories
 from tuner.planning.inputs import Inputs
 from tuner.planning.runs import Point, Run
 from tuner.store.records import Deciders
 
-# Of users' own systems. Under the first rules floats were cut, fits were shared and categories were left out.
-RULES = 2
+# Key versions for users' own systems. Version 1 cut float columns, shared fits and left out categories.
+# Version 2 partly unfroze a frozen encoder, and passed over its adapters.
+RULES, RULES_FOR_A_CHANGED_ENCODER = 2, 3
 
 
 class Keys:
@@ -43,7 +46,20 @@ class Keys:
         if epoch_metric:
             fields["epoch_metric"] = epoch_metric
         if loaded.own_code:
-            fields["rules"] = RULES
+            fields["rules"] = RULES_FOR_A_CHANGED_ENCODER if loaded.may_change_the_encoder else RULES
+        splits = inputs.data.splits
+        if any(split.is_sampled(config.max_train_examples) for split in splits):
+            fields["sample"] = digest([split.strata for split in splits])
+        if (
+            (baseline := baseline_of(config))
+            and baseline.card.refits
+            and any(s.units[VALIDATION] for s in splits)
+        ):
+            fields["validation_units"] = digest([split.units[VALIDATION] for split in splits])
+        if baseline and (
+            version := baseline.method_version(inputs.loaded.system.shaped(inputs.data.shape).layout)
+        ):
+            fields["method_version"] = version
         if inputs.data.folds:
             fields["folds"] = digest([fold.read_by(reads_all) for fold in inputs.data.folds])
         return Deciders.model_validate(fields)

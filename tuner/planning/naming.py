@@ -15,7 +15,7 @@ from tuner.store.store import Store
 # The earlier value holds unless a new one is given; of budgets, the larger.
 CARRIED, BUDGETS = ("margin", "reference", "test", "keep_models"), ("max_seeds", "extra_trials", "trials")
 # The name stands for these, unless a command gives the whole question again.
-QUESTION = (*FIXED, "study", "data", "model", "set", "tune")
+QUESTION = (*FIXED, "study", "data", "model", "set", "tune", "encoding")
 
 
 def plan_for(kind: Kind, options: StudyOptions) -> Plan:

@@ -8,16 +8,25 @@ from analysis.metrics import ACCURACY, evaluate
 from analysis.metrics.standard import SMALL_GROUP, WORST_GROUP_ACCURACY
 from analysis.study import VALIDATION
 from search_spaces import InputError
+from trainables.recipe import Recipe
 from tuner.planning.baselines import check_baselines
+from tuner.planning.overrides import check_overrides
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Point
 from tuner.planning.tuning import candidates, tuning_notes
+
+# Of the training texts' tokens.
+MOST_UNKNOWN = 0.5
+MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
 
 
 def checked_notes(plan: Plan) -> list[str]:
     tried = [each for point in plan.points for each in candidates(plan.grid, point)]
     searched = [Point(plan.grid.base, plan.grid.config(model, plan.grid.base, {})) for model in plan.spaces]
     check_baselines([*tried, *searched], plan.system.layout, plan.inputs.data)
+    if plan.loaded.own_code:
+        check_overrides(plan.system, [*tried, *searched], bool(plan.options.variants))
+    _check_vocabulary(plan)
     return [
         *plan.inputs.data.notes,
         *_metric_notes(plan, tried),
@@ -27,16 +36,28 @@ def checked_notes(plan: Plan) -> list[str]:
     ]
 
 
+def _check_vocabulary(plan: Plan) -> None:
+    if plan.loaded.own_code and plan.system.recipe_class().texts is not Recipe.texts:
+        # It may rewrite the texts in another script.
+        return
+    for model in plan.models:
+        if (share := plan.inputs.unknown_share(model)) > MOST_UNKNOWN:
+            raise InputError(
+                f"{model} does not know {share:.0%} of the tokens of the training texts, so it cannot learn "
+                f"from them. Give a multilingual model, such as --model {MULTILINGUAL_MODEL}."
+            )
+
+
 def _metric_notes(plan: Plan, points: list[Point]) -> Iterator[str]:
     data, configs = plan.inputs.data, [point.config for point in points]
     if WORST_GROUP_ACCURACY.name in (plan.primary.name, plan.objective.name):
         # A fold chooses by its own validation rows.
-        sizes = data.smallest_groups | {
-            VALIDATION: data.of(0 if data.folds else None).smallest_groups[VALIDATION]
-        }
+        sizes = data.smallest_groups | {VALIDATION: data.splits[0].smallest_groups[VALIDATION]}
         if small := [f"{size} in {name}" for name, size in sizes.items() if size < SMALL_GROUP]:
             yield (f"The smallest group has too few rows for its accuracy to mean much: {', '.join(small)}.")
-    if plan.primary is not ACCURACY and any(c.report_epoch == "last" and c.epochs > 1 for c in configs):
+    if plan.primary not in (ACCURACY, WORST_GROUP_ACCURACY) and any(
+        c.report_epoch == "last" and c.epochs > 1 for c in configs
+    ):
         yield (
             f"Runs report their last epoch. For {plan.primary.name} to choose it: --set report_epoch=best."
         )
@@ -46,7 +67,7 @@ def _own_metrics_notes(plan: Plan) -> list[str]:
     """Tries each on made-up predictions, so that a broken one is refused before training."""
     if not plan.system.metrics:
         return []
-    sets, found = plan.inputs.corpus().evaluations, set()
+    sets, found = plan.inputs.dataset.evaluations, set()
     validated: set[str] = set()
     for name, rows in sets.items():
         guesses = np.roll(rows["label"].to_numpy(), 1)

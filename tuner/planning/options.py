@@ -1,12 +1,20 @@
 """What a user can ask of a study. The command line, its help, study files and Python all come from this."""
 
+import codecs
 import json
 import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, Field, StringConstraints, field_serializer, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    field_serializer,
+    field_validator,
+)
 
 from search_spaces.system import SEEDS, KeepModels
 from tuner.passwords import without_passwords
@@ -30,6 +38,14 @@ def _as_texts(value: Any) -> Any:
     return {str(name): str(entry) for name, entry in value.items()} if isinstance(value, dict) else value
 
 
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError("it is no encoding that Python knows, such as cp1252, latin-1 or utf-16") from None
+    return codecs.lookup(name).name
+
+
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)]
 Values = Annotated[tuple[Any, ...], BeforeValidator(_split_at_commas)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -43,6 +59,7 @@ Labels = Annotated[
     BeforeValidator(_as_texts),
     Flag("what a file's label means; - drops its rows", "[SET:]VALUE=CLASS", repeated=True),
 ]
+Encoding = Annotated[str, AfterValidator(_known_encoding), Flag("of text files (default: utf-8)", "NAME")]
 JSON = Flag("print one JSON document on standard output", name="json", of_the_study=False)
 
 
@@ -67,6 +84,7 @@ class StudyOptions(Options):
     test: Annotated[bool, Flag("also score the data's test split", only=TRAINING)] = False
     column: Columns = {}
     label: Labels = {}
+    encoding: Encoding = "utf-8"
     model: Annotated[
         tuple[str, ...], Flag("a hub name or a folder; several are compared", "NAME", repeated=True)
     ] = ()
@@ -99,10 +117,9 @@ class StudyOptions(Options):
         Flag("cross-validate: each row is held out once for each seed", "K", TRAINING),
     ] = None
     fold_by: Annotated[
-        str | None,
-        Field(min_length=1),
-        Flag("rows with one value in this column share a fold", "COLUMN", TRAINING),
-    ] = None
+        tuple[Annotated[str, Field(min_length=1)], ...],
+        Flag("rows with one value in this column belong together", "[SET:]COLUMN", repeated=True),
+    ] = ()
     max_seeds: Annotated[
         int | None,
         Field(ge=2, le=MOST_SEEDS),
@@ -196,10 +213,11 @@ class StudyOptions(Options):
     def _from_json(cls, value: Any) -> Any:
         return json.loads(value) if isinstance(value, str) else value
 
-    @field_validator("model", mode="before")
+    @field_validator("model", "fold_by", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
-        return [str(name) for name in (value if isinstance(value, list | tuple) else [value])]
+        names = value if isinstance(value, list | tuple) else [value]
+        return [str(name) for name in names if name is not None]
 
     @field_validator("data", "storage", mode="before")
     @classmethod

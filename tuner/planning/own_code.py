@@ -2,7 +2,7 @@
 
 import ast
 import site
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -36,6 +36,13 @@ def meaning_digest(code: Iterable[Path]) -> str:
 def bytes_digest(code: Iterable[Path], patterns: tuple[str, ...]) -> str:
     return digest(
         [file_digest(file) for part in code for pattern in patterns for file in _files(part, pattern)]
+    )
+
+
+def uses_attribute(code: Iterable[Path], names: Container[str]) -> bool:
+    trees = (ast.parse(file.read_bytes()) for part in code for file in _files(part, "*.py"))
+    return any(
+        isinstance(node, ast.Attribute) and node.attr in names for tree in trees for node in ast.walk(tree)
     )
 
 

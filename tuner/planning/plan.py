@@ -5,20 +5,24 @@ from pathlib import Path
 
 from analysis.metrics import ACCURACY
 from analysis.statistics.looks import Looks
-from analysis.study import GENERATED
+from analysis.study import GENERATED, SetFacts
 from search_spaces import InputError, System
 from search_spaces.errors import unknown
-from trainables.data.corpus import DataRequest
+from trainables.data.request import DataRequest
 from trainables.files import digest
 from tuner.planning.grid import Grid
 from tuner.planning.inputs import Inputs
 from tuner.planning.keys import Keys
 from tuner.planning.objective import Objective, possible_metrics
 from tuner.planning.options import Kind, StudyOptions
+from tuner.planning.runs import Point
 from tuner.planning.search_space import Space, search_space
 from tuner.planning.systems import load_system
 from tuner.planning.tuning import candidates, check_tuning
 from tuner.store.store import Store
+
+# The options that say which rows are read, and how.
+READING = ("eval", "test", "column", "label", "encoding", "folds", "fold_by")
 
 
 class Plan:
@@ -29,38 +33,47 @@ class Plan:
         if options.metric not in (possible := possible_metrics(system, self.metrics)):
             raise unknown("metric", options.metric, possible)
         self.primary = possible[options.metric]
-        self.grid = grid = Grid(kind, system, options)
-        self.points = [point for model in grid.models for point in grid.points(model)]
+        # As far as the options say, before the data has given a length.
+        self.typed_grid = grid = Grid(kind, system, options)
+        points = grid.all_points()
         self.models = [grid.config(model, grid.base, {}).model for model in grid.models]
-        self.reference = grid.reference(self.points)
+        self.reference = grid.reference(points)
         if not system.layout.is_open:
             # It is checked now, unless that needs the data's classes.
             _ = self.objective
         self.keep_models = options.keep_models or grid.profile.keep_models
         check_tuning(grid)
-        for point in self.points if options.tune else ():
+        for point in points if options.tune else ():
             candidates(grid, point)
-        if not system.layout.is_open:
-            _ = self.spaces
-        self.looks = self._looks()
-        if options.fold_by and not options.folds:
-            raise InputError("--fold-by needs --folds.")
+        self.looks = self._looks(points)
         self.store = Store(options.out)
         source = options.data or grid.profile.data
-        request = DataRequest(
-            system,
-            source,
-            options.eval,
-            options.test,
-            options.column,
-            options.folds,
-            options.fold_by,
-            options.label,
-        )
+        reading = {name: getattr(options, name) for name in READING}
+        request = DataRequest.of(system, source, **reading)
         self.inputs = Inputs(self.loaded, request, self.store)
         self.usual_epoch_metric = [name for name, metric in possible.items() if metric.chooses_epoch][-1]
         is_usual = options.metric in (ACCURACY.name, self.usual_epoch_metric)
         self.keys = Keys(self.inputs, None if is_usual else options.metric)
+        if not system.layout.is_open:
+            _ = self.spaces
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid(self.kind, self.loaded.system, self.options, self.inputs.fitted_length)
+
+    @cached_property
+    def points(self) -> list[Point]:
+        return self.grid.all_points()
+
+    @cached_property
+    def facts(self) -> dict[str, SetFacts]:
+        """Where every run trains on a sample of one size, `train` is that sample."""
+        grid = self.typed_grid
+        configs = [point.config for point in grid.all_points()] or [
+            grid.config(grid.models[0], grid.base, {})
+        ]
+        sizes = {config.max_train_examples for config in configs}
+        return self.inputs.facts(sizes.pop() if len(sizes) == 1 else None)
 
     @cached_property
     def system(self) -> System:
@@ -104,6 +117,9 @@ class Plan:
             )
         if self.primary is not ACCURACY:
             identity.append(self.primary.name)
+        if options.fold_by:
+            # Other units give other intervals.
+            identity.append(self.inputs.data.units)
         return f"{self.system.name}-{self.kind}-{digest(identity)[:8]}"
 
     @cached_property
@@ -133,7 +149,7 @@ class Plan:
         source = self.inputs.request.source
         return GENERATED if source == "generated" else source
 
-    def _looks(self) -> Looks:
+    def _looks(self, points: list[Point]) -> Looks:
         first, most = len(self.options.seeds), self.options.max_seeds
         if not most:
             return Looks()
@@ -141,7 +157,7 @@ class Plan:
             raise InputError(f"--max-seeds {most} is fewer than the {first} of --seeds.")
         if max(self.options.seeds) + most >= 2**32:
             raise InputError("--max-seeds counts up from the largest seed, which leaves it no room.")
-        if len({point.variant for point in self.points}) + self.grid.extra < 2:
+        if len({point.variant for point in points}) + self.typed_grid.extra < 2:
             raise InputError(
                 "--max-seeds adds seeds until verdicts are settled, so it needs two variants or more."
             )

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from analysis.study import short
 from search_spaces.config import StoredSettings, TrainingConfig
-from tuner.planning.keys import RULES
+from tuner.planning.keys import RULES, RULES_FOR_A_CHANGED_ENCODER
 from tuner.planning.plan import Plan
+from tuner.planning.upgrading import asks_the_same
 from tuner.planning.work import Work
 from tuner.store.records import Deciders, RunRecord
 
@@ -17,11 +18,15 @@ CHANGES = {
     "validation": "the validation rows differ",
     "folds": "the folds differ",
     "epoch_metric": "another metric chooses the epoch",
+    "sample": "the sample of max_train_examples differs",
+    "validation_units": "the halves of validation differ",
+    "method_version": "the method now follows its authors' code",
 }
 OLD_RULES = (
     "an earlier debias-tune cut a recipe's float columns to integers, shared one fit among all seeds and "
     "left the category column out of the key, so their results may be wrong"
 )
+OLD_FAST_PATHS = "an earlier debias-tune partly unfroze a frozen encoder, and passed over its adapters"
 
 
 def retraining_notes(plan: Plan, work: Sequence[Work]) -> list[str]:
@@ -52,10 +57,10 @@ def retraining_notes(plan: Plan, work: Sequence[Work]) -> list[str]:
 
 
 def _earlier_keys(plan: Plan) -> dict[tuple[object, ...], list[str]]:
-    """The runs of this system's studies by their place there, the latest first."""
+    """The runs of the studies that asked the same, by their place there, the latest first."""
     keys: dict[tuple[object, ...], list[str]] = {}
     for study in reversed(plan.store.studies()):
-        for point in study.points if study.system == plan.system.name else ():
+        for point in study.points if asks_the_same(plan.options, study) else ():
             for slot in study.slots(point):
                 keys.setdefault((point.variant, repr(point.tuned), slot.seed, slot.fold), []).append(slot.key)
     return keys
@@ -83,9 +88,15 @@ def changes(
 ) -> Iterator[str]:
     """From an earlier config. A run of it says what its key was made of."""
     settings, now = config.stored(), plan.keys.deciders(config)
-    if record and plan.loaded.own_code and record.decided_by.rules != RULES:
+    if record and now.rules and record.decided_by.rules is None:
         yield OLD_RULES
         return
+    if (
+        record
+        and (record.decided_by.rules, now.rules) == (RULES, RULES_FOR_A_CHANGED_ENCODER)
+        and record.decided_by.own_code == now.own_code
+    ):
+        yield OLD_FAST_PATHS
     deciding = record.decided_by.config.keys() | now.config.keys() if record else settings.keys()
     for name in sorted(deciding):
         # A field that is newer than the run was at its default.

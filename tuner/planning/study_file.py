@@ -65,6 +65,6 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _may_be_on_the_hub(file: Path) -> bool:
-    from trainables.data.hub import looks_like_hub_name
+    from trainables.data.formats.hub import looks_like_hub_name
 
     return looks_like_hub_name(str(file))

@@ -16,7 +16,7 @@ from analysis.study import RESERVED_NAMES
 from search_spaces.errors import InputError, unknown
 from search_spaces.system import System
 from trainables.files import digest
-from tuner.planning.own_code import bytes_digest, meaning_digest, with_neighbours
+from tuner.planning.own_code import bytes_digest, meaning_digest, uses_attribute, with_neighbours
 from tuner.shadowing import namesakes_in
 
 BUILT_IN = {
@@ -40,6 +40,12 @@ class LoadedSystem:
     @property
     def metrics(self) -> tuple[metrics.Metric, ...]:
         return metrics.with_own(self.system.metrics)
+
+    @cached_property
+    def may_change_the_encoder(self) -> bool:
+        return uses_attribute(
+            self.own_code, ("backbone", "requires_grad", "requires_grad_", "modules", "named_modules")
+        )
 
     @cached_property
     def code_digest(self) -> str:

@@ -44,7 +44,9 @@ class Progress:
     def results(self, runs: Sequence[Run]) -> Results:
         """As if the study were just these runs."""
         study = describe(self.plan, runs, self.validation).model_copy(update={"ended": False})
-        self._predictions = self._predictions or Predictions(self.plan.store, study)
+        self._predictions = self._predictions or Predictions(
+            self.plan.store, study, lambda name: self.plan.inputs.dataset.sets[name].units
+        )
         return results_of(Outcome(self.plan.store, study), self.plan.metrics, self._predictions)
 
     def forget(self, key: str) -> None:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from trainables.data.hints import Unreadable
+from analysis.study import TRAIN
+from search_spaces.errors import Unreadable
+from trainables.data.reading_line import in_counts
 from tuner.listener import Listener
 from tuner.planning.continuation import check_continuation
 from tuner.planning.naming import misspelt_name_notes
@@ -20,7 +22,7 @@ NO_SYSTEM_GIVEN = (
 def announce(plan: Plan, listener: Listener) -> None:
     """It reads the data and finds the models, so bad input ends here, before the store is touched."""
     request = plan.inputs.request
-    with listener.awaiting(f"the data, {', '.join(map(str, [request.source, *request.extra.values()]))}"):
+    with listener.awaiting(f"the data, {', '.join(map(str, [request.source, *request.eval.values()]))}"):
         try:
             data = plan.inputs.data
         except Unreadable as error:
@@ -35,15 +37,22 @@ def announce(plan: Plan, listener: Listener) -> None:
     with listener.awaiting("what the system needs, such as WordNet"):
         name, notes = plan.name, [*misspelt_name_notes(plan), *checked_notes(plan)]
     check_continuation(plan)
-    sizes = ", ".join(f"{size:,} {part}" for part, size in data.of(0 if data.folds else None).sizes.items())
+    counts = {part: f"{size:,}" for part, size in data.splits[0].sizes.items()}
+    if plan.facts[TRAIN].rows < data.splits[0].sizes[TRAIN]:
+        counts[TRAIN] = f"a sample of {plan.facts[TRAIN].rows:,} of {counts[TRAIN]}"
+    sizes = ", ".join(f"{count} {part}" for part, count in counts.items())
     if data.folds:
         sizes = f"{data.sizes['train']:,} rows in {len(data.folds)} folds; the first has {sizes}"
     listener.say(f"Study {name}: {plan.system.name}, profile {plan.options.profile}", style="bold")
     if plan.options.name and plan.store.study(name):
         listener.say(f"It continues, with all that it had, as: {plan.options.command(plan.kind)}")
     listener.say(f"Model: {', '.join(plan.models)}\nData:  {plan.data_label} ({sizes})")
-    for line in data.readings if request.source != "generated" else ():
-        listener.say(f"  {line}")
+    for part, facts in plan.facts.items():
+        if facts.reading and (request.source != "generated" or part in request.eval):
+            listener.say(f"  {facts.reading}")
+    if plan.facts[TRAIN].rows < data.splits[0].sizes[TRAIN]:
+        sample = plan.facts[TRAIN].labels, plan.facts[TRAIN].groups
+        listener.say(f"  The sample: {'; '.join(filter(None, map(in_counts, sample)))}.")
     notes += [f"The cached {file} is damaged, and is made again." for file in plan.inputs.damaged]
     for note in notes:
         listener.warn(note)

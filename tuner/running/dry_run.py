@@ -77,7 +77,7 @@ def _costliest(plan: Plan, possible: list[Run], estimator: Estimator) -> list[Si
 
 def _without_keys(plan: Plan) -> DryRun:
     folds = range(plan.options.folds or 0) or [None]
-    points = [each for point in plan.points for each in candidates(plan.grid, point)]
+    points = [each for point in plan.typed_grid.all_points() for each in candidates(plan.typed_grid, point)]
     runs = [Run(point, seed, fold) for point in points for seed in plan.options.seeds for fold in folds]
     listed = [
         RunSummary(
@@ -93,5 +93,6 @@ def _without_keys(plan: Plan) -> DryRun:
         for run in runs
     ]
     return DryRun(
-        Summary(study=None, trained=0, reused=0, failed=0, runs=listed, verdicts=[], effects=[]), runs
+        Summary(study=None, data={}, trained=0, reused=0, failed=0, runs=listed, verdicts=[], effects=[]),
+        runs,
     )

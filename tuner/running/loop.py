@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import pandas as pd
+
 from analysis.effects import all_effects
 from analysis.verdicts import all_verdicts
 from search_spaces import InputError
@@ -15,6 +17,7 @@ from tuner.planning.inputs import DataChanged
 from tuner.planning.plan import Plan
 from tuner.planning.retraining import retraining_notes
 from tuner.planning.runs import Run
+from tuner.planning.upgrading import keep_under_another_name
 from tuner.planning.work import Work, missing_work
 from tuner.protocols import export_searches, protocol_of
 from tuner.protocols.progress import Progress
@@ -36,7 +39,11 @@ def run_plan(plan: Plan, listener: Listener, show: Callable[[Finished], None] = 
     waiting = f"Another command is training in {store.shown}; waiting for it to finish…"
     with store.locked(lambda: listener.say(waiting)), Mirror(store, listener) as mirror:
         try:
-            check_continuation(plan)
+            if earlier := check_continuation(plan):
+                listener.warn(
+                    f"This version splits or trains {plan.name} otherwise than the one that ran it, as its "
+                    f"changelog says. The earlier results stay as {keep_under_another_name(store, earlier)}."
+                )
             _store_inputs(plan)
             with Cluster(plan, listener) as cluster:
                 loop = _Loop(plan, cluster, mirror, listener)
@@ -154,5 +161,8 @@ def _store_inputs(plan: Plan) -> None:
     for fold in (None, *range(len(inputs.data.folds))):
         for name, rows_hash in inputs.data.of(fold).evaluations.items():
             if rows_hash not in stored and store.rows(rows_hash) is None:
-                store.add_rows(rows_hash, inputs.corpus(fold).evaluations[name])
+                store.add_rows(rows_hash, inputs.split(fold).sets[name].rows)
             stored.add(rows_hash)
+    for name, units_hash in inputs.data.units.items():
+        if units_hash and store.rows(units_hash) is None:
+            store.add_rows(units_hash, pd.DataFrame({"unit": inputs.dataset.sets[name].units}))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import Path
 
-from trainables.files import atomically, remove, write_json
+from trainables.files import atomically, remove
 from trainables.worker.results import MODEL
 from tuner.store.records import StudyRecord
 from tuner.store.store import Store
@@ -48,7 +48,7 @@ def _merge_run(ours: Store, theirs: Store, key: str) -> str:
         _copy(theirs.run_folder(key), ours.run_folder(key))
         return "added"
     if ours.model(key) and theirs.model(key):
-        _add_holders(ours, key, theirs.holders(key))
+        ours.add_holders(key, theirs.holders(key))
     sets = [rows for rows in theirs.evaluated_on(key) if theirs.metrics(key, rows)]
     shared = [rows for rows in sets if ours.metrics(key, rows)]
     files = [[store.predictions_file(key, rows).read_bytes() for rows in shared] for store in (ours, theirs)]
@@ -63,12 +63,6 @@ def _merge_run(ours: Store, theirs: Store, key: str) -> str:
         remove(ours.run_folder(key) / MODEL)
         _copy(model, ours.run_folder(key) / MODEL)
     return "same"
-
-
-def _add_holders(ours: Store, key: str, more: set[str] | None) -> None:
-    """None keeps the model for good."""
-    if (holders := ours.holders(key)) is not None:
-        ours.set_holders(key, None if more is None else holders | more)
 
 
 def _course(store: Store, key: str) -> list[tuple[float | None, float]]:
@@ -87,8 +81,8 @@ def _merge_study(ours: Store, theirs: Store, study: StudyRecord) -> str | None:
         if not known or (name != study.name and _has_all_of(study, known)):
             # Our own study of its first name may let go of a model that this one wants.
             for key in filter(theirs.holders, _runs(study) if name != study.name else ()):
-                _add_holders(ours, key, {name})
-            write_json(ours.study_file(name), study.as_json() | {"name": name})
+                ours.add_holders(key, {name})
+            ours.copy_study(study, name)
             return name
     return None
 

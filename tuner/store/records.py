@@ -42,6 +42,12 @@ class Deciders(Document):
     folds: str | None = None
     # Given where --metric chose the epoch.
     epoch_metric: str | None = None
+    # Given where it trains on a sample: the fingerprint of the groups that the sample keeps.
+    sample: str | None = None
+    # Given where it halves validation rows that have units of several rows.
+    validation_units: str | None = None
+    # Given where its method has changed since the first release.
+    method_version: int | None = None
 
 
 class FirstStage(Document):

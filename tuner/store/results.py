@@ -1,6 +1,6 @@
 """Reads a study's results from the store, for `analysis`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from analysis.metrics import Metric, with_first
 from analysis.metrics.counts import Predicted
 from analysis.results import Results
 from search_spaces.errors import InputError
+from trainables.data.units import find_units
 from tuner.store.outcome import Outcome, RunState
 from tuner.store.records import RunRecord, StudyRecord
 from tuner.store.store import Store
@@ -23,8 +24,11 @@ OTHER_RUNS = (
 class Predictions:
     """Runs' predictions, each read once and placed among its set's rows."""
 
-    def __init__(self, store: Store, study: StudyRecord) -> None:
-        self.store, self.study = store, study
+    def __init__(
+        self, store: Store, study: StudyRecord, units: Callable[[str], np.ndarray] | None = None
+    ) -> None:
+        """`units` gives a set's, where the store may not have them yet."""
+        self.store, self.study, self._unstored_units = store, study, units
         self.rows = {name: self._rows(rows_hash) for name, rows_hash in study.evaluations.items()}
         self._positions: dict[tuple[str, int | None], np.ndarray] = {}
         self._read: dict[tuple[str, str], Predicted] = {}
@@ -40,6 +44,19 @@ class Predictions:
             labels = np.array(self.store.predictions(key, rows_hash), dtype=object)
             self._read[key, evaluation] = Predicted(self._positions[evaluation, fold], labels)
         return self._read[key, evaluation]
+
+    def units(self, evaluation: str) -> np.ndarray:
+        rows, units_hash = self.rows[evaluation], self.study.units.get(evaluation)
+        if units_hash is None:
+            # The study was stored without them.
+            return (
+                rows["unit"].to_numpy()
+                if "unit" in rows and self.study.fold_by
+                else find_units(rows[self.study.texts])
+            )
+        if units_hash and self._unstored_units and self.store.rows(units_hash) is None:
+            return self._unstored_units(evaluation)
+        return self._rows(units_hash)["unit"].to_numpy() if units_hash else np.arange(len(rows))
 
     def _rows(self, rows_hash: str) -> pd.DataFrame:
         rows = self.store.rows(rows_hash)
@@ -74,6 +91,7 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
         warnings,
         {} if outcome.has_other_runs_now else dict(study.own_figures),
         _machines([run.record for run in done.values() if run.record], outcome.store),
+        units_of=predictions.units,
     )
     figures = [
         {"key": key, "evaluation": name, **completed(stored, results, key, name)}

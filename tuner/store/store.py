@@ -34,6 +34,7 @@ class Store:
         self.derived = Derived(self.root)
         self.staging = self.root / "staging"
         self.set_aside_folder = self.root / "set-aside"
+        self.data_frames = self.root / "data-frames"
         self._card = self.root / "store.json"
         if self.root.exists() and not self.root.is_dir():
             raise InputError(f"The store {root} is a file; --out takes a folder.")
@@ -143,6 +144,11 @@ class Store:
         else:
             self.remove_model(key)
 
+    def add_holders(self, key: str, more: set[str] | None) -> None:
+        """For a model that is held for now. None keeps it for good."""
+        if (holders := self.holders(key)) is not None:
+            self.set_holders(key, None if more is None else holders | more)
+
     def remove_model(self, key: str) -> None:
         # The card goes first, so that what a kill leaves is no model.
         (self.run_folder(key) / MODEL / MODEL_CARD).unlink()
@@ -224,6 +230,10 @@ class Store:
         now, earlier = time.time(), self.study(study.name)
         times = {"created": earlier.created if earlier else now, "updated": now}
         write_json(self.study_file(study.name), study.as_json() | times)
+
+    def copy_study(self, study: StudyRecord, name: str) -> None:
+        """With its times as they are."""
+        write_json(self.study_file(name), study.as_json() | {"name": name})
 
     def proposals(self, search: str) -> list[StoredSettings]:
         saved = read_document(self.root / "searches" / f"{search}.json", Proposals)

@@ -6,6 +6,7 @@ from pydantic import JsonValue
 
 from analysis.effects import all_effects
 from analysis.results import Results
+from analysis.study import SetFacts
 from analysis.verdicts import all_verdicts
 from search_spaces.config import StoredSettings
 from trainables.documents import Document
@@ -53,6 +54,8 @@ class Estimate(Cost):
 
 class Summary(Document):
     study: str | None
+    # By set. It is empty in a dry run that could not fetch the model or the data.
+    data: dict[str, SetFacts]
     trained: int
     reused: int
     failed: int
@@ -71,6 +74,7 @@ def summarise(outcome: Outcome, results: Results | None) -> Summary:
             del verdict["value"]
     return Summary(
         study=outcome.study.name,
+        data=outcome.study.facts,
         trained=len(outcome.trained),
         reused=outcome.reused,
         failed=counts["failed"],

@@ -18,7 +18,7 @@ from tuner.store.store import Store
 from tuner.tracking.mirror import on_a_server, remote_uri
 
 KEY_TAG, STATE_TAG, PARENT_TAG = "debias_tune.key", "debias_tune.state", "mlflow.parentRunId"
-LONGEST_NAME = 200
+LONGEST_NAME, LONGEST_TAG = 200, 5_000
 PIXELS_A_LETTER, NARROWEST = 6, 185
 # Without it, the UI opens on its pages for generative applications.
 FOR_TRAINING = {"mlflow.experimentKind": "custom_model_development"}

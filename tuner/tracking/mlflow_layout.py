@@ -17,11 +17,9 @@ from tuner.store.results import completed, results_of
 from tuner.store.store import Store
 from tuner.tracking.links import view_key
 from tuner.tracking.mirror import named_experiment
-from tuner.tracking.mlflow_client import PARENT_TAG, Experiment
+from tuner.tracking.mlflow_client import LONGEST_TAG, PARENT_TAG, Experiment
 from tuner.tracking.set_names import SetNames
 from tuner.tracking.view import StudyView
-
-LONGEST_TAG = 5_000
 
 
 class StudyMirror:

@@ -2,11 +2,12 @@
 
 from analysis.cells import condition_metrics, signed
 from analysis.findings import SAME_RUN
+from analysis.groups import missing_groups_notes
 from analysis.results import Results
 from analysis.study import Point
 from analysis.tables import MOST_CONDITIONS
 from analysis.verdicts import verdicts
-from tuner.tracking.mlflow_client import safe_name
+from tuner.tracking.mlflow_client import LONGEST_TAG, safe_name
 
 
 class StudyView:
@@ -22,6 +23,7 @@ class StudyView:
         is_shown = any(slot.chosen for twin in twins for slot in self.study.slots(twin))
         verdict = self._verdict(twins) if is_shown else "not chosen"
         names = ", ".join(dict.fromkeys(twin.variant for twin in twins))
+        missing = [note for name in self.study.sets for note in missing_groups_notes(self.results, name)]
         return {
             self.member: "shown" if is_shown else "hidden",
             self.verdict: verdict,
@@ -29,6 +31,7 @@ class StudyView:
             "verdict": verdict,
             "study": self.study.name,
             "variants": names,
+            **({"missing_groups": " ".join(missing)[:LONGEST_TAG]} if missing else {}),
         }
 
     def columns(self, logged_as: str) -> list[str]:

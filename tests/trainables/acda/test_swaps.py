@@ -94,7 +94,7 @@ def test_monotone_rules(lexicon, hypothesis, label, swapped, by_paper, by_monoto
 def test_nltks_zipped_copy_reads_like_a_folder(lexicon, tmp_path):
     (tmp_path / "corpora").mkdir()
     with zipfile.ZipFile(tmp_path / "corpora" / "wordnet.zip", "w") as archive:
-        for file in wordnet_files.installed_wordnet().iterdir():
+        for file in wordnet_files.installed_wordnet().glob("*.*"):
             archive.writestr(f"wordnet/{file.name}", file.read_bytes())
     assert wordnet_files.wordnet_identity(str(tmp_path)) == wordnet_files.wordnet_identity(None)
     assert open_lexicon(str(tmp_path)).related("car") == lexicon.related("car")

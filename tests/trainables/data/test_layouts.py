@@ -8,13 +8,15 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from analysis.metrics.counts import NO_GROUP
 from search_spaces import InputError
 from tests.support import ACDA, CLASSIFY, MLACI
 from tests.tuner.commands import in_process
 from tests.tuner.pretend import plan_of
-from trainables.data import json_records, streaming
-from trainables.data.corpus import DataRequest, fingerprint
+from trainables.data import streaming
+from trainables.data.fingerprints import fingerprint
 from trainables.data.reader import RowReader
+from trainables.data.request import DataRequest
 
 CASES = Path(__file__).with_name("cases")
 NLI = ["entailment", "neutral", "contradiction"]
@@ -70,7 +72,7 @@ def saved_otherwise(file, folder):
 
 def read(file, system, columns=None, labels=None, purpose="evaluation"):
     reader = RowReader(system.layout, columns, labels)
-    return reader.read(file, purpose), reader.readings[0]
+    return reader.read(file, purpose), reader.reading("")
 
 
 def table(tmp_path, rows, name="a.csv", header=("text", "label")):
@@ -126,12 +128,12 @@ def test_what_a_number_means_is_never_guessed(labels):
 
 
 def test_the_line_of_a_set_says_how_it_was_read():
-    assert "not read, though it looks like a text: 'syllogism_t'" in read(CASES / "translated.json", MLACI)[1]
+    assert "the column 'syllogism_t' (it looks like a text)" in read(CASES / "translated.json", MLACI)[1]
     line = read(CASES / "one_condition_missing.csv", MLACI)[1]
     assert "3 rows" in line and "true 2, false 1" in line
     assert "no content effect or score, for lack of rows of the condition ii" in line
     rows, line = read(CASES / "groups_with_gaps.csv", *READINGS[-1][1:3])
-    assert rows["category"].tolist()[3:] == ["food", "none", "none"]
+    assert rows["category"].tolist()[3:] == ["food", NO_GROUP, NO_GROUP]
     assert "text from 'comment'" in line and "2 rows have no group" in line
 
 
@@ -155,11 +157,15 @@ def test_one_refusal_names_every_files_problems_and_its_options_mend_them(tmp_pa
 
 def test_a_hint_for_one_set_leaves_the_others_alone(tmp_path):
     sets = {"de": CASES / "translated.json", "en": CASES / "translated.json"}
-    read = DataRequest(MLACI, "generated", sets, renamed={"de:syllogism": "syllogism_t"}).read().evaluations
+    read = (
+        DataRequest.of(MLACI, "generated", eval=sets, column={"de:syllogism": "syllogism_t"})
+        .read()
+        .evaluations
+    )
     assert [read[name]["syllogism"][0][:5] for name in sets] == ["Alle ", "All o"]
     for renamed, message in (({"ge:syllogism": "x"}, "Unknown set"), ({"en:validity": "x"}, "no column 'x'")):
         with pytest.raises(InputError, match=message):
-            DataRequest(MLACI, "generated", sets, renamed=renamed).read()
+            DataRequest.of(MLACI, "generated", eval=sets, column=renamed).read()
 
 
 def test_a_study_file_holds_hints_and_hub_sets(tmp_path):
@@ -168,7 +174,7 @@ def test_a_study_file_holds_hints_and_hub_sets(tmp_path):
         f'system = "acda"\nvariants = "erm"\n[eval]\nrte = "{CASES / "numbered_two_way.tsv"}"\n'
         '[column]\n"rte:id" = "idx"\n[label]\n"rte:0" = "entailment"\n"rte:1" = "non-entailment"\n'
     )
-    assert plan_of(study=file, out=tmp_path).inputs.corpus().evaluations["rte"]["label"].tolist() == [
+    assert plan_of(study=file, out=tmp_path).inputs.dataset.evaluations["rte"]["label"].tolist() == [
         E,
         N,
         E,
@@ -198,9 +204,9 @@ def test_score_takes_the_prediction_and_not_the_gold_label_beside_it(tmp_path, c
 
 
 def test_score_warns_where_it_may_have_taken_the_gold_label_for_the_prediction(tmp_path, capsys):
-    file = table(tmp_path, [[1, "good", "bad"], [2, "bad", "good"]], header=["id", "label", "y_pred"])
-    assert "If the predictions are in 'y_pred'" in in_process(capsys, "score", file, file).err
-    told = in_process(capsys, "score", file, file, "--column", "predictions:label=y_pred", "--json")
+    file = table(tmp_path, [[1, "good", "bad"], [2, "bad", "good"]], header=["id", "label", "mine"])
+    assert "If the predictions are in 'mine'" in in_process(capsys, "score", file, file).err
+    told = in_process(capsys, "score", file, file, "--column", "predictions:label=mine", "--json")
     assert json.loads(told.out)["accuracy"] == 0 and "If the predictions" not in told.err
 
 
@@ -246,10 +252,11 @@ def test_score_takes_numbered_classes_as_they_are(tmp_path, capsys, classes):
     )
 
 
-def test_score_warns_where_it_matches_rows_by_their_order(tmp_path, capsys):
+def test_score_matches_rows_by_their_order_only_when_told_to(tmp_path, capsys):
     gold = table(tmp_path, [[1, "good"], [0, "bad"]], header=["review_id", "label"])
     guesses = table(tmp_path, enumerate(["bad", "good"]), "b.csv", ["id", "label"])
-    assert "matched by their order" in in_process(capsys, "score", gold, guesses).err
+    assert "--by-order" in in_process(capsys, "score", gold, guesses, status=2).err
+    assert json.loads(in_process(capsys, "score", gold, guesses, "--by-order", "--json").out)["accuracy"] == 0
     by_id = in_process(capsys, "score", gold, guesses, "--column", "gold:id=review_id", "--json")
     assert "order" not in by_id.err and json.loads(by_id.out)["accuracy"] == 100
 
@@ -261,7 +268,7 @@ def test_a_quoted_header_outweighs_a_stray_quote(tmp_path):
 
 def test_rows_with_no_group_are_not_the_group_called_none(tmp_path):
     file = table(tmp_path, [["a", "x", "none"], ["b", "y", ""]], header=["text", "label", "group"])
-    assert read(file, CLASSIFY)[0]["category"].tolist() == ["none", "(blank)"]
+    assert read(file, CLASSIFY)[0]["category"].tolist() == ["none", NO_GROUP]
 
 
 @pytest.mark.parametrize(
@@ -271,7 +278,7 @@ def test_rows_with_no_group_are_not_the_group_called_none(tmp_path):
         (list(range(40)), "a number to regress"),
         (["a", "b", "a;b"] * 9, "lists of labels"),
         ([["a"], ["a", "b"]] * 9, "lists of labels"),
-        ([0.5, 3.8, 2.25, "NA"] * 9, "a number to regress.*--label train:0.5=0.5"),
+        ([0.5, 3.8, 2.25, "NA"] * 9, "a number to regress.*--label 0.5=0.5"),
         (["5%", "12%", "80%"] * 9, "a number to regress"),
         (["toxic", "clean", "toxic;insult"] * 9, "lists of labels"),
         (["('a',)", "('a', 'b')"] * 9, "lists of labels"),
@@ -285,7 +292,7 @@ def test_rows_with_no_group_are_not_the_group_called_none(tmp_path):
 )
 def test_a_label_column_that_is_no_set_of_classes_is_refused(tmp_path, labels, message):
     with pytest.raises(InputError, match=message):
-        DataRequest(CLASSIFY, str(table(tmp_path, enumerate(labels)))).read()
+        DataRequest.of(CLASSIFY, str(table(tmp_path, enumerate(labels)))).read()
 
 
 @pytest.mark.parametrize(
@@ -299,14 +306,14 @@ def test_a_label_column_that_is_no_set_of_classes_is_refused(tmp_path, labels, m
     ],
 )
 def test_classes_that_only_resemble_those_are_read(tmp_path, labels, given, classes):
-    corpus = DataRequest(CLASSIFY, str(table(tmp_path, enumerate(labels * 20))), relabelled=given).read()
-    assert sorted(corpus.train["label"].unique()) == classes
+    dataset = DataRequest.of(CLASSIFY, str(table(tmp_path, enumerate(labels * 20))), label=given).read()
+    assert sorted(dataset.train["label"].unique()) == classes
 
 
 def test_a_misspelt_set_in_a_label_is_refused(tmp_path):
     extra = {"fever": table(tmp_path, [["a", "positive"], ["b", "negative"]])}
     with pytest.raises(InputError, match=r"set in --label 'fevr'.*fever"):
-        DataRequest(CLASSIFY, "generated", extra, relabelled={"fevr:positive": "negative"}).read()
+        DataRequest.of(CLASSIFY, "generated", eval=extra, label={"fevr:positive": "negative"}).read()
 
 
 def test_a_class_that_only_an_evaluation_set_has_is_refused(tmp_path):
@@ -314,10 +321,12 @@ def test_a_class_that_only_an_evaluation_set_has_is_refused(tmp_path):
     with pytest.raises(
         InputError, match=r"(?s)unknown label 'Mixed'.*training rows.*--label new:Mixed=CLASS"
     ):
-        DataRequest(CLASSIFY, "generated", extra).read()
+        DataRequest.of(CLASSIFY, "generated", eval=extra).read()
     assert (
         len(
-            DataRequest(CLASSIFY, "generated", extra, relabelled={"new:mixed": "-"}).read().evaluations["new"]
+            DataRequest.of(CLASSIFY, "generated", eval=extra, label={"new:mixed": "-"})
+            .read()
+            .evaluations["new"]
         )
         == 1
     )
@@ -327,7 +336,6 @@ def test_a_class_that_only_an_evaluation_set_has_is_refused(tmp_path):
 @pytest.mark.parametrize("ids", [None, range(5, 12), [*range(6), "x"]])
 def test_a_file_in_chunks_is_the_file_whole(tmp_path, monkeypatch, suffix, ids):
     monkeypatch.setattr(streaming, "CHUNK_ROWS", 3)
-    monkeypatch.setattr(json_records, "BLOCK_CHARACTERS", 7)
     frame = pd.DataFrame({"premise": list("abcdefg"), "hypothesis": 'é "x"', "label": [0, 0, 0, 1, 1, 1, 2]})
     frame, file = frame.assign(id=ids) if ids else frame, tmp_path / f"a.{suffix}"
     if suffix == "parquet":
@@ -347,7 +355,8 @@ def test_an_id_repeated_in_a_later_chunk_is_refused_before_any_prediction(tmp_pa
     monkeypatch.setattr(streaming, "CHUNK_ROWS", 2)
     file = table(tmp_path, [[name, "t"] for name in "abcdb"], header=["id", "text"])
     with pytest.raises(InputError, match="line 6: the id 'b' is repeated"):
-        streaming.RowStream(RowReader(MLACI.layout), file)
+        streaming.RowStream(RowReader(MLACI.layout, {"id": "id"}), file)
+    assert not streaming.RowStream(RowReader(MLACI.layout), file).has_ids
 
 
 def test_a_hub_data_set_has_configs_and_splits_of_its_own(tmp_path, monkeypatch):
@@ -375,8 +384,10 @@ def test_a_hub_data_set_has_configs_and_splits_of_its_own(tmp_path, monkeypatch)
         "load_dataset",
         lambda _, *config: load(str(tmp_path / "set"), *config, cache_dir=str(tmp_path)),
     )
-    assert len(DataRequest(CLASSIFY, "some/set:rte:train_r1,dev_r1").read().train) == 6
-    rte = DataRequest(ACDA, "generated", {"rte": Path("some/set:rte:dev_r1")}).read().evaluations["rte"]
+    assert len(DataRequest.of(CLASSIFY, "some/set:rte:train_r1,dev_r1").read().train) == 6
+    rte = (
+        DataRequest.of(ACDA, "generated", eval={"rte": Path("some/set:rte:dev_r1")}).read().evaluations["rte"]
+    )
     assert rte["label"].tolist() == [N, E, N, E]
     for source, message in (
         ("some/set", "some/set:CONFIG"),
@@ -384,7 +395,7 @@ def test_a_hub_data_set_has_configs_and_splits_of_its_own(tmp_path, monkeypatch)
         ("some/set:rte:x", "Unknown split"),
     ):
         with pytest.raises(InputError, match=message):
-            DataRequest(CLASSIFY, source).read()
+            DataRequest.of(CLASSIFY, source).read()
 
 
 @pytest.mark.parametrize(

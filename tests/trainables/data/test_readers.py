@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 
 from search_spaces import InputError
 from tests.support import ACDA, MLACI
-from trainables.data import sources, tables
-from trainables.data.corpus import DataRequest, content_fingerprint
-from trainables.data.delimited import SEPARATORS
+from trainables.data.facts import overlaps
+from trainables.data.fingerprints import content_fingerprint
+from trainables.data.formats import files
+from trainables.data.formats.delimited import SEPARATORS
 from trainables.data.reader import RowReader
+from trainables.data.request import DataRequest
 
 HEADER = ["id", "syllogism", "validity", "plausibility"]
 ROWS = [
@@ -115,15 +117,14 @@ def test_a_damaged_file_gives_rows_or_a_message_that_names_it(tmp_path, name, pl
         (
             "a.csv",
             delimited([HEADER, *ROWS, *([number, " ", 1, 1] for number in range(90, 93))]),
-            r"line 6: the syllogism is empty\. See also lines 7, 8\.$",
+            r"line 6: the syllogism is empty\. .* 3 of 7\. See also lines 7, 8\.$",
         ),
         (
             "a.csv",
             delimited([HEADER, *ROWS, *([number, "t", "", 1] for number in range(90, 990))]),
-            "line 6: the validity is empty. See also lines 7, .* 16, …",
+            "line 6: the validity is empty.* See also lines 7, .* 16, …",
         ),
-        ("a.csv", delimited([HEADER, *ROWS, ROWS[0]]), "line 6: the id '007' is repeated"),
-        ("a.csv", delimited([HEADER, *ROWS, ["9", "t" * 20_001, 1, 1]]), "limit of 20,000"),
+        ("a.csv", delimited([HEADER, *ROWS, ["9", "t" * 1_000_001, 1, 1]]), "limit of 1,000,000"),
         ("a.csv", delimited([HEADER, *ROWS[:3]]), "no rows for the condition ii"),
         ("a.csv", delimited([HEADER]) + b"1,so, then,1,1", "line 2: 5 fields under a header of 4"),
         ("a.csv", delimited([HEADER]) + b'1,"open,1,1\n2,t,1,1', "line 2.*must end with one"),
@@ -147,8 +148,8 @@ def test_bad_files_are_refused_with_the_cause(tmp_path, name, content, message):
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_FILE_BYTES", 1000)
-    with pytest.raises(InputError, match="limit of 1,000 bytes"):
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
+    with pytest.raises(InputError, match="more than the limit"):
         read(tmp_path, "a.csv.gz", gzip.compress(b" " * 5000))
 
 
@@ -214,26 +215,26 @@ def test_hub_data_sets_load_from_parquet_with_the_hubs_schema(tmp_path, monkeypa
         "load_dataset",
         lambda name: asked.append(name) or load("parquet", data_files=files, cache_dir=tmp_path),
     )
-    corpus = DataRequest(ACDA, source).read()
+    dataset = DataRequest.of(ACDA, source).read()
     assert asked == [{"snli": "stanfordnlp/snli", "mnli": "nyu-mll/multi_nli"}[source]]
-    assert list(corpus.evaluations) == ["validation", *["mismatched"] * (source == "mnli")]
-    assert corpus.train[["id", "label"]].to_numpy().tolist() == [
+    assert list(dataset.evaluations) == ["validation", *["mismatched"] * (source == "mnli")]
+    assert dataset.train[["id", "label"]].to_numpy().tolist() == [
         [0, "contradiction"],
         [2, "entailment"],
         [3, "neutral"],
     ]
-    assert any("dropped 1 rows" in line for line in corpus.readings)
-    assert "3 of the 3 rows of validation are also training rows." in corpus.notes
+    assert dataset.readings["train"].dropped == {"no gold label": 1}
+    assert overlaps(dataset, "train")["validation"] == 3
 
 
 def test_a_folders_test_split_is_read_only_when_asked_for(tmp_path):
     for name in ("train", "dev", "test"):
         (tmp_path / f"{name}.json").write_text(json.dumps(RECORDS))
-    assert list(DataRequest(MLACI, str(tmp_path)).read().evaluations) == ["validation"]
-    assert list(DataRequest(MLACI, str(tmp_path), with_test=True).read().evaluations) == [
+    assert list(DataRequest.of(MLACI, str(tmp_path)).read().evaluations) == ["validation"]
+    assert list(DataRequest.of(MLACI, str(tmp_path), test=True).read().evaluations) == [
         "validation",
         "test",
     ]
     (tmp_path / "train.csv").write_text("")
     with pytest.raises(InputError, match="Keep one"):
-        sources.local_splits(tmp_path, with_test=False)
+        DataRequest.of(MLACI, str(tmp_path)).read()

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from search_spaces import InputError
 from tests.support import MLACI, make_loop
-from trainables.data.corpus import DataRequest
+from trainables.data.request import DataRequest
 from trainables.mlaci import semeval
 from trainables.mlaci.augmentation import ENTITY_OF, MENTION, POOL_OF, variations
 from trainables.mlaci.generator import TAXONOMY, generate, word
@@ -79,7 +79,7 @@ def test_the_authors_matching_swaps_letters_inside_words_and_two_entities_at_mos
 
 @pytest.mark.parametrize(("variant", "rows"), [("full", 3045), ("no_oversampling", 2040)])
 def test_the_paper_profile_trains_on_as_many_rows_as_the_paper(shared_data, variant, rows):
-    train = DataRequest(MLACI, str(shared_data / "semeval" / "train.json")).read().train
+    train = DataRequest.of(MLACI, str(shared_data / "semeval" / "train.json")).read().train
     recipe = MLACI.make_recipe(MLACI.resolve(MLACI.profile("paper").settings, MLACI.variants[variant]), 42)
     assert len(recipe.batches(recipe.columns(recipe.all_training_rows(train), {}), 0).order) == rows
 
@@ -101,8 +101,8 @@ def test_oversampling_doubles_the_implausible_rows(syllogisms):
 
 
 def test_the_task_data_splits_into_the_papers_cells(shared_data):
-    corpus = DataRequest(MLACI, str(shared_data / "semeval" / "train.json")).read()
-    sizes = corpus.evaluations["validation"]["condition"].value_counts().to_dict()
+    dataset = DataRequest.of(MLACI, str(shared_data / "semeval" / "train.json")).read()
+    sizes = dataset.evaluations["validation"]["condition"].value_counts().to_dict()
     assert sizes == {"pv": 36, "pi": 35, "iv": 36, "ii": 37}
 
 

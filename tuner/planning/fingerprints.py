@@ -1,0 +1,108 @@
+"""What planning needs to know of a study's rows, so that a study with nothing missing need not read them."""
+
+import numpy as np
+
+from analysis.study import TRAIN, VALIDATION
+from search_spaces.layout import Shape
+from trainables.data.dataset import Dataset, RowSet, Split
+from trainables.data.facts import overlaps, smallest_group
+from trainables.data.fingerprints import content_fingerprint, fingerprint
+from trainables.data.groups import groups_of
+from trainables.documents import Document
+from trainables.files import digest
+
+
+class SplitFingerprints(Document):
+    # Of the training and the validation rows: without their ids and categories, and with them.
+    content: tuple[str, str]
+    whole: tuple[str, str]
+    # Of the training rows' groups, which decide a sample of them.
+    strata: str
+    # By evaluation set: the hash of its rows, and that of its units, which is "" where each row is one.
+    evaluations: dict[str, str]
+    units: dict[str, str]
+    sizes: dict[str, int]
+    # By set, the units of its smallest group.
+    smallest_groups: dict[str, int]
+    classes_missing_from_validation: list[str]
+
+    def is_sampled(self, max_train_examples: int | None) -> bool:
+        return max_train_examples is not None and max_train_examples < self.sizes[TRAIN]
+
+    def training_set(self, max_train_examples: int | None) -> str:
+        """Names the training rows as a set that a first stage is scored on."""
+        return digest(["training", self.whole[0], max_train_examples])
+
+    def read_by(self, reads_ids_or_categories: bool) -> tuple[str, str]:
+        return self.whole if reads_ids_or_categories else self.content
+
+
+class Fingerprints(SplitFingerprints):
+    """Of all the splits' rows together."""
+
+    notes: list[str]
+    shape: Shape | None
+    validation_is_split_off: bool
+    keeps_units: bool
+    # The sets, `train` among them, whose rows have more than one category.
+    categorised: list[str]
+    overlaps: dict[str, int]
+    validation_overlaps: dict[str, int]
+    # The file's header for each column that a model reads, where it is not our name.
+    headers: dict[str, str]
+    folds: list[SplitFingerprints]
+
+    @property
+    def splits(self) -> list[SplitFingerprints]:
+        return self.folds or [self]
+
+    def of(self, fold: int | None) -> SplitFingerprints:
+        return self if fold is None else self.folds[fold]
+
+
+def fingerprints_of(dataset: Dataset) -> Fingerprints:
+    strata = {name: rows.strata for name, rows in dataset.sets.items()}
+    shared = {seen: overlaps(dataset, seen) for seen in (VALIDATION, TRAIN)}
+    notes = [
+        f"{count:,} of the {len(dataset.sets[name]):,} rows of {name} are also "
+        f"{'training' if seen == TRAIN else seen} rows."
+        for seen, counts in shared.items()
+        for name, count in counts.items()
+    ]
+    return Fingerprints(
+        **_of_split(dataset).as_json(),
+        notes=[*dataset.notes, *notes],
+        shape=dataset.layout.shape,
+        validation_is_split_off=VALIDATION in dataset.made,
+        keeps_units=bool(dataset.kept_apart),
+        categorised=[
+            name for name, rows in strata.items() if "category" in rows and rows["category"].nunique() > 1
+        ],
+        overlaps=shared[TRAIN],
+        validation_overlaps=shared[VALIDATION],
+        headers=dataset.readings[TRAIN].headers,
+        folds=list(map(_of_split, dataset.splits)) if len(dataset.splits) > 1 else [],
+    )
+
+
+def _of_split(split: Split) -> SplitFingerprints:
+    train, validation = split.train, split.sets[VALIDATION].rows
+    judged = {name: rows for name, rows in split.sets.items() if name != TRAIN}
+    evaluations = {name: fingerprint(rows.rows) for name, rows in judged.items()}
+    return SplitFingerprints(
+        content=(content_fingerprint(train), content_fingerprint(validation)),
+        whole=(fingerprint(train), evaluations[VALIDATION]),
+        strata=digest(groups_of(train).tolist()),
+        evaluations=evaluations,
+        units={name: _of_units(rows) for name, rows in judged.items()},
+        sizes={name: len(rows) for name, rows in split.sets.items()},
+        smallest_groups={name: smallest_group(rows) for name, rows in judged.items()},
+        classes_missing_from_validation=sorted(
+            map(str, set(train["label"].unique()) - set(validation["label"].unique()))
+        ),
+    )
+
+
+def _of_units(rows: RowSet) -> str:
+    units = rows.units
+    return "" if np.max(units) + 1 == len(units) else digest(["units", units.tolist()])
