@@ -1,18 +1,15 @@
 """How a baseline's cost grows with rows and groups, and predict's with rows: python -m benchmarks.growth"""
 
 import argparse
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 import torch
 
 from analysis.metrics import evaluate
-from benchmarks.timing import COMMAND
+from benchmarks.timing import COMMAND, seconds_and_peak
 from search_spaces.classify import SYSTEM
 from trainables.classify.generator import generate
 from trainables.data.arrow import map_rows
@@ -59,18 +56,7 @@ def train(file: Path, kept: Path) -> tuple[float, float]:
 def peak_of_predict(model: Path, file: Path) -> float:
     """In MB."""
     command = [*COMMAND, "predict", str(model), str(file), "--output", str(file.with_suffix(".json"))]
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    peak = 0
-    # Not the child's ru_maxrss, which starts at its parent's.
-    while process.poll() is None:
-        status = Path(f"/proc/{process.pid}/status").read_text()
-        peak = max(
-            [peak, *(int(line.split()[1]) for line in status.splitlines() if line.startswith("VmHWM"))]
-        )
-        time.sleep(0.2)
-    if process.returncode:
-        sys.exit(f"predict failed on {file}")
-    return peak * 1024 / 1e6
+    return seconds_and_peak(command)[1]
 
 
 def main() -> None:

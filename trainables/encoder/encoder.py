@@ -49,8 +49,11 @@ class Encoder(nn.Module):
         packing = Packing(sequences, self.backbone.device)
         if self.packed:
             return packed_features(self.backbone, packing, layers)
+        # A table that was cut down for packed rows lacks the padding token. The mask hides any other as well.
+        is_cut = self._may_pack and isinstance(self.backbone.get_input_embeddings(), SeenEmbedding)
+        padding = int(sequences.ids[0]) if is_cut else self._padding
         inputs: dict[str, Any] = {
-            "input_ids": packing.pad(packing.ids).flatten(1).masked_fill(~packing.real, self._padding),
+            "input_ids": packing.pad(packing.ids).flatten(1).masked_fill(~packing.real, padding),
             "attention_mask": packing.real.long(),
         }
         if sequences.types.any() and "token_type_ids" in self._arguments:

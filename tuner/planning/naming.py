@@ -9,6 +9,7 @@ from tuner.planning.continuation import FIXED, check_question
 from tuner.planning.options import Kind, StudyOptions
 from tuner.planning.plan import Plan
 from tuner.planning.systems import load_system
+from tuner.planning.upgrading import from_here
 from tuner.store.records import StudyRecord
 from tuner.store.store import Store
 
@@ -50,16 +51,10 @@ def _question_of(earlier: StudyRecord, before: StudyOptions) -> dict[str, Any]:
         name: getattr(before, name) for name in before.model_fields_set.intersection(QUESTION) - {"study"}
     }
     if before.data:
-        asked["data"] = str(_from_here(before.data, earlier))
+        asked["data"] = str(from_here(before.data, earlier))
     if before.model:
-        asked["model"] = tuple(str(_from_here(model, earlier)) for model in before.model)
+        asked["model"] = tuple(str(from_here(model, earlier)) for model in before.model)
     return asked
-
-
-def _from_here(name: str | Path, earlier: StudyRecord) -> str | Path:
-    """A path that was typed in another folder."""
-    folder = Path(earlier.folder or ".")
-    return folder / name if folder != Path.cwd() and (folder / name).exists() else name
 
 
 def _joined(kind: Kind, options: StudyOptions, earlier: StudyRecord, before: StudyOptions) -> dict[str, Any]:
@@ -88,7 +83,7 @@ def _joined(kind: Kind, options: StudyOptions, earlier: StudyRecord, before: Stu
 def _joined_sets(
     options: StudyOptions, earlier: StudyRecord, before: StudyOptions, restated: bool
 ) -> dict[str, Any]:
-    sets = {name: Path(_from_here(file, earlier)) for name, file in before.eval.items()}
+    sets = {name: Path(from_here(file, earlier)) for name, file in before.eval.items()}
     # With its data given again, only the hints of the sets that are not.
     carried = tuple(f"{name}:" for name in sets.keys() - options.eval.keys()) if restated else ("",)
     hints = {

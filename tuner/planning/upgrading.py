@@ -1,6 +1,7 @@
 """Lets a named study go on where an upgrade has changed its splits or its methods, and keeps what it was."""
 
 from itertools import chain, count
+from pathlib import Path
 
 from search_spaces.validation import validated
 from tuner.planning.options import StudyOptions
@@ -8,15 +9,29 @@ from tuner.store.records import StudyRecord
 from tuner.store.store import Store
 
 # With the same of these, a study that differs does so because the product has changed.
-SUBJECT = ("system", "profile", "data", "model", "set", "column", "label", "folds", "fold_by", "metric")
+SUBJECT = ("system", "profile", "column", "label", "folds", "fold_by", "metric")
 
 
 def asks_the_same(options: StudyOptions, earlier: StudyRecord) -> bool:
-    now = options.model_dump(mode="json", include=set(SUBJECT))
-    before = validated(
-        StudyOptions, {name: earlier.asked[name] for name in now if name in earlier.asked}, "option"
+    """From any folder, and whether a setting was typed or given from Python."""
+    asked = {
+        name: earlier.asked[name] for name in (*SUBJECT, "data", "model", "set") if name in earlier.asked
+    }
+    before = validated(StudyOptions, asked, "option")
+    settings = [{name: str(value).lower() for name, value in each.set.items()} for each in (options, before)]
+    ours, theirs = ([each.data or "", *each.model] for each in (options, before))
+    found = [Path(from_here(name, earlier)).resolve() for name in theirs]
+    return (
+        all(getattr(options, name) == getattr(before, name) for name in SUBJECT)
+        and settings[0] == settings[1]
+        and (ours == theirs or [Path(name).resolve() for name in ours] == found)
     )
-    return now == before.model_dump(mode="json", include=set(SUBJECT))
+
+
+def from_here(name: str | Path, earlier: StudyRecord) -> str | Path:
+    """A path that was typed in another folder."""
+    folder = Path(earlier.folder or ".")
+    return folder / name if name and folder != Path.cwd() and (folder / name).exists() else name
 
 
 def keep_under_another_name(store: Store, study: StudyRecord) -> str:
