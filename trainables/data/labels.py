@@ -91,6 +91,14 @@ def classes_of(table: RawTable, cells: pd.Series, hints: SetHints, only_judges: 
             ["--label +=plus", "--label -=minus"],
         )
     column = f"{table.source}: the {cells.name} column"
+    if {"-1", "0", "1", "2"} <= set(classes) and "-2" not in classes and "-1" not in given:
+        raise Unreadable(
+            [
+                f"{column} has -1 beside 0, 1 and 2. In sets such as SNLI it means no gold label. If it is a "
+                f"class, give {hints.option('label', '-1', '-1')} instead."
+            ],
+            [hints.option("label", "-1", NO_LABEL)],
+        )
     is_vouched_for = any(key == key_of(name) != NO_LABEL for key, name in given.items())
     if classes and not is_vouched_for:
         option = hints.option("label", classes[0], classes[0])

@@ -45,6 +45,21 @@ def lacking_columns(
     return Unreadable([cause], options)
 
 
+def refuse_half_a_pair(table: RawTable, layout: Layout, hints: SetHints, found: dict[str, Any]) -> None:
+    """A header such as `sentence` is taken for the text only if no other column is one, as in QNLI."""
+    name = layout.text_names[0]
+    if name in hints.headers or header_key(found.get(name, name)) == name:
+        return
+    texts = [each for each in text_like(table.cells) if each == found[name] or each not in found.values()]
+    if len(texts) > 1:
+        cause = (
+            f"{table.source} has texts in the columns {listed(texts)}. If they are no pair, give only "
+            f"{hints.option('column', name, str(found[name]))}."
+        )
+        pair = zip(layout.text_names, map(str, texts), strict=False)
+        raise Unreadable([cause], [hints.option("column", *each) for each in pair])
+
+
 def text_like(cells: pd.DataFrame) -> list[Any]:
     """The headers of the columns that look like texts."""
 

@@ -31,7 +31,7 @@ from trainables.data.labels import (
     decoded_attribute,
     meanings_of,
 )
-from trainables.data.lacking import NO_LABELS, lacking_columns
+from trainables.data.lacking import NO_LABELS, lacking_columns, refuse_half_a_pair
 
 NO_GOLD_LABEL = (NO_LABEL, "-1")
 # Of a set's rows. More empty cells than this are a wrong column or a broken file.
@@ -63,6 +63,8 @@ class SetReader:
                 if name in (layout.text_names[0], *self.headers, *hints.columns)
             ]
             self.layout = layout.shaped(Shape(classes=[], texts=texts))
+            if purpose == "training" and len(texts) == 1:
+                refuse_half_a_pair(self.table, layout, hints, self.headers)
         needed = [c.name for c in self.layout.columns if c in self._required() or c.name in hints.columns]
         if lacking := [name for name in needed if name not in self.headers]:
             lack = lacking_columns(self.table, self.layout, hints, self.headers, lacking)
@@ -127,10 +129,6 @@ class SetReader:
             if alike := alike_classes(classes):
                 self.remarks.append(
                     f"kept apart, though alike: {listed(alike)} (--label VALUE=CLASS joins them)"
-                )
-            if "-1" in classes:
-                self.remarks.append(
-                    f"-1 is a class ({self.hints.option('label', '-1', NO_LABEL)} would drop it)"
                 )
         absent = {"prediction": (*NO_GOLD_LABEL, "", "hidden"), "submission": ()}.get(
             self.purpose, NO_GOLD_LABEL

@@ -11,12 +11,14 @@ from search_spaces.errors import Unreadable
 from search_spaces.layout import Shape
 from trainables.data.cells import as_text, key_of, keys_of
 from trainables.data.formats.files import format_of, open_table
-from trainables.data.formats.raw import RawTable
+from trainables.data.formats.raw import RawTable, header_key
 from trainables.data.headers import find_headers, with_derived_columns
 from trainables.data.hints import listed
 from trainables.data.labels import MOST_CLASSES, UnclearNumbers, given_classes
+from trainables.data.lacking import text_like
 from trainables.data.matching import matched
 from trainables.data.reader import RowReader
+from trainables.data.rows import SetReader
 
 GOLD, PREDICTIONS = "gold", "predictions"
 # A file of predictions may have the gold label too, so these come first.
@@ -39,7 +41,7 @@ def read_submission(reader: RowReader, gold: Path, predictions: Path, by_order: 
     reader.check_hints_were_used()
     rows = matched(reader.readers[GOLD], rows, reader.readers[PREDICTIONS], submitted, by_order)
     if (rows["prediction"] == rows["label"]).all():
-        reader.notes += _other_column_notes(reader)
+        _refuse_a_copy_of_the_gold(reader.readers[PREDICTIONS])
     layout, labels = reader.layout, rows["label"].tolist()
     if coarse := set(filter(layout.covered_by, set(rows["prediction"]))) - set(labels):
         raise InputError(f"{predictions} predicts {listed(coarse)}, and {gold} has finer labels.")
@@ -57,15 +59,17 @@ def label_values(reader: RowReader, name: str, table: RawTable, layout: Layout) 
     return {key_of(text): text for text in (given.get(key_of(value), value) for value in written)}
 
 
-def _other_column_notes(reader: RowReader) -> list[str]:
-    """For predictions that are all right, which may be a copy of the gold labels."""
-    read = reader.readers[PREDICTIONS]
-    taken, others = read.headers[reader.layout.label.name], read.unread_headers()
-    note = (
-        f"Every value of the predictions' column {taken!r} is the gold label. "
-        f"If the predictions are in {listed(others)}, give --column {PREDICTIONS}:label=HEADER."
-    )
-    return [note] if others else []
+def _refuse_a_copy_of_the_gold(read: SetReader) -> None:
+    """Where every prediction is right, a column that was not named as predictions may be the gold labels."""
+    label, texts = read.layout.label.name, text_like(read.table.cells)
+    others = [header for header in read.unread_headers() if header not in ("", *texts)]
+    is_named = label in read.hints.columns or header_key(read.headers[label]) in map(header_key, PREDICTED)
+    if others and not is_named:
+        cause = (
+            f"Every value of the column {read.headers[label]!r} of {read.table.source} is the gold label, "
+            f"and the predictions may be in {listed(others)}. Name their column, even if it is that one."
+        )
+        raise Unreadable([cause], [read.hints.option("column", "label", str(others[-1]))])
 
 
 def _predictions(reader: RowReader, path: Path, gold_labels: set[object]) -> pd.DataFrame:

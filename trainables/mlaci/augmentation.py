@@ -9,6 +9,8 @@ from trainables.mlaci.entities import OTHER_PLURALS, POOL_OF, plural
 ENTITY_OF = {form: entity for entity in POOL_OF for form in (plural(entity), entity)} | OTHER_PLURALS
 MENTION = re.compile(rf"\b({'|'.join(ENTITY_OF)})\b", re.IGNORECASE | re.ASCII)
 ATTEMPTS_PER_COPY = 10
+# In characters. A longer text is no syllogism, and the time of its swaps grows with its square.
+LONGEST_VARIED = 20_000
 
 # `fish` is the same in the plural, so its number is read from the words around it.
 _SINGULAR_BEFORE = re.compile(r"\b(an?|every|each|one|single|(type|kind|sort|form) of)\s+$", re.I)
@@ -19,7 +21,7 @@ _EITHER_BEFORE = re.compile(r"\b(no|any)\s+$", re.I)
 
 def variations(text: str, copies: int, rng: random.Random) -> list[str]:
     """Up to `copies` distinct texts, none equal to `text`."""
-    mentions = list(MENTION.finditer(text))
+    mentions = list(MENTION.finditer(text)) if len(text) <= LONGEST_VARIED else []
     entities = list(dict.fromkeys(ENTITY_OF[mention[0].lower()] for mention in mentions))
     found: list[str] = []
     for _ in range(ATTEMPTS_PER_COPY * copies if entities else 0):

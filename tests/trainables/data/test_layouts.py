@@ -203,11 +203,11 @@ def test_score_takes_the_prediction_and_not_the_gold_label_beside_it(tmp_path, c
     assert json.loads(scored.out)["accuracy"] == 50 and "'Maybe', so it counts as wrong" in scored.err
 
 
-def test_score_warns_where_it_may_have_taken_the_gold_label_for_the_prediction(tmp_path, capsys):
+def test_score_refuses_where_it_may_have_taken_the_gold_label_for_the_prediction(tmp_path, capsys):
     file = table(tmp_path, [[1, "good", "bad"], [2, "bad", "good"]], header=["id", "label", "mine"])
-    assert "If the predictions are in 'mine'" in in_process(capsys, "score", file, file).err
+    assert "--column predictions:label=mine" in in_process(capsys, "score", file, file, status=2).err
     told = in_process(capsys, "score", file, file, "--column", "predictions:label=mine", "--json")
-    assert json.loads(told.out)["accuracy"] == 0 and "If the predictions" not in told.err
+    assert json.loads(told.out)["accuracy"] == 0
 
 
 def test_score_on_hans_as_it_is_published(shared_data, capsys):
@@ -224,6 +224,21 @@ def test_classes_are_as_spelt_and_minus_one_is_one(tmp_path):
     rows = reader.read(table(tmp_path, enumerate(["Good", "-1", "good", "Good", "-", "2.0"])), "training")
     assert reader.layout.classes == ("-1", "2", "Good")
     assert rows["label"].tolist() == rows["condition"].tolist() == ["Good", "-1", "Good", "Good", "2"]
+
+
+def test_minus_one_beside_three_numbers_may_be_no_label(tmp_path):
+    file = table(tmp_path, enumerate([0, 1, 2, -1]))
+    with pytest.raises(InputError, match=r"add: --label -1=-$"):
+        read(file, CLASSIFY)
+    assert [len(read(file, CLASSIFY, {}, {"-1": meaning})[0]) for meaning in ("-", "-1")] == [3, 4]
+
+
+def test_half_of_a_pair_is_never_taken_for_the_text():
+    with pytest.raises(InputError, match="add: --column text=question --column text_pair=sentence"):
+        read(CASES / "unquoted.tsv", CLASSIFY, purpose="training")
+    assert (
+        "text_pair" not in read(CASES / "unquoted.tsv", CLASSIFY, {"text": "sentence"}, purpose="training")[0]
+    )
 
 
 def test_classes_that_look_like_a_slip_are_named(tmp_path):
