@@ -38,10 +38,15 @@ def worst_group_limits(results: Results, evaluation: str) -> Iterator[str]:
 
 
 def missing_groups_notes(results: Results, evaluation: str) -> Iterator[str]:
-    if (facts := results.study.facts.get(evaluation)) and (missing := facts.missing_groups):
+    if facts := results.study.facts.get(evaluation):
+        yield from lacking_notes(results.printed(evaluation), facts.missing_groups)
+
+
+def lacking_notes(of: str, missing: list[str]) -> Iterator[str]:
+    if missing:
         more = [f"{len(missing) - MOST_GROUPS_SHOWN:,} more"] if len(missing) > MOST_GROUPS_SHOWN else []
         yield (
-            f"{results.printed(evaluation)} has no rows of {in_words([*missing[:MOST_GROUPS_SHOWN], *more])}"
+            f"{of} has no rows of {in_words([*missing[:MOST_GROUPS_SHOWN], *more])}"
             f", so its worst group says nothing of {'them' if len(missing) > 1 else 'that group'}."
         )
 

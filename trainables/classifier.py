@@ -93,3 +93,7 @@ class Classifier(nn.Module, Generic[Config]):
     def explain(self, output: Output, rows: TokenisedRows) -> list[dict[str, Any]]:
         """Further fields for each row's prediction."""
         return [{} for _ in range(len(rows))]
+
+
+def is_a_users(method: object) -> bool:
+    return not method.__module__.startswith("trainables.")

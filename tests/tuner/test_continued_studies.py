@@ -148,6 +148,11 @@ def test_a_report_never_removes_or_replaces_the_users_work(small, tmp_path, caps
     own[2].unlink()
     in_process(capsys, *report, tmp_path)
     assert own[2].read_text() == written and not list(folder.glob("*.new*"))
+    (folder / "tables" / "main.tex").write_text("old figures")
+    in_process(capsys, *report, tmp_path)
+    assert (
+        (folder / "paper.tex").read_text() == written.replace("{tables/main}", "{tables/main.new}") != written
+    )
     in_process(capsys, *report, tmp_path / "new")
     # As an interrupt leaves it.
     (tmp_path / "new" / "paper" / "index.html").unlink()

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from search_spaces import InputError
 from tests.support import ROOT
 from tests.tuner.commands import in_process
 from tests.tuner.without_ray import study
@@ -55,3 +56,5 @@ def test_its_command_trains_only_the_changed_baseline_and_keeps_the_old_study(st
     assert old < {folder.name for folder in store.glob("runs/*")}
     kept = load_store(store).verdicts.query("study == 'animals-before-upgrade'")
     assert kept["difference"].dropna().tolist() == before["difference"].dropna().tolist()
+    with pytest.raises(InputError, match="cannot continue it"):
+        study(name="animals-before-upgrade", out=store)

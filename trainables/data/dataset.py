@@ -175,4 +175,8 @@ def _scarcest(rows: RowSet) -> str:
 
 def _in_units(rows: RowSet) -> str:
     count = rows.units.max() + 1
-    return f", in {count:,} units of rows that must stay together" if count < len(rows) else ""
+    return (
+        f", in {count:,} units of rows that belong together, which --fold-by may define"
+        if count < len(rows)
+        else ""
+    )

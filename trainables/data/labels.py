@@ -15,6 +15,7 @@ from trainables.data.label_ranges import classes_by_range, is_a_range, numbers_i
 
 # As a value or a class, it drops the row.
 NO_LABEL = "-"
+MISSING = {"na", "nan", "<na>", "#n/a"}
 MOST_CLASSES = 1_000
 # More whole numbers than this, with under five rows each on average, are amounts and not classes.
 MOST_NUMBERS, FEWEST_ROWS_EACH = 20, 5
@@ -47,6 +48,10 @@ def meanings_of(
     if not layout.is_open:
         usual = {key: label for key, label in usual.items() if not (key.isdigit() and label in renumbered)}
     meanings = usual | given
+    for key in found - meanings.keys() if with_coarse else ():
+        # `predict` writes such a label where the gold has it.
+        if EITHER in key and all(usual.get(part) in layout.classes for part in key.split(EITHER)):
+            meanings[key] = _class_named(key, usual, layout)
     coarse = keys.isin([key for key, label in meanings.items() if layout.covered_by(label)])
     if coarse.any() and not with_coarse:
         cause = f"the label {{value!r}} is none of {listed(layout.classes)}, which training needs."
@@ -102,22 +107,22 @@ def classes_of(table: RawTable, cells: pd.Series, hints: SetHints, only_judges: 
     is_vouched_for = any(key == key_of(name) != NO_LABEL for key, name in given.items())
     if classes and not is_vouched_for:
         option = hints.option("label", classes[0], classes[0])
-        vouching = f"If each value is one class after all, say so with {option}."
+        vouching = f"If each value is a class of its own after all, say so with {option}."
         _refuse_lists(classes, column, vouching)
         _refuse_amounts(classes, spelt, column, vouching, hints)
+        _refuse_slips(spelt, column, vouching, hints)
+    if missing := [name for name in classes if name.lower() in MISSING - given.keys()]:
+        cause = (
+            f"{column} has {listed(missing)}, which R and pandas write for no value. If it is a class, give "
+            f"{hints.option('label', missing[0], missing[0])} instead."
+        )
+        raise Unreadable([cause], [hints.option("label", name, NO_LABEL) for name in missing])
     if not fewest <= len(classes) <= MOST_CLASSES:
         raise InputError(
             f"{column} has {len(classes):,} classes ({listed(classes[:3])}), and {fewest} to "
             f"{MOST_CLASSES:,} are needed."
         )
     return classes
-
-
-def alike_classes(classes: list[str]) -> list[str]:
-    """Those that differ only in a full stop, a hyphen or the like, as a slip of the pen would."""
-    names = pd.Series(classes)
-    plain = names.str.normalize("NFKC").str.lower().str.replace(r"(?<=[^\d])[ _.-]", "", regex=True)
-    return names[plain.duplicated(keep=False)].tolist()
 
 
 def decoded_attribute(table: RawTable, cells: pd.Series, spellings: Mapping[str, Any]) -> pd.Series:
@@ -188,6 +193,19 @@ def _refuse_lists(classes: list[str], column: str, vouching: str) -> None:
         raise InputError(
             f"{column} holds lists of labels, such as {lists[0]!r}. Give each row one label. {vouching}"
         )
+
+
+def _refuse_slips(cells: pd.Series, column: str, vouching: str, hints: SetHints) -> None:
+    """Classes that differ only in a full stop, a hyphen or the like."""
+    names = pd.Series(keys_of(cells).value_counts().index).map(commonest_spellings(cells))
+    plain = names.str.normalize("NFKC").str.lower().str.replace(r"(?<=[^\d])[ _.-]", "", regex=True)
+    usual = names.groupby(plain).transform("first")
+    if (slips := names != usual).any():
+        cause = (
+            f"{column} has classes that look alike: {listed(names[plain.duplicated(keep=False)])}. {vouching}"
+        )
+        joins = zip(names[slips][:MOST_SHOWN], usual[slips], strict=False)
+        raise Unreadable([cause], [hints.option("label", *each) for each in joins])
 
 
 def _refuse_amounts(

@@ -1,13 +1,16 @@
 """Finds each gold row's prediction: by id, else by text, else by order if the user says so."""
 
+from shlex import quote
+
 import pandas as pd
 
 from search_spaces import InputError
 from trainables.data.cells import as_text
+from trainables.data.groups import groups_of
 from trainables.data.lacking import text_like
 from trainables.data.rows import SetReader
 
-MOST_NAMED = 5
+MOST_NAMED, LETTERS_COMPARED = 5, 20
 
 
 def matched(
@@ -15,6 +18,10 @@ def matched(
 ) -> pd.DataFrame:
     """The gold `rows`, with `prediction`. Rows that were dropped from either file take part in the match."""
     ours, theirs, kind = _keys(gold, predicted, by_order)
+    if kind == "text":
+        if not by_order:
+            _refuse_ties(ours[gold.kept], rows, theirs[predicted.kept], answers)
+        ours, theirs = _numbering_copies(ours), _numbering_copies(theirs)
     source, other = gold.table.source, predicted.table.source
     _refuse(theirs[~theirs.isin(ours)], f"{other} has {kind}s that {source} lacks")
     wanted = ours[gold.kept].reset_index(drop=True)
@@ -32,15 +39,11 @@ def _keys(gold: SetReader, predicted: SetReader, by_order: bool) -> tuple[pd.Ser
     """What names each row of the two files, and what kind of name that is."""
     ids = [_column(each, each.headers["id"]) for each in (gold, predicted) if "id" in each.headers]
     texts = _texts(gold, predicted)
-    if len(ids) == 2:
-        # `predict` numbers the rows of a file with no ids, and those may look like another file's ids.
-        if texts and set(texts[0]) == set(texts[1]) and ids[1].tolist() == list(map(str, predicted.numbers)):
-            pairs = [set(zip(*each, strict=True)) for each in zip(ids, texts, strict=True)]
-            if pairs[0] != pairs[1]:
-                return _numbering_copies(texts[0]), _numbering_copies(texts[1]), "text"
+    if len(ids) == 2 and ("id" in gold.hints.headers | predicted.hints.headers or not _belie(ids, texts)):
+        _refuse_other_texts(gold, predicted, ids)
         return ids[0], ids[1], "id"
     if texts:
-        return _numbering_copies(texts[0]), _numbering_copies(texts[1]), "text"
+        return texts[0], texts[1], "text"
     if not by_order:
         without = [each.table.source for each in (gold, predicted) if "id" not in each.headers]
         raise InputError(
@@ -58,18 +61,59 @@ def _keys(gold: SetReader, predicted: SetReader, by_order: bool) -> tuple[pd.Ser
     return places, ids[0] if are_places else predicted.numbers.astype(str), "row"
 
 
+def _belie(ids: list[pd.Series], texts: tuple[pd.Series, pd.Series] | None) -> bool:
+    """Whether a prediction has the text of a gold row with another id, as where `predict` numbered them."""
+    return bool(
+        texts and (texts[1].isin(texts[0]) & (ids[1].map(texts[0].set_axis(ids[0])) != texts[1])).any()
+    )
+
+
+def _refuse_other_texts(gold: SetReader, predicted: SetReader, ids: list[pd.Series]) -> None:
+    """A text may have been cleaned or cut for the model, so only its first letters are compared."""
+    name = gold.layout.text_names[0]
+    if "id" in gold.hints.headers | predicted.hints.headers or not (
+        name in gold.headers and name in predicted.headers
+    ):
+        return
+    ours, theirs = (
+        _column(each, each.headers[name])
+        .str.lower()
+        .str.replace(r"\W", "", regex=True)
+        .str[:LETTERS_COMPARED]
+        for each in (gold, predicted)
+    )
+    if (ids[1].map(ours.set_axis(ids[0])).fillna(theirs) != theirs).mean() > 0.5:
+        raise InputError(
+            f"Under most ids, {predicted.table.source} has another text than {gold.table.source}. If the ids "
+            f"are right all the same, give --column {quote('id=' + str(gold.headers['id']))}."
+        )
+
+
+def _refuse_ties(ours: pd.Series, rows: pd.DataFrame, theirs: pd.Series, answers: pd.DataFrame) -> None:
+    """Rows with one text could be matched only by their order, which matters if both sides differ."""
+    kinds = pd.Series(groups_of(rows)).groupby(ours.to_numpy()).nunique()
+    guesses = answers["label"].groupby(theirs.to_numpy()).nunique()
+    _refuse(
+        kinds.index[kinds > 1].intersection(guesses.index[guesses > 1]).to_series(),
+        "Give the predictions ids or every text, or --by-order. Rows with other gold labels and other "
+        "predictions share the text",
+    )
+
+
 def _texts(gold: SetReader, predicted: SetReader) -> tuple[pd.Series, pd.Series] | None:
     """Each text of the predictions is found in the gold column that has most of its values."""
-    shown = [header for name, header in predicted.headers.items() if name in predicted.layout.text_names]
-    shared = [header for header in text_like(predicted.table.cells) if header in gold.table.cells]
-    theirs = [_column(predicted, header) for header in dict.fromkeys([*shown, *shared])]
-    candidates = {header: _column(gold, header) for header in gold.table.cells.columns if theirs}
+    named = [header for name, header in predicted.headers.items() if name in predicted.layout.text_names]
+    headers = dict.fromkeys([*named, *text_like(predicted.table.cells)])
+    candidates = {header: _column(gold, header) for header in gold.table.cells.columns if headers}
     pairs = []
-    for cells in theirs:
-        header = max(candidates, key=lambda header: candidates[header].isin(cells[cells != ""]).sum())
-        if candidates[header].isin(cells[cells != ""]).any():
-            gold.further_headers.append(header)
-            pairs.append((candidates[header], cells))
+    for header in headers:
+        cells = _column(predicted, header)
+        shares = {name: cells[cells != ""].isin(column).mean() for name, column in candidates.items()}
+        # A column such as a rationale may match a gold text here and there.
+        if shares[best := max(shares, key=shares.__getitem__)] > (0 if header in named else 0.5):
+            gold.further_headers.append(best)
+            predicted.further_headers.append(header)
+            pairs.append((candidates[best], cells))
     if not pairs:
         return None
     ours, found = (columns[0].str.cat(list(columns[1:]), " / ") for columns in zip(*pairs, strict=True))

@@ -56,8 +56,10 @@ class Words:
         return _mixed(self.hashes[self.numbers[positions]], distance)
 
 
-def templates(words: Words) -> dict[float, np.ndarray]:
+def templates(words: Words) -> tuple[dict[float, np.ndarray], np.ndarray]:
     """Units of texts that differ in one span of at most two words, with each share of their words left.
+
+    Those chain, since a text may fit several templates. So each row's largest template is numbered too.
 
     Such texts have the same hash once that span is taken out. A hash is a sum over the words before and
     after the span, so it is updated as the span moves along.
@@ -65,6 +67,7 @@ def templates(words: Words) -> dict[float, np.ndarray]:
     units, lengths = dict.fromkeys(SHARES, np.arange(len(words))), np.diff(words.offsets)
     before, after = np.zeros(len(words), np.uint64), _hashes_from_the_end(words)
     rows, place = np.arange(len(words)), 0
+    largest, sizes = np.arange(len(words), dtype=np.uint64), np.ones(len(words), int)
     while len(rows):
         holders, hashes, left = map(
             np.concatenate, zip(*_gaps(words, rows, place, before, after), strict=True)
@@ -74,12 +77,14 @@ def templates(words: Words) -> dict[float, np.ndarray]:
             if (enough := shared & (left >= share)).any():
                 members = holders[enough]
                 units[share] = linked(units[share], members, members[first_rows(hashes[enough])])
+        enough = shared & (left >= min(SHARES))
+        _keep_the_largest(largest, sizes, holders[enough], hashes[enough])
         rows = rows[lengths[rows] > place]
         before[rows] += words.hash_at(rows, place, from_the_end=False)
         after[rows] -= words.hash_at(rows, place, from_the_end=True)
         # A row that starts like no other can match none further on.
         rows, place = rows[pd.Series(before[rows]).duplicated(keep=False).to_numpy()], place + 1
-    return units
+    return units, pd.factorize(largest)[0]
 
 
 def edits(words: Words) -> dict[float, np.ndarray]:
@@ -107,6 +112,14 @@ def edits(words: Words) -> dict[float, np.ndarray]:
         for share in SHARES:
             units[share] = linked(units[share], first[index >= share], second[index >= share])
     return units
+
+
+def _keep_the_largest(largest: np.ndarray, sizes: np.ndarray, rows: np.ndarray, hashes: np.ndarray) -> None:
+    _, numbers, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    order = np.lexsort([numbers, -counts[numbers]])
+    best = order[np.unique(rows[order], return_index=True)[1]]
+    best = best[counts[numbers[best]] > sizes[rows[best]]]
+    largest[rows[best]], sizes[rows[best]] = hashes[best], counts[numbers[best]]
 
 
 def _gaps(

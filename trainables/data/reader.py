@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -12,9 +13,10 @@ from search_spaces.layout import Layout
 from trainables.data.cells import as_text, key_of, keys_of
 from trainables.data.formats.folders import Source, file_source
 from trainables.data.formats.raw import RawTable, ReadOptions, is_position
-from trainables.data.headers import column_at, header_score
+from trainables.data.headers import column_at, find_headers, header_score
 from trainables.data.hints import Hints, SetHints, listed
 from trainables.data.label_ranges import is_a_range
+from trainables.data.labels import NO_LABEL
 from trainables.data.reading_line import passed_over_by, reading_line
 from trainables.data.rows import Purpose, SetReader
 
@@ -80,6 +82,18 @@ class RowReader:
             partial(header_score, layout or self.layout, hints), self.encoding, hints.by_position
         )
 
+    def spoken_for(self, name: str, table: RawTable) -> list[Any]:
+        """The headers of the texts and the label, and all that --column names."""
+        hints = self.hints_of(name)
+        found = find_headers(table, self.layout, hints)
+        needed = (
+            *self.layout.text_names,
+            self.layout.label.name,
+            *self.layout.attribute_names,
+            *hints.headers,
+        )
+        return [found[column] for column in needed if column in found]
+
     def reading(self, name: str, rows: int | None = None) -> str:
         """One line that says how the set was read."""
         reader = self.readers[name]
@@ -90,7 +104,7 @@ class RowReader:
         tables = [reader.table for reader in self.readers.values()]
         headers = list(dict.fromkeys(header for table in tables for header in table.cells.columns))
         for header in self.hints.columns.get("", {}).values():
-            if all(column_at(table, header) is None for table in tables):
+            if header != NO_LABEL and all(column_at(table, header) is None for table in tables):
                 files = tables[0].source if len(tables) == 1 else "This data"
                 why = " A number names a column only in a file with no header." * is_position(header)
                 raise InputError(

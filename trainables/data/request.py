@@ -16,14 +16,14 @@ from trainables.data.cells import spelt_plainly
 from trainables.data.dataset import Dataset, Reading, RowSet
 from trainables.data.formats.folders import SPLIT_NAMES, Source
 from trainables.data.formats.hub import looks_like_hub_name
-from trainables.data.formats.raw import RawTable, is_position
+from trainables.data.formats.raw import RawTable, ReadOptions, is_position
 from trainables.data.hints import SPLIT, scoped
 from trainables.data.labels import NO_LABEL
 from trainables.data.reader import RowReader
 from trainables.data.reading_line import passed_over_by, reading_line
 from trainables.data.rows import Purpose, SetReader
 from trainables.data.sources import Splits, find_set, find_splits
-from trainables.data.split_column import divided
+from trainables.data.split_column import divided, how_to_pass_over, split_column
 from trainables.data.units import agreeing_column, find_units
 from trainables.files import file_state
 
@@ -102,21 +102,26 @@ class DataRequest:
         # The training rows come first, because they may give the classes.
         header, parts = None, {TRAIN: splits.pop(TRAIN).read(reader.options(TRAIN))}
         if not self.is_named:
-            header, parts = divided(parts[TRAIN], reader.hints_of(TRAIN), reader.hints.labels.get(SPLIT, {}))
+            meanings, taken = reader.hints.labels.get(SPLIT, {}), reader.spoken_for(TRAIN, parts[TRAIN])
+            header, parts = divided(parts[TRAIN], reader.hints_of(TRAIN), meanings, taken)
+        if VALIDATION in splits and not self.is_named:
+            read = partial(_without_test_rows, splits[VALIDATION], reader)
+            splits[VALIDATION] = replace(splits[VALIDATION], read=read)
         if (left_out := parts.pop(NO_LABEL, None)) is not None:
             unread.append(f"{len(left_out.cells):,} rows that --label leaves out")
         for role in parts.keys() & splits.keys():
             raise InputError(
-                f"Both {splits[role].name} and the column {header!r} give {role} rows. Keep one."
+                f"Both {splits[role].name} and the column {header!r} give {role} rows. Keep one. "
+                f"{how_to_pass_over(reader.hints_of(TRAIN))}"
             )
         splits = {role: _part_source(parts[role], role) for role in sorted(parts, key=TRAIN.__ne__)} | splits
         if self.test and TEST not in splits:
             raise InputError(f"--test needs a test split, and {self.source} has none. Use --eval NAME=FILE.")
         if not self.test and (test := splits.pop(TEST, None)) and TEST not in self.eval:
             unread.append(f"{test.name} (--test scores it)")
-        if taken := {TRAIN, VALIDATION, *splits, *([HELD_OUT] if self.folds else [])} & set(self.eval):
+        if clashes := {TRAIN, VALIDATION, *splits, *([HELD_OUT] if self.folds else [])} & set(self.eval):
             raise InputError(
-                f"The name {taken.pop()!r} is taken by a split of the data. Give --eval another."
+                f"The name {clashes.pop()!r} is taken by a split of the data. Give --eval another."
             )
         splits |= {name: find_set(file) for name, file in self.eval.items()}
         reader.names_sets = len(splits) > 1
@@ -150,8 +155,22 @@ class DataRequest:
             for name, cells in found.items():
                 declared[name] = spelt_plainly(cells)
                 readers[name].further_headers.append(header)
-                readers[name].remarks.append(f"rows with one {header} belong together")
+                but = f", but {empty:,} have none" if (empty := (cells == "").sum()) else ""
+                readers[name].remarks.append(f"rows with one {header} belong together{but}")
         return declared
+
+
+def _without_test_rows(source: Source, reader: RowReader, options: ReadOptions) -> RawTable:
+    """Validation rows choose, so no test row may hide among them."""
+    table, hints = source.read(options), reader.hints_of(VALIDATION)
+    own_hints = replace(hints, shared_columns={}) if hints.headers.get(SPLIT) != NO_LABEL else hints
+    found = split_column(table, own_hints, reader.spoken_for(VALIDATION, table))
+    if found and (found[1] == TEST).any():
+        raise InputError(
+            f"{table.source} is the validation set, and its column {found[0]!r} has test rows. Save those as "
+            f"a file of their own. {how_to_pass_over(hints)}"
+        )
+    return table
 
 
 def _part_source(table: RawTable, role: str) -> Source:

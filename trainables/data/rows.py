@@ -21,11 +21,10 @@ from trainables.data.cells import (
 )
 from trainables.data.formats.raw import RawTable
 from trainables.data.headers import column_at, find_headers, headers_behind, with_derived_columns
-from trainables.data.hints import SetHints, listed
+from trainables.data.hints import SetHints
 from trainables.data.labels import (
     NO_LABEL,
     Meanings,
-    alike_classes,
     classes_of,
     decoded,
     decoded_attribute,
@@ -126,13 +125,14 @@ class SetReader:
         if layout.is_open and not layout.classes:
             classes = classes_of(self.table, labels, self.hints, only_judges=self.purpose == "gold")
             self.layout = layout = layout.shaped(Shape(classes=classes, texts=layout.text_names))
-            if alike := alike_classes(classes):
-                self.remarks.append(
-                    f"kept apart, though alike: {listed(alike)} (--label VALUE=CLASS joins them)"
-                )
-        absent = {"prediction": (*NO_GOLD_LABEL, "", "hidden"), "submission": ()}.get(
+            if "-1" in classes:
+                self.remarks.append("-1 is a class")
+        absent: tuple[str, ...] = {"prediction": (*NO_GOLD_LABEL, "", "hidden"), "submission": ()}.get(
             self.purpose, NO_GOLD_LABEL
         )
+        if absent == NO_GOLD_LABEL and MOST_DROPPED < (keys_of(labels) == "-1").mean() < 1:
+            # So many rows are a class, as in a set of -1 and 1.
+            absent = (NO_LABEL,)
         return meanings_of(self.table, labels, layout, self.hints, absent, self.purpose != "training")
 
     def rows(

@@ -1,8 +1,11 @@
 """Divides a table whose own column says which split each row is in."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
+
+import pandas as pd
 
 from search_spaces.errors import InputError, Unreadable, unknown
 from trainables.data.cells import as_text, key_of, keys_of
@@ -14,28 +17,30 @@ from trainables.data.labels import NO_LABEL
 
 ROLES = ("train", "validation", "test")
 MOST_SPLITS = 10
+# A column with such a header, or such a value, may hold splits. What its values mean is then asked.
+_TELLING_HEADER = re.compile(
+    r".*(splits?(name)?|partition)|(is|in)(train|test|dev|val|validation|holdout)(set)?"
+)
+_TELLING_VALUE = re.compile(
+    r"(?<![a-z])((public|private)?test(ing|set)?|tst|h[eo]ld.?out|trainval|trn)(?![a-z])"
+)
 
 
-def divided(table: RawTable, hints: SetHints, meanings: Mapping[str, str]) -> tuple[Any, dict[str, RawTable]]:
+def divided(
+    table: RawTable, hints: SetHints, meanings: Mapping[str, str], taken: Collection[Any]
+) -> tuple[Any, dict[str, RawTable]]:
     """The column's header, or None, and the table's parts by role. `meanings` come from --label."""
-    header = hints.headers.get(SPLIT) or _split_header(table)
-    if header is None:
+    if (found := split_column(table, hints, taken)) is None:
         return None, {"train": table}
-    if (cells := column_at(table, str(header))) is None:
-        raise InputError(f"{table.source} has no column {header!r}. It has {listed(table.cells.columns)}.")
-    keys = keys_of(cells.map(as_text))
-    # A row that is blank throughout is in no split.
-    blank = (table.cells[keys == ""].map(as_text) == "").all(axis=1)
-    keys = keys.drop(blank.index[blank])
-    if keys.nunique() == 1 and SPLIT not in hints.headers:
-        return None, {"train": table}
+    header, keys = found
     for role in set(meanings.values()) - {*ROLES, NO_LABEL}:
         raise unknown("split in --label", role, [*ROLES, NO_LABEL])
     roles = roles_of(keys.unique().tolist()) | {key_of(value): role for value, role in meanings.items()}
     if len(unclear := keys[~keys.isin(roles)].drop_duplicates()):
         cause = (
             f"{table.place(unclear.index[0])}: the column {header!r} has {listed(unclear)}, which is no "
-            f"split. Say for each whether it is {', '.join(ROLES)}, or {NO_LABEL} to leave its rows out."
+            f"split. Say for each whether it is {', '.join(ROLES)}, or {NO_LABEL} to leave its rows out. "
+            f"{how_to_pass_over(hints)}"
         )
         options = [SetHints(SPLIT).option("label", value, "SPLIT") for value in unclear[:MOST_SHOWN]]
         raise Unreadable([cause], options)
@@ -44,22 +49,62 @@ def divided(table: RawTable, hints: SetHints, meanings: Mapping[str, str]) -> tu
         for role, rows in keys.groupby(keys.map(roles), sort=False)
     }
     if "train" not in parts:
-        raise InputError(f"{table.source} has no training rows: its column {header!r} has {listed(roles)}.")
+        raise InputError(
+            f"{table.source} has no training rows: its column {header!r} has {listed(roles)}. "
+            f"{how_to_pass_over(hints)}"
+        )
     return header, parts
 
 
-def _split_header(table: RawTable) -> Any:
-    """A column named `split`, or else one that has `train` and another split among its few values."""
-    for header in table.cells.columns:
-        if header_key(header) == SPLIT:
-            return header
-    for header, cells in table.cells.items():
-        values: set[str] = set()
-        for cell in cells:
-            values.add(cell.strip().lower() if isinstance(cell, str) else "")
-            if len(values) > MOST_SPLITS:
-                break
-        else:
-            if {"train"} < set(roles_of(list(values)).values()):
-                return header
+def how_to_pass_over(hints: SetHints) -> str:
+    return f"If that column is not to split the rows, give {hints.option('column', SPLIT, NO_LABEL)}."
+
+
+def split_column(table: RawTable, hints: SetHints, taken: Collection[Any]) -> tuple[Any, pd.Series] | None:
+    """Its header, and each row's value as a key. The headers in `taken` are known to mean something else."""
+    if (named := hints.headers.get(SPLIT)) == NO_LABEL or table.cells.empty:
+        return None
+    if named is not None:
+        if (cells := column_at(table, named)) is None:
+            raise InputError(f"{table.source} has no column {named!r}. It has {listed(table.cells.columns)}.")
+        return named, _keys(table, cells)
+    columns = [(header, cells) for header, cells in _columns(table) if header not in taken]
+    ranked = [(rank, header, cells) for header, cells in columns if (rank := _likeness(header, cells))]
+    for _, header, cells in sorted(ranked, key=lambda each: -each[0]):
+        if (keys := _keys(table, cells)).nunique() > 1:
+            return header, keys
     return None
+
+
+def _columns(table: RawTable) -> Iterator[tuple[Any, pd.Series]]:
+    """With those one step into nested JSON."""
+    for header, cells in table.cells.items():
+        if not isinstance(first := cells.iloc[0], dict):
+            yield header, cells
+            continue
+        for path in (f"{header}.{step}" for step in first):
+            if (inner := column_at(table, path)) is not None:
+                yield path, inner
+
+
+def _likeness(header: Any, cells: pd.Series) -> int:
+    """How surely a column holds splits, from 0."""
+    if header_key(header) == SPLIT:
+        return 3
+    values: set[str] = set()
+    for cell in cells:
+        values.add(cell.strip().lower() if isinstance(cell, str) else str(cell)[:10])
+        if len(values) > MOST_SPLITS:
+            return 0
+    words = {word for value in values if len(value.split()) < 3 for word in re.findall("[a-z]+", value)}
+    if {"train"} < set(roles_of(list(words)).values()):
+        return 2
+    is_telling = any(_TELLING_VALUE.search(value) for value in values if len(value.split()) < 3)
+    return int(is_telling or bool(_TELLING_HEADER.fullmatch(header_key(header))))
+
+
+def _keys(table: RawTable, cells: pd.Series) -> pd.Series:
+    """A row that is blank throughout is in no split."""
+    keys = keys_of(cells.map(as_text))
+    blank = (table.cells[keys == ""].map(as_text) == "").all(axis=1)
+    return keys.drop(blank.index[blank])

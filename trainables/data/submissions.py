@@ -95,11 +95,12 @@ def _predictions(reader: RowReader, path: Path, gold_labels: set[object]) -> pd.
 
 
 def _with_predicted_classes(reader: RowReader, table: RawTable, layout: Layout) -> Layout:
-    """A model may know classes that these rows lack. If it shares none with them, the file is refused."""
+    """A model may know classes that these rows lack. But one may be a gold class under another name."""
     known = set(map(key_of, [*layout.classes, *layout.coarse_labels]))
     values = {key: value for key, value in label_values(reader, PREDICTIONS, table, layout).items() if key}
     further = {key: value for key, value in values.items() if key not in known}
-    if not further or len(further) == len(values):
+    is_vouched_for = further.keys() <= set(map(key_of, reader.hints_of(PREDICTIONS).labels.values()))
+    if not further or not (is_vouched_for or set(map(key_of, layout.classes)) <= values.keys()):
         return layout
     reader.notes.append(
         f"No gold row has the predicted class {listed(further.values())}, so it counts as wrong."

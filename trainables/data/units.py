@@ -11,6 +11,8 @@ from trainables.data.near_copies import Words, edits, templates
 
 # Of a set's rows. A larger unit would leave little to split, and would widen every interval.
 LARGEST_SHARE = 1 / 20
+# One template is no chain of chance likenesses, and stays whole for as long as it fits in a usual fold.
+LARGEST_TEMPLATE = 1 / 5
 # A column is offered for --fold-by if it agrees with this share of so many near copies.
 AGREEMENT, FEWEST_NEAR_COPIES = 0.7, 10
 
@@ -18,13 +20,12 @@ AGREEMENT, FEWEST_NEAR_COPIES = 0.7, 10
 def find_units(texts: pd.DataFrame, declared: pd.Series | None = None) -> np.ndarray:
     """Numbers the rows by unit, from 0. Equal `declared` values replace the search for near copies."""
     copies = copies_of(texts)
-    layers = [copies if declared is None else joined(copies, _numbered(declared))]
-    for rule in _rules(texts, copies, with_near_copies=declared is None):
-        layers.append(joined(layers[-1], rule))
+    layer = copies if declared is None else joined(copies, _numbered(declared))
+    units = first_rows(layer)
     # Each row takes the loosest rule under which its unit is small enough.
-    units = first_rows(layers[0])
-    for layer in layers[1:]:
-        units = np.where(_is_small(layer), first_rows(layer), units)
+    for rule, largest in _rules(texts, copies, with_near_copies=declared is None):
+        layer = joined(layer, rule)
+        units = np.where(_is_small(layer, largest), first_rows(layer), units)
     return pd.factorize(units)[0]
 
 
@@ -37,27 +38,30 @@ def agreeing_column(texts: pd.DataFrame, units: np.ndarray, columns: Mapping[Any
     near = copies != copies[firsts]
     for header, read in columns.items() if near.sum() >= FEWEST_NEAR_COPIES else ():
         values = _numbered(read())
-        if _is_small(values).all() and joined(units, values).max() < units.max():
+        if _is_small(values, LARGEST_TEMPLATE).all() and joined(units, values).max() < units.max():
             agreements[header] = (values == values[firsts])[near].mean()
     best = max(agreements, key=lambda header: agreements[header], default=None)
     return best if best is not None and agreements[best] >= AGREEMENT else None
 
 
-def _rules(texts: pd.DataFrame, copies: np.ndarray, with_near_copies: bool) -> Iterator[np.ndarray]:
-    """What each rule joins, the strictest first."""
+def _rules(
+    texts: pd.DataFrame, copies: np.ndarray, with_near_copies: bool
+) -> Iterator[tuple[np.ndarray, float]]:
+    """What each rule joins, the strictest first, and the share of the rows that a unit of it may have."""
     if len(texts.columns) > 1:
         premises = copies_of(texts.iloc[:, :1])
         # A first text in many rows is a topic, such as a stance target, and not a premise.
-        yield np.where(_is_small(premises), premises, -1 - np.arange(len(texts)))
+        yield _only_the_small(premises, LARGEST_SHARE)
     if with_near_copies:
         words = Words.of(texts[~pd.Series(copies).duplicated().to_numpy()])
-        by_template, by_edit = templates(words), edits(words)
+        (by_template, own_template), by_edit = templates(words), edits(words)
+        yield _only_the_small(own_template[copies], LARGEST_TEMPLATE)
         # Shared words chain unrelated texts sooner than a template does, so that rule is given up first.
         for units in (
             *(by_template[0.9], by_edit[0.9], by_template[0.8], by_edit[0.8]),
             *(by_template[0.7], by_template[0.6], by_edit[0.7], by_edit[0.6]),
         ):
-            yield units[copies]
+            yield units[copies], LARGEST_SHARE
 
 
 def _numbered(values: pd.Series) -> np.ndarray:
@@ -65,5 +69,9 @@ def _numbered(values: pd.Series) -> np.ndarray:
     return pd.factorize(np.where(values == "", -1 - np.arange(len(values)), pd.factorize(values)[0]))[0]
 
 
-def _is_small(units: np.ndarray) -> np.ndarray:
-    return np.bincount(units)[units] <= LARGEST_SHARE * len(units)
+def _only_the_small(units: np.ndarray, share: float) -> tuple[np.ndarray, float]:
+    return np.where(_is_small(units, share), units, -1 - np.arange(len(units))), share
+
+
+def _is_small(units: np.ndarray, share: float) -> np.ndarray:
+    return np.bincount(units)[units] <= share * len(units)

@@ -37,12 +37,14 @@ class Encoder(nn.Module):
         if not plain:
             route_linear_layers(backbone)
         self._stock = StockModules(backbone)
+        # Set for a model that was trained so, whose adapters would be noise.
+        self.passes_over_changes = False
         self._stock_shapes = self._shapes()
 
     @property
     def packed(self) -> bool:
         """It reads the stock modules' weights, so it would pass over an adapter or a hook."""
-        return self._may_pack and self._stock.are_all_of(self.backbone)
+        return self._may_pack and (self.passes_over_changes or self._stock.are_all_of(self.backbone))
 
     def forward(self, sequences: Sequences, layers: tuple[int, ...]) -> torch.Tensor:
         """For each i in `layers`, `hidden_states[i]` at [CLS] or a decoder's last token, side by side."""

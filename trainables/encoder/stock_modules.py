@@ -19,9 +19,21 @@ class StockModules:
     def __init__(self, backbone: nn.Module) -> None:
         self._backbone = backbone
         self._parts = [(module, type(module), dict(module._modules)) for module in backbone.modules()]
+        # Dropout rates are left out, since the packed path reads them at each step.
+        self._numbers = [
+            (module, name, value)
+            for module in backbone.modules()
+            for name, value in vars(module).items()
+            if isinstance(value, float) and "dropout" not in f"{type(module).__name__} {name}".lower()
+        ]
 
     def are_all_of(self, backbone: nn.Module) -> bool:
-        return backbone is self._backbone and all(
-            type(module) is kind and module._modules == children and is_untouched(module)
-            for module, kind, children in self._parts
+        are_equal = all(getattr(module, name) == value for module, name, value in self._numbers)
+        return (
+            are_equal
+            and backbone is self._backbone
+            and all(
+                type(module) is kind and module._modules == children and is_untouched(module)
+                for module, kind, children in self._parts
+            )
         )

@@ -85,8 +85,9 @@ def load_classifier(system: System, config: TrainingConfig, seed: int, folder: P
     model = _around(encoder, system, config, seed)
     trained |= load_file(folder / HEADS)
     wanted = model.state_dict()
-    if wanted.keys() - trained.keys():
-        # Models kept by 0.2.0 have their adapters among the encoder's tensors.
+    if read_json(folder / "config.json").get("id2label") != {}:
+        # It was kept by 0.2.0, which passed over adapters and saved them among the encoder's tensors.
+        encoder.passes_over_changes = True
         stored = load_file(folder / "model.safetensors")
         trained |= {f"encoder.backbone.{name}": tensor for name, tensor in stored.items()}
     model.load_state_dict(

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from trainables.baselines.registry import method_class
-from trainables.classifier import Batch, Classifier, Output
+from trainables.classifier import Batch, Classifier, Output, is_a_users
 from trainables.data.tokens import TokenisedRows
 from trainables.machine.precision import autocast, compute_type
 from trainables.training.optimiser import ClippedAdamW
@@ -19,7 +19,9 @@ class Stepper:
     def __init__(self, model: Classifier, rows: TokenisedRows, total_steps: int) -> None:
         self.model, self.rows, self.total_steps = model, rows, total_steps
         self.config, self.device = model.config, model.encoder.backbone.device
-        model.encoder.train_only(rows.vocabulary())
+        # A user's code may look up other tokens, or keep a copy of the whole table.
+        if not (is_a_users(model.forward) or is_a_users(type(model).__init__)):
+            model.encoder.train_only(rows.vocabulary())
         # A checkpoint loads in evaluation mode, whatever the mode of the module around it.
         model.train()
         self.method = method_class(self.config)(model, rows.columns).to(self.device)

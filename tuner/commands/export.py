@@ -14,7 +14,7 @@ from analysis.results import Results
 from analysis.study import VALIDATION, plain_name
 from analysis.table import markdown_text
 from search_spaces import InputError
-from trainables.classifier import Classifier
+from trainables.classifier import is_a_users
 from trainables.files import atomically, follow_umask
 from trainables.inference import infer
 from trainables.recipe import Recipe
@@ -95,7 +95,7 @@ def _probed(model: LoadedModel) -> tuple[list[list[str]], torch.Tensor]:
     classifier = model.classifier.cpu()
     # A few texts cannot show that a user's code leaves every text alone.
     own = getattr(recipe, "own", recipe)
-    is_own_code = type(own).texts is not Recipe.texts or type(classifier).forward is not Classifier.forward
+    is_own_code = type(own).texts is not Recipe.texts or is_a_users(classifier.forward)
     if model.card.system not in BUILT_IN.values() and is_own_code:
         raise NotStock("its system has its own way to read a text")
     rows = pd.DataFrame({name: PROBES[number:] + PROBES[:number] for number, name in enumerate(names)})

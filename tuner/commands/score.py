@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from analysis.groups import group_names, small_groups_notes
+from analysis.groups import group_names, lacking_notes, small_groups_notes
 from analysis.metrics import evaluate
 from analysis.units import are_in_a_group
 from search_spaces import InputError, Layout
@@ -48,7 +48,13 @@ def _name_the_worst_group(rows: pd.DataFrame, terminal: Terminal) -> None:
     groups = (rows["label"] == rows["prediction"])[counted].groupby(names[counted]).agg(["mean", "size"])
     worst = groups["mean"].idxmin()
     terminal.say(f"Worst group: {worst}, of size {groups['size'][worst]:,}.")
-    for note in small_groups_notes(rows, names, np.arange(len(rows)), GOLD):
+    crossed = (
+        rows[["condition"]]
+        .drop_duplicates()
+        .merge(rows[counted].reindex(columns=["category"]).drop_duplicates().dropna(axis=1), "cross")
+    )
+    missing = sorted(set(group_names(crossed["condition"], crossed)) - set(names))
+    for note in (*lacking_notes(GOLD, missing), *small_groups_notes(rows, names, np.arange(len(rows)), GOLD)):
         terminal.warn(note)
 
 

@@ -8,7 +8,7 @@ from tuner.planning.options import Kind, StudyOptions
 from tuner.planning.plan import Plan
 from tuner.planning.retraining import changes
 from tuner.planning.tuning import candidates
-from tuner.planning.upgrading import asks_the_same
+from tuner.planning.upgrading import KEPT_AS, asks_the_same
 from tuner.store.records import StudyRecord
 
 # With another of these, it is another study.
@@ -25,11 +25,16 @@ def check_continuation(plan: Plan) -> StudyRecord | None:
 
     It reads the data. Call it again under the store's lock, since another command may have gone first.
     """
-    name = plan.options.name
+    name = plan.options.name or ""
     for earlier in plan.store.studies() if name else ():
-        if earlier.name.casefold() == str(name).casefold() and (earlier.name != name or not earlier.is_named):
+        if earlier.name.casefold() == name.casefold() and (earlier.name != name or not earlier.is_named):
             raise InputError(f"The store has a study {earlier.name!r}. Give --name another.")
         if earlier.name == name and (differences := list(dict.fromkeys(_lost(plan, earlier)))):
+            if not earlier.facts and KEPT_AS in name:
+                raise InputError(
+                    f"{name!r} holds what an earlier version trained, and this one cannot continue it: "
+                    f"{'; '.join(differences[:MOST_DIFFERENCES])}."
+                )
             if not earlier.facts and asks_the_same(plan.options, earlier):
                 return earlier
             _refuse(earlier, differences)

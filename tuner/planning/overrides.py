@@ -18,6 +18,12 @@ def check_overrides(system: System, points: Sequence[Point], variants_were_named
     def trains_its_own_way(settings: object) -> bool:
         return isinstance(settings, dict) and settings.get("method", "") is None
 
+    for point in (point for point in points if getattr(point.config, "method", "") == "group_adversary"):
+        if system.classifier_class().for_config(point.config).forward is Classifier.forward:
+            raise InputError(
+                f"{point.variant} reads the encoder's features, so the classifier's `forward` must give "
+                'them, as in Output(logits, {"features": features}).'
+            )
     if (
         system.config.model_fields.get("method") is None
         or system.config.model_fields["method"].default is None

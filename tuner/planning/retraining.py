@@ -119,6 +119,10 @@ def _beyond_settings(plan: Plan, record: RunRecord, now: Deciders, settings: Sto
     for name in sorted(before.resources.keys() & now.resources.keys()):
         if before.resources[name] != now.resources[name]:
             yield f"the version of {name} has changed"
+    data = plan.inputs.data
+    # A run may have come to read the groups, which puts another hash of the same rows into its key.
+    other_hashes = {data.content, data.whole} - {(now.train, now.validation)}
+    same_rows = ("train", "validation", "folds") if (before.train, before.validation) in other_hashes else ()
     for name, change in CHANGES.items():
-        if getattr(before, name) != getattr(now, name):
+        if name not in same_rows and getattr(before, name) != getattr(now, name):
             yield f"{change} ({plan.inputs.request.source})" if name in ("train", "validation") else change

@@ -10,6 +10,7 @@ from tuner.store.store import Store
 
 # With the same of these, a study that differs does so because the product has changed.
 SUBJECT = ("system", "profile", "column", "label", "folds", "fold_by", "metric")
+KEPT_AS = "-before-upgrade"
 
 
 def asks_the_same(options: StudyOptions, earlier: StudyRecord) -> bool:
@@ -35,7 +36,7 @@ def from_here(name: str | Path, earlier: StudyRecord) -> str | Path:
 
 
 def keep_under_another_name(store: Store, study: StudyRecord) -> str:
-    first = f"{study.name}-before-upgrade"
+    first = study.name + KEPT_AS
     names = chain([first], (f"{first}-{number}" for number in count(2)))
     # A command that was killed may have made the copy already.
     name = next(

@@ -41,8 +41,8 @@ def run_plan(plan: Plan, listener: Listener, show: Callable[[Finished], None] = 
         try:
             if earlier := check_continuation(plan):
                 listener.warn(
-                    f"This version splits or trains {plan.name} otherwise than the one that ran it, as its "
-                    f"changelog says. The earlier results stay as {keep_under_another_name(store, earlier)}."
+                    f"An earlier version ran {plan.name}, and its command now means other runs. The earlier "
+                    f"results stay as {keep_under_another_name(store, earlier)}."
                 )
             _store_inputs(plan)
             with Cluster(plan, listener) as cluster:

@@ -1,5 +1,6 @@
 """Puts a report into a folder that its user may also keep files in."""
 
+import re
 import shutil
 from itertools import count
 from pathlib import Path
@@ -13,6 +14,8 @@ MANIFEST = ".debias-tune-report"
 def publish(draft: Path, folder: Path) -> dict[str, str]:
     """Returns the name that each of the draft's files got. Beside a user's file, it is NAME.new.SUFFIX."""
     earlier = _listed(folder)
+    if (paper := draft / "paper.tex").exists():
+        _point_at_the_new_files(paper, folder, earlier)
     fresh = {
         file.relative_to(draft).as_posix(): file_digest(file)
         for file in sorted(draft.rglob("*"))
@@ -30,6 +33,17 @@ def publish(draft: Path, folder: Path) -> dict[str, str]:
             (folder / name).unlink()
     write_json(folder / MANIFEST, written)
     return places
+
+
+def _point_at_the_new_files(paper: Path, folder: Path, earlier: list[list[str]]) -> None:
+    def current(mention: re.Match[str]) -> str:
+        command, name = mention.groups()
+        suffix = {"input": ".tex", "bibliography": ".bib"}.get(command, "")
+        place = _place(folder, name + suffix, file_digest(paper.parent / (name + suffix)), earlier)
+        return mention[0].replace(f"{{{name}}}", f"{{{place.removesuffix(suffix)}}}")
+
+    mentions = r"\\(input|bibliography|includegraphics)(?:\[[^]]*\])?\{([^}]*)\}"
+    paper.write_text(re.sub(mentions, current, paper.read_text("utf-8")), "utf-8")
 
 
 def _place(folder: Path, name: str, digest: str, earlier: list[list[str]]) -> str:

@@ -233,6 +233,11 @@ def test_minus_one_beside_three_numbers_may_be_no_label(tmp_path):
     assert [len(read(file, CLASSIFY, {}, {"-1": meaning})[0]) for meaning in ("-", "-1")] == [3, 4]
 
 
+def test_a_header_alone_has_no_rows(tmp_path):
+    with pytest.raises(InputError, match="has no rows"):
+        DataRequest.of(CLASSIFY, str(table(tmp_path, [], header=["text", "label", "split"]))).read()
+
+
 def test_half_of_a_pair_is_never_taken_for_the_text():
     with pytest.raises(InputError, match="add: --column text=question --column text_pair=sentence"):
         read(CASES / "unquoted.tsv", CLASSIFY, purpose="training")
@@ -241,9 +246,14 @@ def test_half_of_a_pair_is_never_taken_for_the_text():
     )
 
 
-def test_classes_that_look_like_a_slip_are_named(tmp_path):
-    line = read(table(tmp_path, enumerate(["good", "good.", "1", "-1"])), CLASSIFY)[1]
-    assert "kept apart, though alike: 'good', 'good.' (" in line
+def test_classes_that_look_like_a_slip_are_joined_or_vouched_for(tmp_path):
+    file = table(tmp_path, enumerate(["good.", "good", "good", "1", "-1"]))
+    with pytest.raises(InputError, match=r"look alike: 'good', 'good.'.* add: --label good.=good$"):
+        read(file, CLASSIFY)
+    assert [read(file, CLASSIFY, {}, {"good.": to})[0]["label"].nunique() for to in ("good", "good.")] == [
+        3,
+        4,
+    ]
 
 
 def test_short_rows_do_not_merge_at_a_quote_and_one_column_is_not_guessed(tmp_path):

@@ -83,6 +83,18 @@ def test_pairs_with_one_premise_are_a_unit_unless_it_is_a_topic():
     assert find_units(pairs).tolist() == [*list(range(30)) * 3, *range(30, 60)]
 
 
+@pytest.mark.parametrize("count", [6, 19])
+def test_a_few_large_templates_stay_whole(count):
+    texts = [" ".join([*WORDS[6 * n : 6 * n + 6], filler]) for n in range(count) for filler in WORDS[-30:]]
+    assert find_units(pd.DataFrame({"text": texts})).tolist() == np.repeat(range(count), 30).tolist()
+
+
+def test_templates_that_chain_are_split_into_templates_and_not_into_rows():
+    texts = [f"I {verb} all these {who} so much" for verb in WORDS[:40] for who in WORDS[-8:]]
+    units = find_units(pd.DataFrame({"text": texts}))
+    assert np.bincount(units).tolist() == [40] * 8
+
+
 def test_a_large_unit_is_split_again_until_only_copies_are_left():
     texts = [*(f"the film was {word}" for word in WORDS[:50]), *["Dull.", "dull"] * 25]
     assert np.bincount(find_units(pd.DataFrame({"text": texts}))).tolist() == [1] * 50 + [50]

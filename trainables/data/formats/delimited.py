@@ -146,14 +146,25 @@ class _Delimited:
 
     def under_header(self, rows: dict[int, list[str]]) -> pd.DataFrame:
         width = len(self.header)
+        if self.skipped >= 0 and width > 1:
+            # Files that were joined end to end have the header again.
+            rows = {number: row for number, row in rows.items() if not self._is_the_header(row)}
         for number, row in rows.items():
+            if row and row[-1].endswith("\\") and 0 < min(len(row), len(rows.get(number + 1, row))) < width:
+                raise InputError(
+                    f"{self.source}, line {number}: a \\ seems to carry a text on to the next line. Save the "
+                    "file with quotes in place of escapes."
+                )
             if len(row) > width and "".join(row[width:]).strip():
                 raise InputError(
                     f"{self.source}, line {number}: {len(row)} fields under a header of {width}. "
-                    "Put quotes around a text that holds the separator."
+                    "Put quotes around a text that holds the separator, and in R give row.names = FALSE."
                 )
         filled = [row[:width] + [""] * (width - len(row)) for row in rows.values()]
         return pd.DataFrame(filled, index=list(rows), columns=self.header, dtype=object)
+
+    def _is_the_header(self, row: list[str]) -> bool:
+        return row[1:] == self.header[1:] and row[0].strip('\ufeff"') == self.header[0]
 
     def _runs_on(self, row: list[str]) -> bool:
         """Whether two stray quotes have made one row of several, and not one text of several lines."""

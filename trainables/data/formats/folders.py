@@ -63,14 +63,13 @@ def roles_of(names: Sequence[str]) -> dict[str, str]:
 def folder_sources(folder: Path) -> tuple[dict[str, Source], list[str]]:
     """The splits by role, and the names of the data files and folders that are none."""
     places = [place for place in (folder, folder / "data") if place.is_dir()]
-    for place in places:
-        if found := _named_splits(place):
-            break
-    else:
+    if not (named := list(filter(None, map(_named_splits, places)))):
         return {"train": _whole_folder(folder)}, []
+    # data/train.csv wins over train_sample.csv.
+    found = max(named, key=lambda splits: _SHARD.sub("", _stem(splits["train"][0])) in SPLIT_NAMES)
     used = {path for paths in found.values() for path in paths}
     others = [path for place in places for path in _entries(place) if path not in (*used, *places)]
-    unread = [path for path in others if _is_a_table(path) or (path.is_dir() and _split_word(path))]
+    unread = [path for path in others if _is_a_table(path) or _split_word(path)]
     sources = {role: _split_source(paths) for role, paths in found.items()}
     return sources, [str(path.relative_to(folder)) for path in unread]
 
@@ -137,7 +136,7 @@ def _noting(read: Callable[[ReadOptions], RawTable], unread: list[str], options:
 
 def _shards(files: list[Path]) -> Source:
     counts = {int(shard[1]) if (shard := _SHARD.search(_stem(file))) else 1 for file in files}
-    if len(files) > 1 and (len(counts) > 1 or len(files) > max(counts)):
+    if len(files) > 1 and (len(counts) > 1 or len(files) > min(max(counts), len(set(map(_stem, files))))):
         return _refused(
             files, f"{files[0].parent} holds both {files[0].name} and {files[-1].name}. Keep one."
         )
@@ -149,6 +148,9 @@ def _shards(files: list[Path]) -> Source:
 
     def read(options: ReadOptions) -> RawTable:
         tables = [open_table(file, options).cells for file in files]
+        for file, table in zip(files, tables, strict=True):
+            if set(table.columns) != set(tables[0].columns):
+                raise InputError(f"The shards {files[0]} and {file.name} have different columns.")
         return numbered_from(1, name, pd.concat(tables, ignore_index=True))
 
     return Source(name, read, tuple(files))

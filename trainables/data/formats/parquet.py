@@ -28,9 +28,9 @@ def parquet_chunks(source: str, file: IO[bytes], size: int) -> Iterator[RawTable
         frame = with_class_names(part.to_pandas(), features)
         for index in (schema.pandas_metadata or {}).get("index_columns", []):
             # pandas stores an index such as 1, 2, 3 as its start and step, which a part of the file lacks.
-            if isinstance(index, dict) and index["name"]:
-                positions = pd.RangeIndex(first - 1, first - 1 + len(frame), name=index["name"])
-                frame.index = index["start"] + index["step"] * positions
+            if isinstance(index, dict) and index["name"] and index["name"] not in frame:
+                positions = pd.RangeIndex(first - 1, first - 1 + len(frame))
+                frame[index["name"]] = (index["start"] + index["step"] * positions).to_numpy()
         yield numbered_from(first, source, frame)
         first += len(frame)
 

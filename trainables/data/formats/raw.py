@@ -64,7 +64,13 @@ def is_position(header: object) -> bool:
 
 
 def numbered_from(first: int, source: str, frame: pd.DataFrame) -> RawTable:
-    frame = frame.reset_index() if frame.index.name and frame.index.name not in frame else frame
+    """An index becomes columns, unless it only numbers the rows. `pd.concat` puts splits' names there."""
+    levels = [
+        number
+        for number, name in enumerate(frame.index.names)
+        if name not in frame and (name or frame.index.get_level_values(number).dtype.kind not in "iu")
+    ]
+    frame = frame.reset_index(levels, allow_duplicates=True) if levels else frame
     return RawTable(source, "row", frame.set_axis(range(first, first + len(frame))))
 
 

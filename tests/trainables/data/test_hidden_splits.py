@@ -1,0 +1,132 @@
+"""Splits, groups and labels that a file holds in a way that is easy to miss."""
+
+import csv
+
+import pandas as pd
+import pytest
+
+from search_spaces import InputError
+from tests.support import CLASSIFY
+from trainables.data.request import DataRequest
+from tuner.api import run_study
+
+ROWS = pd.DataFrame({"text": [f"word{number}" for number in range(60)], "label": ["good", "bad"] * 30})
+SPLITS = {"train": ROWS[:40], "dev": ROWS[40:50], "test": ROWS[50:]}
+
+
+def read(path, **options):
+    return DataRequest.of(CLASSIFY, str(path), **options).read()
+
+
+def sizes(dataset):
+    return [len(rows) for rows in dataset.sets.values()]
+
+
+@pytest.mark.parametrize(
+    ("header", "kept", "held"),
+    [
+        ("set", "train", "holdout"),
+        ("set", "", "test"),
+        ("fold", "fold0", "test"),
+        ("part", "train_set", "dev_set"),
+        ("source_file", "train.csv", "test.csv"),
+        ("Usage", "Training", "PublicTest"),
+        ("data_split", "a", "b"),
+        ("is_test", "0", "1"),
+    ],
+)
+def test_a_column_that_may_hold_splits_is_asked_about(tmp_path, header, kept, held):
+    ROWS.assign(split="all", **{header: [kept] * 50 + [held] * 10}).to_csv(file := tmp_path / "a.csv")
+    with pytest.raises(InputError, match=r"--column train:split=-.* --label .*=SPLIT"):
+        read(file)
+    assert sizes(read(file, label={f"split:{kept}": "train", f"split:{held}": "validation"})) == [50, 10]
+    assert sizes(read(file, column={"split": "-"})) == [51, 9]
+
+
+def test_a_class_named_like_a_split_is_a_class(tmp_path):
+    ROWS.assign(label=["train", "test"] * 30, kind=["protest", "valid"] * 30).to_csv(tmp_path / "a.csv")
+    assert sizes(read(tmp_path / "a.csv")) == [51, 9]
+
+
+@pytest.mark.parametrize("names", [["split", "row"], None])
+def test_splits_in_an_index_are_kept(tmp_path, names):
+    frame = pd.concat(SPLITS, names=names)
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_excel(tmp_path / "a.xlsx")
+    for name in ("a.parquet", "a.xlsx"):
+        assert sizes(read(tmp_path / name, test=True)) == [40, 10, 10]
+    done = run_study(system="classify", data=frame, test=True, dry_run=True, out=tmp_path / "runs")
+    assert [each["rows"] for each in done.summary["data"].values()] == [40, 10, 10]
+
+
+def test_a_split_within_nested_json_is_kept(tmp_path):
+    parts = [rows.assign(meta=[{"split": name}] * len(rows)) for name, rows in SPLITS.items()]
+    pd.concat(parts).to_json(tmp_path / "a.jsonl", orient="records", lines=True)
+    assert sizes(read(tmp_path / "a.jsonl")) == [40, 10]
+
+
+def test_test_rows_in_the_validation_file_are_refused(tmp_path):
+    ROWS[:40].to_csv(tmp_path / "train.csv")
+    ROWS[40:].assign(split=["dev"] * 10 + ["test"] * 10).to_csv(tmp_path / "dev.csv")
+    with pytest.raises(InputError, match="has test rows"):
+        read(tmp_path)
+    assert sizes(read(tmp_path, column={"validation:split": "-"})) == [40, 20]
+
+
+def test_a_merged_cell_is_the_value_of_each_of_its_rows(tmp_path):
+    ROWS.assign(group=["x"] * 30 + ["y"] * 30).rename_axis("id").reset_index().set_index(
+        ["group", "id"]
+    ).to_excel(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx", folds=2).train["category"].tolist() == ["x"] * 30 + ["y"] * 30
+
+
+def test_a_sheet_named_as_a_split_is_never_passed_over(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        ROWS.rename(columns={"text": "Comment"}).to_excel(book, sheet_name="train")
+        ROWS.to_excel(book, sheet_name="test")
+    with pytest.raises(InputError, match="Save one alone"):
+        read(tmp_path / "a.xlsx")
+
+
+def test_a_class_of_minus_one_is_never_dropped_whole(tmp_path):
+    ROWS.assign(label=[0, 1] * 30).to_csv(tmp_path / "train.csv")
+    ROWS.assign(label=[-1, 1] * 30).to_csv(tmp_path / "dev.csv")
+    with pytest.raises(InputError, match="--label validation:-1=CLASS"):
+        read(tmp_path)
+
+
+def test_no_value_is_no_class_and_neither_is_a_repeated_header(tmp_path):
+    (file := tmp_path / "a.csv").write_bytes(ROWS.to_csv(index=False).encode("utf-8-sig") * 3)
+    assert read(file).layout.classes == ("bad", "good")
+    ROWS.assign(label=["good", "bad", "NA"] * 20).to_csv(file)
+    with pytest.raises(InputError, match=r"add: --label NA=-$"):
+        read(file)
+    assert [sum(sizes(read(file, label={"NA": meaning}))) for meaning in ("-", "NA")] == [40, 60]
+
+
+@pytest.mark.parametrize("columns", [["text", "label"], ["label", "text"]])
+def test_lines_that_a_backslash_joins_are_refused(tmp_path, columns):
+    rows = ROWS.replace("word3", "two\nlines")[columns]
+    rows.to_csv(tmp_path / "a.tsv", sep="\t", quoting=csv.QUOTE_NONE, escapechar="\\", index=False)
+    with pytest.raises(InputError, match=r"line 5: a .* next line"):
+        read(tmp_path / "a.tsv")
+
+
+def test_a_folder_is_read_by_its_plainest_names_and_its_shards_must_fit(tmp_path):
+    (tmp_path / "data").mkdir()
+    ROWS[:10].to_csv(tmp_path / "train_sample.csv")
+    (tmp_path / "dev.xls").touch()
+    first, second = (tmp_path / "data" / f"train-0000{number}-of-00002.csv" for number in (0, 1))
+    ROWS[:30].to_csv(first, index=False)
+    ROWS[30:].to_csv(second, index=False)
+    dataset = read(tmp_path)
+    assert sizes(dataset) == [51, 9] and dataset.readings["train"].passed_over == [
+        "'dev.xls'",
+        "'train_sample.csv'",
+    ]
+    ROWS[30:].rename(columns={"text": "sentence"}).to_csv(second, index=False)
+    with pytest.raises(InputError, match="different columns"):
+        read(tmp_path)
+    second.rename(first.with_suffix(".tsv"))
+    with pytest.raises(InputError, match="Keep one"):
+        read(tmp_path)

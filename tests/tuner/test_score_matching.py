@@ -1,0 +1,71 @@
+"""`score` pairs each prediction with its own gold row, or refuses."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from tests.tuner.commands import in_process
+
+GOLD = pd.DataFrame(
+    {
+        "premise": [f"Scene {number // 3} has some people in it." for number in range(30)],
+        "hypothesis": [f"Claim {number} is about them." for number in range(30)],
+        "label": ["entailment", "neutral", "contradiction"] * 10,
+    }
+)
+RIGHT = GOLD.rename(columns={"label": "prediction"}).sample(frac=1, random_state=0)
+
+
+@pytest.fixture
+def score(tmp_path, capsys):
+    def score(gold, predictions, *options, status=0):
+        files = tmp_path / "gold.csv", tmp_path / "predictions.csv"
+        for rows, file in zip((gold, predictions), files, strict=True):
+            rows.to_csv(file, index=False)
+        output = in_process(capsys, "score", *files, *options, "--json", status=status)
+        score.said = output.err
+        return output.err if status else json.loads(output.out)["accuracy"]
+
+    return score
+
+
+@pytest.mark.parametrize("ids", [range(30), range(1, 31), range(29, -1, -1)])
+def test_texts_outweigh_ids_that_they_contradict(score, ids):
+    assert score(GOLD.assign(id=range(30)), RIGHT.assign(id=ids)) == 100
+
+
+def test_ids_hold_beside_a_cleaned_text_and_not_beside_another(score):
+    gold, right = GOLD.assign(id=GOLD.index), RIGHT.assign(id=RIGHT.index)
+    assert score(gold, right.assign(premise=right["premise"].str.upper())) == 100
+    others = right.assign(premise="Something else entirely.", hypothesis="And so is this.")
+    assert "--column id=id" in score(gold, others, status=2)
+    assert score(gold, others, "--column", "id=id") == 100
+
+
+def test_every_text_is_matched_whatever_its_header_and_half_a_pair_is_not_enough(score):
+    assert score(GOLD, RIGHT.rename(columns={"premise": "text", "hypothesis": "text_pair"})) == 100
+    assert "--by-order" in score(GOLD, RIGHT.drop(columns="hypothesis"), status=2)
+
+
+def test_a_predicted_class_may_be_a_gold_class_under_another_name(score):
+    gold = pd.DataFrame({"id": range(4), "label": [1, 2, 1, 2]})
+    options = [gold, gold.assign(label=[0, 1, 0, 1]), "--system", "classify"]
+    assert "--label predictions:0=CLASS" in score(*options, status=2)
+    assert score(*options, "--label", "predictions:0=1", "--label", "predictions:1=2") == 100
+    assert score(*options, "--label", "predictions:0=0") == 0
+
+
+def test_either_of_two_classes_is_a_two_way_prediction(score):
+    def two_way(labels, name):
+        return labels.where(labels == "entailment", name)
+
+    gold = GOLD.assign(label=two_way(GOLD["label"], "non-entailment"))
+    assert score(gold, RIGHT.assign(prediction=two_way(RIGHT["prediction"], "contradiction|neutral"))) == 100
+
+
+def test_a_group_that_the_gold_rows_lack_is_named(score):
+    score(GOLD.assign(group=["a", "a", "a", "b", "b", "a"] * 5), RIGHT)
+    assert "gold has no rows of contradiction × b, so" in score.said
+    score(GOLD, RIGHT)
+    assert "has no rows" not in score.said
