@@ -69,3 +69,19 @@ def test_a_group_that_the_gold_rows_lack_is_named(score):
     assert "gold has no rows of contradiction × b, so" in score.said
     score(GOLD, RIGHT)
     assert "has no rows" not in score.said
+
+
+def test_a_long_class_name_is_no_text(score):
+    gold = GOLD.assign(id=GOLD.index, label="it is " + GOLD["label"])
+    shifted = gold[["id"]].assign(prediction=gold["label"].shift(1, fill_value="it is contradiction"))
+    assert score(gold, shifted, "--system", "classify") == 0
+    assert "--by-order" in score(gold, shifted.drop(columns="id"), "--system", "classify", status=2)
+    both = gold.assign(output=shifted["prediction"])
+    assert "may be in 'output'" in score(gold, both, "--system", "classify", status=2)
+
+
+def test_by_order_is_by_order_or_refused(score):
+    labels = GOLD[["label"]]
+    assert score(labels.assign(id=range(100, 130)), labels.assign(id=range(30)), "--by-order") == 100
+    for gold in (labels, labels.assign(id=range(30))):
+        assert "in another order" in score(gold, labels.assign(id=RIGHT.index), "--by-order", status=2)

@@ -16,6 +16,7 @@ from trainables.data.label_ranges import classes_by_range, is_a_range, numbers_i
 # As a value or a class, it drops the row.
 NO_LABEL = "-"
 MISSING = {"na", "nan", "<na>", "#n/a"}
+RARE = 0.1
 MOST_CLASSES = 1_000
 # More whole numbers than this, with under five rows each on average, are amounts and not classes.
 MOST_NUMBERS, FEWEST_ROWS_EACH = 20, 5
@@ -96,10 +97,10 @@ def classes_of(table: RawTable, cells: pd.Series, hints: SetHints, only_judges: 
             ["--label +=plus", "--label -=minus"],
         )
     column = f"{table.source}: the {cells.name} column"
-    if {"-1", "0", "1", "2"} <= set(classes) and "-2" not in classes and "-1" not in given:
+    if "-1" in classes and "-1" not in given and _may_mean_no_label(classes, (keys == "-1").mean()):
         raise Unreadable(
             [
-                f"{column} has -1 beside 0, 1 and 2. In sets such as SNLI it means no gold label. If it is a "
+                f"{column} has -1, which in sets such as SNLI means no gold label. If it is a "
                 f"class, give {hints.option('label', '-1', '-1')} instead."
             ],
             [hints.option("label", "-1", NO_LABEL)],
@@ -177,6 +178,14 @@ def _refuse_unclear_numbers(
                 ],
                 [hints.option("label", low, other), hints.option("label", high, coarse)],
             )
+
+
+def _may_mean_no_label(classes: list[str], share: float) -> bool:
+    """Of -1. It is a class in a scale such as -1, 0 and 1, unless it is rare there."""
+    if any(name.startswith("-") for name in classes if name != "-1"):
+        return False
+    has_words = any(re.search(r"[^\W\d]", name) for name in classes)
+    return has_words or ("0" in classes and ("2" in classes or share < RARE))
 
 
 def _is_a_list(name: str, classes: set[str]) -> bool:

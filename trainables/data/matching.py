@@ -39,7 +39,11 @@ def _keys(gold: SetReader, predicted: SetReader, by_order: bool) -> tuple[pd.Ser
     """What names each row of the two files, and what kind of name that is."""
     ids = [_column(each, each.headers["id"]) for each in (gold, predicted) if "id" in each.headers]
     texts = _texts(gold, predicted)
-    if len(ids) == 2 and ("id" in gold.hints.headers | predicted.hints.headers or not _belie(ids, texts)):
+    if (
+        len(ids) == 2
+        and (texts or not by_order)
+        and (_names_the_id(gold, predicted) or not _belie(ids, texts))
+    ):
         _refuse_other_texts(gold, predicted, ids)
         return ids[0], ids[1], "id"
     if texts:
@@ -47,18 +51,30 @@ def _keys(gold: SetReader, predicted: SetReader, by_order: bool) -> tuple[pd.Ser
     if not by_order:
         without = [each.table.source for each in (gold, predicted) if "id" not in each.headers]
         raise InputError(
-            f"{' and '.join(without)} {'has' if len(without) == 1 else 'have'} no "
-            "column of distinct ids, and the two files share no texts, so their rows cannot be matched. Give "
-            "--column id=HEADER, or --by-order if both files have the rows in the same order."
+            f"{' and '.join(without)} {'has' if len(without) == 1 else 'have'} no column of distinct ids, "
+            "and the two files share no texts, so their rows cannot be matched. Give --column id=HEADER, or "
+            "--by-order if both files have the rows in the same order."
         )
+    _check_the_order(gold, predicted, ids)
+    return gold.numbers.astype(str), predicted.numbers.astype(str), "row"
+
+
+def _check_the_order(gold: SetReader, predicted: SetReader, ids: list[pd.Series]) -> None:
     if len(gold.numbers) != len(predicted.numbers):
         raise InputError(
             f"{gold.table.source} has {len(gold.numbers):,} rows and {predicted.table.source} has "
             f"{len(predicted.numbers):,}, so they cannot be matched by order."
         )
-    places = gold.numbers.astype(str)
-    are_places = "id" in predicted.headers and set(ids[0]) == set(places)
-    return places, ids[0] if are_places else predicted.numbers.astype(str), "row"
+    ours = (ids[0] if "id" in gold.headers else gold.numbers.astype(str)).tolist()
+    if "id" in predicted.headers and set(ids[-1]) == set(ours) and ids[-1].tolist() != ours:
+        raise InputError(
+            f"The ids of {predicted.table.source} name the gold rows, in another order than its lines. If "
+            "the ids are right, sort it by them. If its order is right, remove that column."
+        )
+
+
+def _names_the_id(gold: SetReader, predicted: SetReader) -> bool:
+    return "id" in gold.hints.headers | predicted.hints.headers
 
 
 def _belie(ids: list[pd.Series], texts: tuple[pd.Series, pd.Series] | None) -> bool:
@@ -71,9 +87,7 @@ def _belie(ids: list[pd.Series], texts: tuple[pd.Series, pd.Series] | None) -> b
 def _refuse_other_texts(gold: SetReader, predicted: SetReader, ids: list[pd.Series]) -> None:
     """A text may have been cleaned or cut for the model, so only its first letters are compared."""
     name = gold.layout.text_names[0]
-    if "id" in gold.hints.headers | predicted.hints.headers or not (
-        name in gold.headers and name in predicted.headers
-    ):
+    if _names_the_id(gold, predicted) or not (name in gold.headers and name in predicted.headers):
         return
     ours, theirs = (
         _column(each, each.headers[name])
@@ -103,10 +117,22 @@ def _refuse_ties(ours: pd.Series, rows: pd.DataFrame, theirs: pd.Series, answers
 def _texts(gold: SetReader, predicted: SetReader) -> tuple[pd.Series, pd.Series] | None:
     """Each text of the predictions is found in the gold column that has most of its values."""
     named = [header for name, header in predicted.headers.items() if name in predicted.layout.text_names]
-    headers = dict.fromkeys([*named, *text_like(predicted.table.cells)])
-    candidates = {header: _column(gold, header) for header in gold.table.cells.columns if headers}
+    label = gold.layout.label.name
+    # A long class name looks like a text, and says nothing of which row it is.
+    others = [
+        header
+        for header in text_like(predicted.table.cells)
+        if header != predicted.headers[label]
+        and _column(predicted, header).nunique() > len(predicted.layout.classes)
+    ]
+    headers = dict.fromkeys([*named, *others])
+    candidates = {
+        header: _column(gold, header)
+        for header in gold.table.cells.columns
+        if headers and header != gold.headers[label]
+    }
     pairs = []
-    for header in headers:
+    for header in headers if candidates else ():
         cells = _column(predicted, header)
         shares = {name: cells[cells != ""].isin(column).mean() for name, column in candidates.items()}
         # A column such as a rationale may match a gold text here and there.

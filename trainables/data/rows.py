@@ -23,6 +23,7 @@ from trainables.data.formats.raw import RawTable
 from trainables.data.headers import column_at, find_headers, headers_behind, with_derived_columns
 from trainables.data.hints import SetHints
 from trainables.data.labels import (
+    MISSING,
     NO_LABEL,
     Meanings,
     classes_of,
@@ -117,7 +118,9 @@ class SetReader:
         except UnicodeDecodeError as error:
             raise InputError(f"{table.source} has bytes that are not UTF-8: {error.object[:40]!r}.") from None
         unfilled = table.cells[(cells == "").all(axis=1)]
-        blank = unfilled.index[(unfilled.map(_is_blank)).all(axis=1)]
+        # In a file of texts alone, an empty one keeps its place.
+        keeps_them = self.purpose == "prediction" and table.cells.shape[1] == 1
+        blank = unfilled.index[(unfilled.map(_is_blank)).all(axis=1) & (not keeps_them)]
         return raw.drop(blank), cells.drop(blank)
 
     def meanings(self, labels: pd.Series) -> Meanings:
@@ -286,7 +289,11 @@ class SetReader:
     ) -> pd.DataFrame:
         """Like labels, groups that differ only in letter case, or as 1 and 1.0 do, are one."""
         written = cells[self.layout.category.name][rows.index]
-        spellings.update(commonest_spellings(written) | spellings | {"": NO_GROUP})
+        found = commonest_spellings(written)
+        # Beside codes such as EU, NA is North America.
+        has_codes = any(name.isupper() and len(name) > 1 for key, name in found.items() if key not in MISSING)
+        absent = dict.fromkeys({"", *MISSING} - ({"na"} if has_codes else set()), NO_GROUP)
+        spellings.update(found | absent | spellings)
         groups = keys_of(written).map(spellings)
         self.remarks.append(f"{groups[groups != NO_GROUP].nunique():,} values of {written.name}")
         if empty := int((groups == NO_GROUP).sum()):

@@ -16,11 +16,9 @@ from trainables.data.hints import MOST_SHOWN, SPLIT, SetHints, listed
 from trainables.data.labels import NO_LABEL
 
 ROLES = ("train", "validation", "test")
-MOST_SPLITS = 10
+MOST_SPLITS = 50
 # A column with such a header, or such a value, may hold splits. What its values mean is then asked.
-_TELLING_HEADER = re.compile(
-    r".*(splits?(name)?|partition)|(is|in)(train|test|dev|val|validation|holdout)(set)?"
-)
+_TELLING_HEADER = re.compile(r".*(split|partition).*|(is|in)?(train|test|dev|validation|holdout)(ing)?(set)?")
 _TELLING_VALUE = re.compile(
     r"(?<![a-z])((public|private)?test(ing|set)?|tst|h[eo]ld.?out|trainval|trn)(?![a-z])"
 )

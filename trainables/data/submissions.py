@@ -15,14 +15,13 @@ from trainables.data.formats.raw import RawTable, header_key
 from trainables.data.headers import find_headers, with_derived_columns
 from trainables.data.hints import listed
 from trainables.data.labels import MOST_CLASSES, UnclearNumbers, given_classes
-from trainables.data.lacking import text_like
 from trainables.data.matching import matched
 from trainables.data.reader import RowReader
 from trainables.data.rows import SetReader
 
 GOLD, PREDICTIONS = "gold", "predictions"
 # A file of predictions may have the gold label too, so these come first.
-PREDICTED = ("prediction", "predictions", "predicted", "predicted_label", "pred", "y_pred")
+PREDICTED = ("prediction", "predictions", "predicted", "predicted_label", "pred", "pred_label", "y_pred")
 
 
 def read_submission(reader: RowReader, gold: Path, predictions: Path, by_order: bool) -> pd.DataFrame:
@@ -61,15 +60,15 @@ def label_values(reader: RowReader, name: str, table: RawTable, layout: Layout) 
 
 def _refuse_a_copy_of_the_gold(read: SetReader) -> None:
     """Where every prediction is right, a column that was not named as predictions may be the gold labels."""
-    label, texts = read.layout.label.name, text_like(read.table.cells)
-    others = [header for header in read.unread_headers() if header not in ("", *texts)]
+    label = read.layout.label.name
+    others = [header for header in read.table.cells.columns if header not in ("", *read.headers.values())]
     is_named = label in read.hints.columns or header_key(read.headers[label]) in map(header_key, PREDICTED)
     if others and not is_named:
         cause = (
             f"Every value of the column {read.headers[label]!r} of {read.table.source} is the gold label, "
-            f"and the predictions may be in {listed(others)}. Name their column, even if it is that one."
+            f"and the predictions may be in {listed(others)}. Name both columns."
         )
-        raise Unreadable([cause], [read.hints.option("column", "label", str(others[-1]))])
+        raise Unreadable([cause], [f"--column {name}:label=HEADER" for name in (GOLD, PREDICTIONS)])
 
 
 def _predictions(reader: RowReader, path: Path, gold_labels: set[object]) -> pd.DataFrame:

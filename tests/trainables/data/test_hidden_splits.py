@@ -5,8 +5,10 @@ import csv
 import pandas as pd
 import pytest
 
+from analysis.metrics.counts import NO_GROUP
 from search_spaces import InputError
 from tests.support import CLASSIFY
+from trainables.data.reader import RowReader
 from trainables.data.request import DataRequest
 from tuner.api import run_study
 
@@ -33,6 +35,8 @@ def sizes(dataset):
         ("Usage", "Training", "PublicTest"),
         ("data_split", "a", "b"),
         ("is_test", "0", "1"),
+        ("test", "False", "True"),
+        ("split_id", "1", "2"),
     ],
 )
 def test_a_column_that_may_hold_splits_is_asked_about(tmp_path, header, kept, held):
@@ -78,6 +82,23 @@ def test_a_merged_cell_is_the_value_of_each_of_its_rows(tmp_path):
         ["group", "id"]
     ).to_excel(tmp_path / "a.xlsx")
     assert read(tmp_path / "a.xlsx", folds=2).train["category"].tolist() == ["x"] * 30 + ["y"] * 30
+
+
+@pytest.mark.parametrize(("other", "group"), [("film", NO_GROUP), ("EU", "NA")])
+def test_na_is_no_group_unless_the_others_are_codes(tmp_path, other, group):
+    ROWS.assign(group=[other] * 59 + ["NA"]).to_csv(tmp_path / "a.csv")
+    assert read(tmp_path / "a.csv", folds=2).train["category"].iloc[-1] == group
+
+
+def test_a_file_of_texts_alone_keeps_its_commas_and_its_empty_rows(tmp_path):
+    texts = ["Good food, bad wine.", "Fine.", "Slow, cold, dear."]
+    (tmp_path / "a.txt").write_text("\n".join([*texts, "", ""]))
+    pd.DataFrame({"text": ["a", "", "b"]}).to_csv(tmp_path / "a.csv", index=False)
+    for name, columns, read_as in (("a.txt", {"text": "#1"}, texts), ("a.csv", {}, ["a", "", "b"])):
+        assert (
+            RowReader(CLASSIFY.layout, columns).read(tmp_path / name, "prediction")["text"].tolist()
+            == read_as
+        )
 
 
 def test_a_sheet_named_as_a_split_is_never_passed_over(tmp_path):

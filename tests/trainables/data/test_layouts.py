@@ -205,7 +205,7 @@ def test_score_takes_the_prediction_and_not_the_gold_label_beside_it(tmp_path, c
 
 def test_score_refuses_where_it_may_have_taken_the_gold_label_for_the_prediction(tmp_path, capsys):
     file = table(tmp_path, [[1, "good", "bad"], [2, "bad", "good"]], header=["id", "label", "mine"])
-    assert "--column predictions:label=mine" in in_process(capsys, "score", file, file, status=2).err
+    assert "may be in 'mine'" in in_process(capsys, "score", file, file, status=2).err
     told = in_process(capsys, "score", file, file, "--column", "predictions:label=mine", "--json")
     assert json.loads(told.out)["accuracy"] == 0
 
@@ -220,17 +220,21 @@ def test_score_on_hans_as_it_is_published(shared_data, capsys):
 
 
 def test_classes_are_as_spelt_and_minus_one_is_one(tmp_path):
-    reader = RowReader(CLASSIFY.layout)
+    reader = RowReader(CLASSIFY.layout, labels={"-1": "-1"})
     rows = reader.read(table(tmp_path, enumerate(["Good", "-1", "good", "Good", "-", "2.0"])), "training")
     assert reader.layout.classes == ("-1", "2", "Good")
     assert rows["label"].tolist() == rows["condition"].tolist() == ["Good", "-1", "Good", "Good", "2"]
 
 
-def test_minus_one_beside_three_numbers_may_be_no_label(tmp_path):
-    file = table(tmp_path, enumerate([0, 1, 2, -1]))
+@pytest.mark.parametrize("labels", [[0, 1, 2], ["a", "b", "c"], [0, 1] * 9])
+def test_minus_one_may_be_no_label(tmp_path, labels):
+    file = table(tmp_path, enumerate([*labels, -1]))
     with pytest.raises(InputError, match=r"add: --label -1=-$"):
         read(file, CLASSIFY)
-    assert [len(read(file, CLASSIFY, {}, {"-1": meaning})[0]) for meaning in ("-", "-1")] == [3, 4]
+    assert [len(read(file, CLASSIFY, {}, {"-1": meaning})[0]) for meaning in ("-", "-1")] == [
+        len(labels),
+        len(labels) + 1,
+    ]
 
 
 def test_a_header_alone_has_no_rows(tmp_path):
@@ -247,7 +251,7 @@ def test_half_of_a_pair_is_never_taken_for_the_text():
 
 
 def test_classes_that_look_like_a_slip_are_joined_or_vouched_for(tmp_path):
-    file = table(tmp_path, enumerate(["good.", "good", "good", "1", "-1"]))
+    file = table(tmp_path, enumerate(["good.", "good", "good", "1", "-2"]))
     with pytest.raises(InputError, match=r"look alike: 'good', 'good.'.* add: --label good.=good$"):
         read(file, CLASSIFY)
     assert [read(file, CLASSIFY, {}, {"good.": to})[0]["label"].nunique() for to in ("good", "good.")] == [

@@ -32,14 +32,14 @@ def delimited_chunks(
     source: str, opened: Callable[[], IO[str]], options: ReadOptions, size: int, is_csv: bool
 ) -> Iterator[RawTable]:
     csv.field_size_limit(LONGEST_FIELD)
-    file = _Delimited(source, opened, *_find_header(source, opened, options), is_csv)
+    file = _Delimited(source, opened, *_find_header(source, opened, options, is_csv), is_csv)
     quotes_are_text = file.quotes_are_text()
     for rows in in_chunks(file.rows(quotes_are_text), size):
         yield RawTable(source, "line", file.under_header(rows), quotes_are_text)
 
 
 def _find_header(
-    source: str, opened: Callable[[], IO[str]], options: ReadOptions
+    source: str, opened: Callable[[], IO[str]], options: ReadOptions, is_csv: bool
 ) -> tuple[int, str, list[str]]:
     """The lines before it, the separator, and its names. With no header, the lines before it are -1."""
     with opened() as lines:
@@ -65,6 +65,9 @@ def _find_header(
         return sum(len(fields[number, separator]) == width > 1 for number in top)
 
     separator = max(SEPARATORS, key=lines_that_agree)
+    if not is_csv and lines_that_agree(separator) < len(top):
+        # Each line is a text, and its commas are its own.
+        separator = "\t"
     names = fields[first, separator]
     return (-1, separator, positions(len(names))) if options.by_position else (first, separator, names)
 
@@ -160,6 +163,7 @@ class _Delimited:
                     f"{self.source}, line {number}: {len(row)} fields under a header of {width}. "
                     "Put quotes around a text that holds the separator, and in R give row.names = FALSE."
                 )
+        rows = {number: row for number, row in rows.items() if row}
         filled = [row[:width] + [""] * (width - len(row)) for row in rows.values()]
         return pd.DataFrame(filled, index=list(rows), columns=self.header, dtype=object)
 
