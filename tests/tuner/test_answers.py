@@ -28,7 +28,9 @@ GROWING = [
     "--max-seeds",
     "4",
 ]
-GROWING += ["--set", "max_train_examples=48", "--set", "epochs=2", "--keep-models", "none", "--json"]
+# Runs that learn nothing gain no seeds.
+GROWING += ["--set", "max_train_examples=200", "--set", "learning_rate=1e-3", "--set", "epochs=3"]
+GROWING += ["--keep-models", "none", "--json"]
 
 
 def test_with_random_labels_and_each_row_twice_the_held_out_rows_are_at_chance(tmp_path):

@@ -36,7 +36,7 @@ def held_out(tmp_path_factory, syllogisms):
 
 def test_the_json_is_the_contract(ablation):
     summary, first = ablation.json, ablation.json["runs"][0]
-    assert list(summary) == ["study", "trained", "reused", "failed", "runs", "verdicts", "effects"]
+    assert list(summary) == ["study", "data", "trained", "reused", "failed", "runs", "verdicts", "effects"]
     assert (summary["trained"], summary["reused"], summary["failed"]) == (4, 0, 0)
     promised = "key variant seed origin status config train_examples steps train_seconds best_epoch metrics"
     promised += " predictions model"

@@ -59,7 +59,8 @@ def meanings_of(
         remedy = "" if layout.is_open else " To train on such a set, give --system classify."
         refuse_first(table, cells, coarse, cause + remedy)
     if len(new := cells[~keys.isin(meanings) & ~keys.duplicated()]):
-        known = "The classes of the training rows are" if layout.is_open else "The classes are"
+        origin = "gold" if hints.scope == "predictions" else "training"
+        known = f"The classes of the {origin} rows are" if layout.is_open else "The classes are"
         cause = (
             f"unknown {cells.name} {listed(new)}. {known} {listed([*layout.classes, *layout.coarse_labels])}"
         )
