@@ -40,7 +40,6 @@ def run_study(
     """
     if kind not in KINDS:
         raise unknown("kind of study", kind, KINDS)
-    terminal = Terminal(results_to_stderr=True)
     with chdir(folder_to_run_in(options)), tempfile.TemporaryDirectory() as scratch:
         given = {"study": study or None, **options}
         asked = build_options(
@@ -49,6 +48,7 @@ def run_study(
         # A dry run writes nothing to the store.
         folder = Path(scratch) if asked.dry_run else Store(asked.out).data_frames
         plan = plan_for(kind, build_options(kind, with_frames_as_files(given, folder)))
+        terminal = Terminal(results_to_stderr=True, is_still=plan.options.in_process)
         if plan.options.dry_run:
             dry = dry_run(plan, terminal)
             show_dry_run(plan, dry, terminal)

@@ -23,7 +23,7 @@ def plan_of(kind="ablate", **options):
     return plan_for(kind, build_options(kind, options))
 
 
-class Killed(Exception):
+class Killed(BaseException):
     pass
 
 

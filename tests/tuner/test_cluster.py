@@ -275,7 +275,7 @@ def test_fewer_trials_than_cards_get_a_card_each(cluster):
     cluster.start(f"--address={cluster.address}", "--num-gpus=2", "--num-cpus=2")
     script = """
 import ray, sys
-from tuner.execution.resources import Resources
+from tuner.execution.shares import Resources
 
 @ray.remote
 class Holder:

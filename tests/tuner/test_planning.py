@@ -18,7 +18,7 @@ from trainables.machine.processor import Processor
 from tuner.commands.parser import build_parser
 from tuner.console import plan as shown_plan
 from tuner.console.terminal import Terminal
-from tuner.execution.resources import GIB, Resources, gpu_share
+from tuner.execution.shares import GIB, Resources, gpu_share
 from tuner.planning.options import StudyOptions
 from tuner.planning.own_code import with_neighbours
 from tuner.planning.runs import Run
@@ -64,6 +64,7 @@ def keys(**options):
         ("sweep --field epochs", "--values"),
         ("sweep --values 1 --extra-trials 1", "two numbers"),
         ("ablate --folds 1", "folds"),
+        ("ablate --in-process --address auto", "no cluster"),
         ("ablate --folds 100 --data generated --fold-by nothing", "Unknown column"),
         ("ablate --fold-by id --fold-by form", "one column for each set"),
         ("ablate --max-seeds 2", "fewer than the 3"),

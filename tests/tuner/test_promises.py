@@ -19,7 +19,7 @@ from tuner.store.records import Proposals, RunRecord, StoreCard, StudyRecord
 
 ROWS = "system profile data model variants seeds set study column"
 STUDY = f"{ROWS} eval test keep-models out address storage cpus-per-trial gpus-per-trial max-concurrent"
-STUDY += " objective dry-run json folds fold-by directory own-variants label metric name encoding"
+STUDY += " objective dry-run json folds fold-by directory own-variants label metric name encoding in-process"
 OPTIONS = {
     "ablate": f"{STUDY} extra-trials factorial reference max-seeds margin tune",
     "sweep": f"{STUDY} extra-trials field values reference max-seeds margin tune",
@@ -46,9 +46,8 @@ IMPORTS = {
     "trainables.data.tokens": "Columns Sequences TokenisedRows",
     "trainables.encoder.encoder": "Encoder",
     "trainables.recipe": "Batches Recipe",
-    "tuner.api": "Frames LoadedModel StudyResult load_model load_store run_study",
+    "tuner.api": "Frames Kind LoadedModel StudyResult load_model load_store run_study",
     "tuner.contract": "SystemContract",
-    "tuner.options": "Kind",
 }
 SAMPLE = ROOT / "tests" / "stores" / "format-1"
 DEFAULTS = json.loads((ROOT / "tests" / "stores" / "defaults.json").read_text())

@@ -1,13 +1,10 @@
-"""Runs the product's own loop, executor and trials in this process, for tests that are not about Ray."""
+"""Runs a study with --in-process, for tests that are about neither Ray nor MLflow."""
 
 from contextlib import nullcontext
-from types import SimpleNamespace
 from unittest import mock
 
 from tests.support import CLASSIFY, generated, save_small_encoder
 from tests.tuner.pretend import Killed, plan_of
-from trainables.worker.results import Report
-from trainables.worker.staging import Staging
 from trainables.worker.trial import Trial
 from tuner.console.terminal import Terminal
 from tuner.running import loop
@@ -36,26 +33,18 @@ def small_study(folder):
 
 def study(kind="ablate", killed_after=None, failing=lambda job: False, **options):
     """Returns its JSON, with `jobs` and `results` added. `killed_after` counts trials."""
-    plan, jobs, waiting = plan_of(kind, **options), [], []
+    plan, jobs, run = plan_of(kind, **options, in_process=True), [], Trial.run
 
-    def reports():
-        while True:
-            if len(jobs) == killed_after:
-                raise Killed
-            jobs.append(job := waiting.pop(max(range(len(waiting)), key=lambda at: waiting[at][1]))[0])
-            for report in () if failing(job) else Trial(job).run():
-                yield job, report
-            yield job, Report(finished=True, error="it broke" if failing(job) else "")
+    def watched(trial):
+        if len(jobs) == killed_after:
+            raise Killed
+        jobs.append(trial.job)
+        if failing(trial.job):
+            raise RuntimeError("it broke")
+        return run(trial)
 
-    started = SimpleNamespace(
-        resources=SimpleNamespace(cpus=1, gpus=0, capacity=1), staging=Staging(str(plan.store.staging))
-    )
-    workers = SimpleNamespace(**vars(started), submit=waiting.extend, next_report=reports().__next__)
-    cluster = mock.Mock(
-        address=None, start=lambda: started, workers=lambda _: workers, using_storage=nullcontext
-    )
     with (
-        mock.patch.object(loop, "Cluster", lambda *_: nullcontext(cluster)),
+        mock.patch.object(Trial, "run", watched),
         mock.patch.object(loop, "Mirror", lambda *_: nullcontext(mock.MagicMock())),
     ):
         finished = loop.run_plan(plan, Terminal(results_to_stderr=True))

@@ -1,12 +1,8 @@
 """The Ray Tune trainable: a thin shell around a trial."""
 
-import gc
 import json
 import os
-import sys
-import traceback
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -14,6 +10,7 @@ import ray
 from ray import tune
 
 from trainables.machine.allocator import collect_garbage_rarely
+from trainables.worker.attempt import attempt
 from trainables.worker.job import Job
 from trainables.worker.results import Report
 
@@ -41,32 +38,9 @@ class RunTrainable(tune.Trainable):
 
 
 def _reports(job: Job) -> Iterator[Report]:
-    last = Report(finished=True, node=ray.get_runtime_context().get_node_id())
-    try:
-        # Imported here, so that the driver can name this class without loading torch.
-        from trainables.worker.trial import Trial
-
-        yield from Trial(job).run()
-    except Exception as error:
-        # Only text is kept, because an exception holds its frames, and so the model's memory.
-        last = replace(last, error=_reason(error), traceback=traceback.format_exc())
-    _free_memory(thoroughly=job.use_gpu or bool(last.error))
-    if last.error and (job.use_gpu or "CUDA" in last.error):
-        # After a device-side assert, CUDA is dead in this process. Tune drops a worker only if it raises.
-        yield replace(last, worker_is_spent=True)
-        raise RuntimeError("This worker is not used again, because a run failed on its GPU.")
-    yield last
-
-
-def _reason(error: Exception) -> str:
-    # When the disk is full, torch.save raises an error of its own over the one that says so.
-    cause = error.__context__ if isinstance(error.__context__, OSError) else error
-    return f"{type(cause).__name__}: {cause}"
-
-
-def _free_memory(thoroughly: bool) -> None:
-    """A model is full of reference cycles, and the next run, here or on this card, needs its memory."""
-    gc.collect(2 if thoroughly else 1)
-    if torch := sys.modules.get("torch"):
-        with suppress(RuntimeError):
-            torch.cuda.empty_cache()
+    for report in attempt(job, ray.get_runtime_context().get_node_id()):
+        if report.error and (job.use_gpu or "CUDA" in report.error):
+            # After a device-side assert, CUDA is dead in this process. Tune drops a worker only if it raises.
+            yield replace(report, worker_is_spent=True)
+            raise RuntimeError("This worker is not used again, because a run failed on its GPU.")
+        yield report

@@ -14,7 +14,7 @@ from tuner.store.summary import summarise
 
 
 def run(kind: Kind, options: StudyOptions) -> int:
-    terminal, plan = Terminal(results_to_stderr=options.as_json), plan_for(kind, options)
+    terminal, plan = Terminal(options.as_json, is_still=options.in_process), plan_for(kind, options)
     if options.dry_run:
         dry = dry_run(plan, terminal)
         show_dry_run(plan, dry, terminal)

@@ -21,7 +21,9 @@ SECONDS_BETWEEN_COUNTS = 15
 
 
 class Terminal:
-    def __init__(self, results_to_stderr: bool = False) -> None:
+    def __init__(self, results_to_stderr: bool = False, is_still: bool = False) -> None:
+        """If it is still, it has no bars and no reminders, which would write over a debugger's prompt."""
+        self.is_still = is_still
         self.messages, self.results = (
             Console(stderr=stderr, highlight=False) for stderr in (True, results_to_stderr)
         )
@@ -60,7 +62,7 @@ class Terminal:
 
         def remind() -> None:
             nonlocal due
-            while not ended.wait(patience / 8):
+            while not (self.is_still or ended.wait(patience / 8)):
                 if (waited := time.monotonic() - since) >= due:
                     self.say(f"Waiting for {what} ({waited:.0f} s so far)…")
                     due = waited + min(4 * waited, LONGEST_PAUSE)
@@ -98,7 +100,7 @@ class Terminal:
             *columns,
             console=self.messages,
             transient=True,
-            disable=not live,
+            disable=self.is_still or not live,
             redirect_stdout=False,
             refresh_per_second=2,
         )

@@ -12,12 +12,12 @@ from urllib.parse import urlsplit
 from search_spaces.errors import InputError
 from trainables.worker.staging import Staging
 from tuner.execution.ray_session import has_users_own_ray, ray_session
+from tuner.execution.shares import Resources
 from tuner.listener import Listener
 from tuner.passwords import without_passwords
 from tuner.planning.plan import Plan
 
 if TYPE_CHECKING:
-    from tuner.execution.resources import Resources
     from tuner.execution.workers import Workers
 
 # A private Ray, or its first worker, takes about this long, and the user has been told that it starts.
@@ -26,7 +26,7 @@ SECONDS_OF_A_START = 15
 
 @dataclass(frozen=True)
 class Started:
-    resources: "Resources"
+    resources: Resources
     staging: Staging
 
 
@@ -119,7 +119,7 @@ class Cluster:
             raise InputError(without_passwords(problem)) from None
         return staging
 
-    def _start_ray(self, staging: Staging) -> "Resources":
+    def _start_ray(self, staging: Staging) -> Resources:
         plan, options, say = self.plan, self.plan.options, self.listener.say
         if self.address:
             say(f"Joining the Ray cluster at {self.address}…")

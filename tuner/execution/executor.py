@@ -12,6 +12,7 @@ from trainables.files import digest, file_digest
 from trainables.worker.job import Job
 from trainables.worker.results import Report
 from tuner.execution.cluster import SECONDS_OF_A_START, Cluster
+from tuner.execution.in_process import InProcess
 from tuner.execution.prepared import Preparation, Prepared
 from tuner.execution.ray_session import own_import_folders
 from tuner.execution.stages import Stages
@@ -26,7 +27,7 @@ REPORTS_PER_SECOND = 1
 
 
 class Executor:
-    def __init__(self, plan: Plan, cluster: Cluster, listener: Listener) -> None:
+    def __init__(self, plan: Plan, cluster: Cluster | InProcess, listener: Listener) -> None:
         self.plan, self.store, self.cluster, self.listener = plan, plan.store, cluster, listener
         self.preparation = Preparation(plan, listener)
         self.trained: set[str] = set()

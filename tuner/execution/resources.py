@@ -2,7 +2,6 @@
 
 import math
 import uuid
-from dataclasses import dataclass, replace
 from typing import Any
 
 import ray
@@ -10,29 +9,11 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from search_spaces.errors import InputError
 from trainables.worker.staging import Staging
+from tuner.execution.shares import Resources, gpu_share
 from tuner.passwords import without_passwords
 from tuner.planning.options import StudyOptions
 
 PROBE_SECONDS = 120
-MOST_TRIALS_PER_GPU = 8
-GIB = 1024**3
-
-
-@dataclass(frozen=True)
-class Resources:
-    cpus: int
-    gpus: float
-    # How many trials the cluster holds at once.
-    capacity: int
-    # The cluster's GPUs, where the share was left to us.
-    cards: int = 0
-
-    def spread_over(self, trials: int) -> "Resources":
-        """Ray fills one card before it takes the next, so fewer trials get larger shares."""
-        if self.cards < 2:
-            return self
-        on_each_card = math.ceil(min(trials, self.capacity) / self.cards)
-        return replace(self, gpus=max(self.gpus, _one_in(on_each_card)))
 
 
 def choose_resources(options: StudyOptions, weight_bytes: int) -> Resources:
@@ -55,16 +36,6 @@ def choose_resources(options: StudyOptions, weight_bytes: int) -> Resources:
 
 def has_a_node_for(cpus: int, gpus: float) -> bool:
     return any(_trials_on(node, cpus, gpus) for node in _node_resources())
-
-
-def gpu_share(weight_bytes: int, card_bytes: int) -> float:
-    """Allows for weights, gradients and two moments, as much again for activations, and CUDA's own 2 GiB."""
-    trials = int(0.9 * card_bytes // (8 * weight_bytes + 2 * GIB))
-    return _one_in(min(max(trials, 1), MOST_TRIALS_PER_GPU))
-
-
-def _one_in(trials: int) -> float:
-    return math.floor(1000 / trials) / 1000
 
 
 def probe_storage(staging: Staging, resources: Resources) -> None:

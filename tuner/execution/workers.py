@@ -11,7 +11,7 @@ from trainables.worker.results import Report
 from trainables.worker.staging import Staging
 from trainables.worker.tune_trainable import RunTrainable
 from tuner.execution.feed import Feed, NextJob, Parking
-from tuner.execution.resources import Resources
+from tuner.execution.shares import Resources
 
 TUNE_FOLDER = "tune"
 SECONDS_TO_STOP = 5

@@ -171,6 +171,10 @@ class StudyOptions(Options):
     directory: Annotated[
         Path | None, Flag("run as if started in this folder", "DIR", TRAINING, of_the_study=False)
     ] = None
+    in_process: Annotated[
+        bool,
+        Flag("train one run after another with no Ray, for a debugger", only=TRAINING, of_the_study=False),
+    ] = False
     dry_run: Annotated[
         bool, Flag("show the plan and its cost; train nothing", only=TRAINING, of_the_study=False)
     ] = False

@@ -28,6 +28,8 @@ READING = ("eval", "test", "column", "label", "encoding", "folds", "fold_by")
 class Plan:
     def __init__(self, kind: Kind, options: StudyOptions) -> None:
         self.kind, self.options, self.folder = kind, options, Path.cwd()
+        if options.in_process and (options.address or options.storage):
+            raise InputError("--in-process uses no cluster, so it takes neither --address nor --storage.")
         self.loaded = load_system(options.system)
         system, self.metrics = self.loaded.system, self.loaded.metrics
         if options.metric not in (possible := possible_metrics(system, self.metrics)):

@@ -10,6 +10,7 @@ from analysis.verdicts import all_verdicts
 from search_spaces import InputError
 from tuner.execution.cluster import Cluster
 from tuner.execution.executor import Executor
+from tuner.execution.in_process import InProcess
 from tuner.listener import Listener
 from tuner.planning.continuation import check_continuation, seeds_reached
 from tuner.planning.describing import describe
@@ -45,7 +46,7 @@ def run_plan(plan: Plan, listener: Listener, show: Callable[[Finished], None] = 
                     f"results stay as {keep_under_another_name(store, earlier)}."
                 )
             _store_inputs(plan)
-            with Cluster(plan, listener) as cluster:
+            with InProcess(plan) if plan.options.in_process else Cluster(plan, listener) as cluster:
                 loop = _Loop(plan, cluster, mirror, listener)
                 runs = loop.run()
         except DataChanged:
@@ -60,7 +61,7 @@ def run_plan(plan: Plan, listener: Listener, show: Callable[[Finished], None] = 
 
 
 class _Loop:
-    def __init__(self, plan: Plan, cluster: Cluster, mirror: Mirror, listener: Listener) -> None:
+    def __init__(self, plan: Plan, cluster: Cluster | InProcess, mirror: Mirror, listener: Listener) -> None:
         self.plan, self.store, self.mirror, self.listener = plan, plan.store, mirror, listener
         self.protocol = protocol_of(plan)
         self.progress = Progress(plan, capacity=lambda: cluster.start().resources.capacity)
