@@ -237,3 +237,11 @@ def degenerate(labels: pd.Series, predictions: np.ndarray) -> str:
     variance = max(chance + chance**2 - (both * (gold + guessed)).sum(), 0) / len(labels)
     is_near = abs(np.mean(predictions == labels.to_numpy()) - chance) <= 2 * math.sqrt(variance)
     return NEAR_CHANCE if is_near else ""
+
+
+def by_variant(results: Results, evaluation: str | None = None) -> list[tuple[str, pd.DataFrame]]:
+    """Each variant with its finished seeds; a sweep goes in the order of its values."""
+    scored = results.scored(evaluation)
+    if results.study.field and pd.api.types.is_numeric_dtype(scored["value"]):
+        scored = scored.sort_values(["base", "value"], kind="stable")
+    return [(str(variant), seeds) for variant, seeds in scored.groupby("variant", sort=False)]

@@ -18,10 +18,10 @@ from tuner.data_frames import with_frames_as_files
 from tuner.frames import Frames, StudyResult
 from tuner.loaded_model import BLIND_DECODER, LoadedModel
 from tuner.planning.naming import plan_for
-from tuner.planning.options import DEFAULT_ROOT, KINDS, Kind
-from tuner.planning.study_file import build_options, folder_to_run_in
 from tuner.running.dry_run import dry_run
 from tuner.running.loop import run_plan
+from tuner.spec.options import DEFAULT_ROOT, KINDS, Kind
+from tuner.spec.study_file import build_options, folder_to_run_in
 from tuner.store.finished import Finished
 from tuner.store.outcome import Outcome
 from tuner.store.store import Store

@@ -52,8 +52,8 @@ def _run(name: str, given: Mapping[str, object]) -> int:
     from trainables.machine.allocator import collect_garbage_rarely
     from tuner.commands.catalogue import COMMANDS
     from tuner.console.process import outlast_closed_output, stop_as_on_ctrl_c
-    from tuner.planning.options import KINDS, StudyOptions
-    from tuner.planning.study_file import build_options, folder_to_run_in
+    from tuner.spec.options import KINDS, StudyOptions
+    from tuner.spec.study_file import build_options, folder_to_run_in
 
     stop_as_on_ctrl_c()
     # Its output is all that `augment` makes.

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.effects import all_effects
-from analysis.verdicts import COLUMNS, all_verdicts
+from analysis.statistics.effects import all_effects
+from analysis.statistics.verdicts import COLUMNS, all_verdicts
 from search_spaces import InputError
 from trainables.files import read_json_lines
 from tuner.store.finished import Finished

@@ -2,10 +2,10 @@ import csv
 
 import pytest
 
-from analysis.front import pareto_front
 from analysis.metrics import BUILT_IN
-from analysis.report import write_report
-from analysis.tables import summary_table
+from analysis.report.front import pareto_front
+from analysis.report.page import write_report
+from analysis.report.tables.metrics import summary_table
 from tests.analysis.studies import HOSTILE, assert_compiles, simulated_results
 from tests.tuner.commands import needs
 

@@ -1,8 +1,8 @@
 import pytest
 
-from analysis.effects import effects
-from analysis.verdict_tables import verdict_tables
-from analysis.verdicts import verdicts
+from analysis.report.tables.verdicts import verdict_tables
+from analysis.statistics.effects import effects
+from analysis.statistics.verdicts import verdicts
 from tests.analysis.studies import simulated_results
 
 

@@ -9,8 +9,8 @@ from trainables.files import file_digest, json_lines, write_json
 from tuner.console.terminal import Terminal
 from tuner.planning.continuation import check_continuation
 from tuner.planning.naming import plan_for
-from tuner.planning.study_file import build_options
 from tuner.running.loop import _Loop, _store_inputs
+from tuner.spec.study_file import build_options
 from tuner.store.records import Provenance
 from tuner.store.summary import summarise
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from analysis.best_runs import ranked_runs
-from analysis.conclusion import conclusion
+from analysis.report.prose.conclusion import conclusion
+from analysis.statistics.best_runs import ranked_runs
 from tests.support import ROOT
 from tests.tuner.commands import in_process
 from tests.tuner.pretend import Killed, plan_of, pretend

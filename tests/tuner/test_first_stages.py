@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from analysis.tables import summary_table
+from analysis.report.tables.metrics import summary_table
 from search_spaces import InputError, with_baselines
 from tests.support import MLACI
 from tests.tuner.pretend import plan_of, pretend

@@ -16,8 +16,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from analysis.conclusion import conclusion
-from analysis.tables import summary_table
+from analysis.report.prose.conclusion import conclusion
+from analysis.report.tables.metrics import summary_table
 from search_spaces.config import BERT_TINY
 from tests.tuner.commands import in_process
 from tests.tuner.pretend import Killed, plan_of

@@ -8,9 +8,9 @@ import datasets
 import pandas as pd
 import pytest
 
-from analysis.conclusion import conclusion
-from analysis.main_table import main_table
-from analysis.tables import metrics_table, seeds_table
+from analysis.report.prose.conclusion import conclusion
+from analysis.report.tables.main import main_table
+from analysis.report.tables.metrics import metrics_table, seeds_table
 from search_spaces import InputError
 from tests.support import CLASSIFY, ROOT
 from tests.tuner.commands import in_process

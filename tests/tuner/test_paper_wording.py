@@ -6,13 +6,13 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from analysis.citations import Citations
-from analysis.conclusion import conclusion
-from analysis.main_table import main_table
-from analysis.methods_paragraph import methods_paragraph
 from analysis.metrics.counts import Predicted
-from analysis.tables import models_table
-from analysis.tuning import choices
+from analysis.report.prose.citations import Citations
+from analysis.report.prose.conclusion import conclusion
+from analysis.report.prose.methods_paragraph import methods_paragraph
+from analysis.report.tables.main import main_table
+from analysis.report.tables.metrics import models_table
+from analysis.report.tuned_values import choices
 from tests.support import ROOT, save_small_encoder
 from tests.tuner.commands import in_process
 from tests.tuner.pretend import plan_of, pretend
@@ -45,7 +45,8 @@ def test_copies_of_an_evaluation_row_are_no_further_evidence(small, tmp_path):
             for name in sets
         )
         assert (copied["verdict"], copied["high"]) == ("not distinguishable", pytest.approx(once["high"]))
-    assert "the 1,200 rows of copied are 30 units" in " ".join(conclusion(done["results"]))
+    units = done["data"]["once"]["units"]
+    assert f"the 1,200 rows of copied are {units} units" in " ".join(conclusion(done["results"]))
 
 
 def test_the_paper_tells_of_cut_inputs_tuned_values_and_a_set_with_no_groups(small, tmp_path):

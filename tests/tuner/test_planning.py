@@ -19,11 +19,11 @@ from tuner.commands.parser import build_parser
 from tuner.console import plan as shown_plan
 from tuner.console.terminal import Terminal
 from tuner.execution.shares import GIB, Resources, gpu_share
-from tuner.planning.options import StudyOptions
 from tuner.planning.own_code import with_neighbours
 from tuner.planning.runs import Run
-from tuner.planning.study_file import build_options
 from tuner.running.dry_run import dry_run
+from tuner.spec.options import StudyOptions
+from tuner.spec.study_file import build_options
 from tuner.tracking.mirror import on_a_server
 
 

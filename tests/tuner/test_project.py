@@ -11,9 +11,9 @@ from unittest import mock
 import pandas as pd
 import pytest
 
-from analysis.conclusion import Command, conclusion
-from analysis.latex import latex_table
-from analysis.main_table import main_table
+from analysis.report.prose.conclusion import Command, conclusion
+from analysis.report.render.latex import latex_table
+from analysis.report.tables.main import main_table
 from search_spaces import InputError
 from tests.support import MLACI, generated, save_small_encoder
 from tests.tuner.commands import in_process

@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from analysis.report import write_report
-from analysis.tuning import tuning_table
+from analysis.report.page import write_report
+from analysis.report.tables.tuning import tuning_table
 from search_spaces import Range
 from tests.tuner.commands import in_process
 from tests.tuner.pretend import Killed, plan_of, pretend

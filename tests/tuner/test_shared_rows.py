@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from analysis.conclusion import conclusion
+from analysis.report.prose.conclusion import conclusion
 from search_spaces import InputError
 from tests.tuner.commands import in_process
 from tests.tuner.pretend import plan_of, pretend

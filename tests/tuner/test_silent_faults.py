@@ -6,9 +6,9 @@ import textwrap
 import pandas as pd
 import pytest
 
-from analysis.conclusion import conclusion
-from analysis.main_table import main_table
-from analysis.table import is_best
+from analysis.report.prose.conclusion import conclusion
+from analysis.report.render.table import is_best
+from analysis.report.tables.main import main_table
 from search_spaces import InputError
 from tests.support import CLASSIFY
 from tests.tuner.commands import in_process

@@ -7,8 +7,8 @@ import sys
 import pandas as pd
 import pytest
 
-from analysis.conclusion import conclusion
-from analysis.reservations import truncated_shares
+from analysis.report.prose.conclusion import conclusion
+from analysis.report.prose.reservations import truncated_shares
 from search_spaces import InputError
 from tests.support import CLASSIFY, ROOT
 from tests.tuner.commands import environment, in_process

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.table import without_spreadsheet_guard
+from analysis.report.render.table import without_spreadsheet_guard
 from search_spaces import InputError, Layout
 from search_spaces.errors import Unreadable
 from search_spaces.layout import Shape

@@ -12,9 +12,9 @@ from trainables.data.splitting import fixed_sample
 from trainables.recipe import CHUNK_ROWS
 from trainables.training.preparation import checked_columns
 from tuner.console.terminal import Terminal
-from tuner.planning.options import StudyOptions
 from tuner.planning.plan import Plan
-from tuner.planning.study_file import build_options
+from tuner.spec.options import StudyOptions
+from tuner.spec.study_file import build_options
 
 
 def run(options: StudyOptions) -> int:

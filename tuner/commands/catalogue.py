@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tuner.planning.flags import Flag, Options
-from tuner.planning.options import DEFAULT_ROOT, JSON, Columns, Encoding, Labels, Names, Out, StudyOptions
+from tuner.spec.flags import Flag, Options
+from tuner.spec.options import DEFAULT_ROOT, JSON, Columns, Encoding, Labels, Names, Out, StudyOptions
 
 AsJson = Annotated[bool, JSON]
 Studies = Annotated[

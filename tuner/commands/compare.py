@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
-from analysis.cells import metric_name, sized
-from analysis.comparison import Side, compare, differences
-from analysis.groups import missing_groups_notes
 from analysis.metrics.standard import WORST_GROUP_ACCURACY
-from analysis.verdict_tables import findings_table
+from analysis.report.cells import metric_name, sized
+from analysis.report.prose.groups import missing_groups_notes
+from analysis.report.tables.verdicts import findings_table
+from analysis.statistics.comparison import Side, compare, differences
 from search_spaces.errors import InputError
 from tuner.commands.catalogue import CompareOptions
 from tuner.console.terminal import Terminal

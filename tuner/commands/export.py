@@ -6,13 +6,13 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from analysis.cells import metric_name
-from analysis.conclusion import unfitness
-from analysis.groups import missing_groups_notes
 from analysis.metrics import BUILT_IN as BUILT_IN_METRICS
+from analysis.report.cells import metric_name
+from analysis.report.prose.conclusion import unfitness
+from analysis.report.prose.groups import missing_groups_notes
+from analysis.report.render.table import markdown_text
 from analysis.results import Results
 from analysis.study import VALIDATION, plain_name
-from analysis.table import markdown_text
 from search_spaces import InputError
 from trainables.classifier import is_a_users
 from trainables.files import atomically, follow_umask

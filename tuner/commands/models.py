@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from analysis.best_runs import ranked_runs
-from analysis.conclusion import unfitness
+from analysis.report.prose.conclusion import unfitness
 from analysis.results import Results
+from analysis.statistics.best_runs import ranked_runs
 from search_spaces.errors import InputError
 from trainables.training.card import MODEL_CARD
 from tuner.console.terminal import Terminal

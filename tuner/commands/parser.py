@@ -8,7 +8,7 @@ from pydantic.fields import FieldInfo
 
 from tuner import __version__
 from tuner.commands.catalogue import COMMANDS
-from tuner.planning.flags import Flag, spelt, takes_pairs
+from tuner.spec.flags import Flag, spelt, takes_pairs
 
 # Takes a command's name and the options that were given, as text. Returns the exit status.
 Dispatch = Callable[[str, Mapping[str, object]], int]

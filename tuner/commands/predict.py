@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from analysis.table import Table
+from analysis.report.render.table import Table
 from search_spaces import InputError
 from trainables.data.reader import RowReader
 from trainables.data.streaming import RowStream

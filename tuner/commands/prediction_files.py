@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from analysis.table import spreadsheet_safe
+from analysis.report.render.table import spreadsheet_safe
 from trainables.files import atomically, json_lines
 
 Write = Callable[[list[Any]], object]

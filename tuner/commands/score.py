@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 
-from analysis.groups import group_names, lacking_notes, small_groups_notes
 from analysis.metrics import evaluate
+from analysis.report.prose.groups import group_names, lacking_notes, small_groups_notes
 from analysis.units import are_in_a_group
 from search_spaces import InputError, Layout
 from trainables.data.formats.files import open_table

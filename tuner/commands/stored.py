@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.filesize import decimal
 
-from analysis.table import Table
+from analysis.report.render.table import Table
 from search_spaces.errors import InputError, unknown
 from tuner.commands.catalogue import ReportOptions, StatusOptions
 from tuner.console.terminal import Terminal
@@ -79,8 +79,8 @@ def report(options: ReportOptions) -> int:
 
 def _write(results: "Results", folder: Path, metrics: Sequence[str]) -> Path:
     """Returns the page's path."""
-    from analysis.cells import some_in_words
-    from analysis.report import write_report
+    from analysis.report.cells import some_in_words
+    from analysis.report.page import write_report
 
     with tempfile.TemporaryDirectory() as draft:
         page = write_report(results, Path(draft), metrics)

@@ -7,9 +7,9 @@ from tuner.console.plan import show_dry_run
 from tuner.console.results import show_conclusion, show_next_steps, show_results
 from tuner.console.terminal import Terminal
 from tuner.planning.naming import plan_for
-from tuner.planning.options import Kind, StudyOptions
 from tuner.running.dry_run import dry_run
 from tuner.running.loop import run_plan
+from tuner.spec.options import Kind, StudyOptions
 from tuner.store.summary import summarise
 
 

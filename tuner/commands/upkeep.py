@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from rich.filesize import decimal
 
-from analysis.table import Table
+from analysis.report.render.table import Table
 from search_spaces import InputError
 from trainables.files import remove
 from tuner.commands.catalogue import MergeOptions, PruneOptions

@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from rich.cells import cell_len
 
-from analysis.table import Table, marked
+from analysis.report.render.table import Table, marked
 from tuner.console.escapes import printable
 
 GAP = "  "

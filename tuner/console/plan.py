@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from rich.filesize import decimal
 
-from analysis.table import Table
+from analysis.report.render.table import Table
 from trainables.machine.processor import this_processor
 from tuner.console.terminal import Terminal
 from tuner.planning.plan import Plan

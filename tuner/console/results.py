@@ -2,11 +2,11 @@
 
 import shlex
 
-from analysis.conclusion import Command, conclusion
-from analysis.front import search_table
+from analysis.report.prose.conclusion import Command, conclusion
+from analysis.report.tables.metrics import main_tables, models_table
+from analysis.report.tables.search import search_table
+from analysis.report.tables.verdicts import verdict_tables
 from analysis.results import Results
-from analysis.tables import main_tables, models_table
-from analysis.verdict_tables import verdict_tables
 from tuner.console.terminal import Terminal
 from tuner.planning.plan import Plan
 from tuner.store.outcome import Outcome

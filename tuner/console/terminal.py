@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-from analysis.table import Table
+from analysis.report.render.table import Table
 from tuner.console.board import Board
 from tuner.console.drawing import drawn, wrapped
 from tuner.console.escapes import printable

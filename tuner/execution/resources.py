@@ -11,7 +11,7 @@ from search_spaces.errors import InputError
 from trainables.worker.staging import Staging
 from tuner.execution.shares import Resources, gpu_share
 from tuner.passwords import without_passwords
-from tuner.planning.options import StudyOptions
+from tuner.spec.options import StudyOptions
 
 PROBE_SECONDS = 120
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from analysis.reservations import MANY_COPIES
+from analysis.report.prose.reservations import MANY_COPIES
 from analysis.study import VALIDATION
 from search_spaces import InputError, Layout, TrainingConfig
 from search_spaces.baselines import FirstStage, baseline_of

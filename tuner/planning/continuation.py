@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from analysis.study import short
 from search_spaces import InputError
-from tuner.planning.options import Kind, StudyOptions
 from tuner.planning.plan import Plan
 from tuner.planning.retraining import changes
 from tuner.planning.tuning import candidates
 from tuner.planning.upgrading import KEPT_AS, asks_the_same
+from tuner.spec.options import Kind, StudyOptions
 from tuner.store.records import StudyRecord
 
 # With another of these, it is another study.

@@ -11,8 +11,8 @@ from search_spaces import InputError, System, TrainingConfig
 from search_spaces.baselines import BASELINES, GROUP_OF_ALL
 from search_spaces.errors import unknown
 from search_spaces.system import Settings
-from tuner.planning.options import MAX_RUNS, Kind, StudyOptions
 from tuner.planning.runs import Point
+from tuner.spec.options import MAX_RUNS, Kind, StudyOptions
 
 USUAL_LENGTH = TrainingConfig.model_fields["max_length"].default
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from search_spaces.validation import validated
 from tuner.planning.continuation import FIXED, check_question
-from tuner.planning.options import Kind, StudyOptions
 from tuner.planning.plan import Plan
 from tuner.planning.systems import load_system
 from tuner.planning.upgrading import from_here
+from tuner.spec.options import Kind, StudyOptions
 from tuner.store.records import StudyRecord
 from tuner.store.store import Store
 

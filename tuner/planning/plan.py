@@ -14,11 +14,11 @@ from tuner.planning.grid import Grid
 from tuner.planning.inputs import Inputs
 from tuner.planning.keys import Keys
 from tuner.planning.objective import Objective, possible_metrics
-from tuner.planning.options import Kind, StudyOptions
 from tuner.planning.runs import Point
 from tuner.planning.search_space import Space, search_space
 from tuner.planning.systems import load_system
 from tuner.planning.tuning import candidates, check_tuning
+from tuner.spec.options import Kind, StudyOptions
 from tuner.store.store import Store
 
 # The options that say which rows are read, and how.

@@ -4,7 +4,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from search_spaces.validation import validated
-from tuner.planning.options import StudyOptions
+from tuner.spec.options import StudyOptions
 from tuner.store.records import StudyRecord
 from tuner.store.store import Store
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from analysis.effects import effects_by
-from analysis.findings import Finding
-from analysis.verdicts import verdicts_by
+from analysis.statistics.effects import effects_by
+from analysis.statistics.findings import Finding
+from analysis.statistics.verdicts import verdicts_by
 from tuner.planning.continuation import seeds_reached
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Point, Run

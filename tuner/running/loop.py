@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from analysis.effects import all_effects
-from analysis.verdicts import all_verdicts
+from analysis.statistics.effects import all_effects
+from analysis.statistics.verdicts import all_verdicts
 from search_spaces import InputError
 from tuner.execution.cluster import Cluster
 from tuner.execution.executor import Executor

@@ -4,10 +4,10 @@ from dataclasses import asdict
 
 from pydantic import JsonValue
 
-from analysis.effects import all_effects
 from analysis.results import Results
+from analysis.statistics.effects import all_effects
+from analysis.statistics.verdicts import all_verdicts
 from analysis.study import SetFacts
-from analysis.verdicts import all_verdicts
 from search_spaces.config import StoredSettings
 from trainables.documents import Document
 from tuner.store.outcome import Outcome, RunState, Status

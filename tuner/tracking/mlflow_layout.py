@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 import pandas as pd
 from mlflow import MlflowClient
 
-from analysis.report import write_report
+from analysis.report.page import write_report
 from analysis.results import Results
 from analysis.study import HELD_OUT, Point
 from trainables.files import digest

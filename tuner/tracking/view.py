@@ -1,12 +1,12 @@
 """A study's saved view in MLflow: its variants, each with its verdict and its metrics."""
 
-from analysis.cells import condition_metrics, signed
-from analysis.findings import SAME_RUN
-from analysis.groups import missing_groups_notes
+from analysis.report.cells import condition_metrics, signed
+from analysis.report.prose.groups import missing_groups_notes
+from analysis.report.tables.metrics import MOST_CONDITIONS
 from analysis.results import Results
+from analysis.statistics.findings import SAME_RUN
+from analysis.statistics.verdicts import verdicts
 from analysis.study import Point
-from analysis.tables import MOST_CONDITIONS
-from analysis.verdicts import verdicts
 from tuner.tracking.mlflow_client import LONGEST_TAG, safe_name
 
 

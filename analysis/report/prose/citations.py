@@ -3,7 +3,7 @@
 import re
 from importlib.resources import files
 
-from analysis.latex import flowing
+from analysis.report.render.latex import flowing
 
 # Around a citation's keys in a text. No name that a user can type holds them.
 OPEN, CLOSE = "\x02", "\x03"
@@ -11,7 +11,9 @@ OPEN, CLOSE = "\x02", "\x03"
 
 class Citations:
     def __init__(self) -> None:
-        written = files("analysis").joinpath("references.bib").read_text("utf-8").strip().split("\n\n")
+        written = (
+            files("analysis.report.prose").joinpath("references.bib").read_text("utf-8").strip().split("\n\n")
+        )
         self._entries, self._topics = {}, {}
         for entry in written:
             topics, text = entry.removeprefix("% For: ").split("\n", 1)

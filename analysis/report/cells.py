@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from analysis.metrics import CATEGORY_PREFIX, in_order
-from analysis.results import Results
-from analysis.table import NOTHING, Cell, Table
+from analysis.report.render.table import NOTHING, Cell, Table
+from analysis.results import Results, by_variant
 
 OPTUNA_MARK = " †"
 LONGEST_INITIALS = 2
@@ -71,14 +71,6 @@ def metric_name(metric: str) -> str:
     return {"worst_group_accuracy": "worst-group accuracy", "macro_f1": "macro-F1", "mcc": "MCC"}.get(
         metric, metric.replace("_", " ")
     )
-
-
-def by_variant(results: Results, evaluation: str | None = None) -> list[tuple[str, pd.DataFrame]]:
-    """Each variant with its finished seeds; a sweep goes in the order of its values."""
-    scored = results.scored(evaluation)
-    if results.study.field and pd.api.types.is_numeric_dtype(scored["value"]):
-        scored = scored.sort_values(["base", "value"], kind="stable")
-    return [(str(variant), seeds) for variant, seeds in scored.groupby("variant", sort=False)]
 
 
 def shown(results: Results, variant: str) -> str:

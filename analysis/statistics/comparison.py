@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.contrasts import Contrast
-from analysis.cross_fitting import cross_fitted_keys
-from analysis.findings import SAME_RUN, Finding, findings
 from analysis.metrics import BUILT_IN, Metric, with_first
 from analysis.metrics.counts import Predicted
 from analysis.results import MACHINE_TRAITS, Results
+from analysis.statistics.contrasts import Contrast
+from analysis.statistics.cross_fitting import cross_fitted_keys
 from analysis.statistics.differences import Difference
+from analysis.statistics.findings import SAME_RUN, Finding, findings
 from analysis.statistics.redraws import Measured, Redraws, contrast
+from analysis.statistics.verdicts import Verdict
 from analysis.study import VALIDATION, short
 from analysis.units import joined
-from analysis.verdicts import Verdict
 
 Keys = dict[int, tuple[str, ...]]
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from analysis.cells import by_variant, in_words, metric_name, reference_shown, some_in_words
-from analysis.citations import Citations
-from analysis.reservations import grid_edges
-from analysis.results import Results
+from analysis.report.cells import in_words, metric_name, reference_shown, some_in_words
+from analysis.report.prose.citations import Citations
+from analysis.report.prose.reservations import grid_edges
+from analysis.report.tuned_values import choices
+from analysis.results import Results, by_variant
 from analysis.study import VALIDATION, short
-from analysis.tuning import choices
 
 MOST_DESCRIBED = 16
 

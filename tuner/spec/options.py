@@ -18,7 +18,7 @@ from pydantic import (
 
 from search_spaces.system import SEEDS, KeepModels
 from tuner.passwords import without_passwords
-from tuner.planning.flags import Flag, Options
+from tuner.spec.flags import Flag, Options
 
 Kind = Literal["ablate", "sweep", "search"]
 KINDS = get_args(Kind)

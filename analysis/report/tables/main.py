@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from analysis.cells import by_variant, metric_name, metric_title, reference_shown, shown, spread, table_of
-from analysis.findings import TWINS
 from analysis.metrics import Metric
-from analysis.reservations import reservations
-from analysis.results import ONE_CLASS, Results
+from analysis.report.cells import metric_name, metric_title, reference_shown, shown, spread, table_of
+from analysis.report.prose.reservations import reservations
+from analysis.report.render.table import NOTHING, Cell, Table
+from analysis.results import ONE_CLASS, Results, by_variant
+from analysis.statistics.findings import TWINS
 from analysis.statistics.judging import BETTER, EQUIVALENT, WORSE
+from analysis.statistics.verdicts import verdicts
 from analysis.study import VALIDATION
-from analysis.table import NOTHING, Cell, Table
-from analysis.verdicts import verdicts
 
 MARKS = {BETTER: "▲", WORSE: "▼", EQUIVALENT: "≈"}
 

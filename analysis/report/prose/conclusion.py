@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from analysis.best_runs import ranked_runs
-from analysis.cells import in_words, metric_name, reference_shown, shown, signed, sized, some_in_words
-from analysis.contrasts import Contrasts
-from analysis.effects import effects
-from analysis.findings import LEARNT_NOTHING, NO_VERDICT, SAME_RUN, Finding
-from analysis.reservations import reservations
+from analysis.report.cells import in_words, metric_name, reference_shown, shown, signed, sized, some_in_words
+from analysis.report.prose.reservations import reservations
 from analysis.results import NEAR_CHANCE, ONE_CLASS, Results
+from analysis.statistics.best_runs import ranked_runs
+from analysis.statistics.contrasts import Contrasts
+from analysis.statistics.effects import effects
+from analysis.statistics.findings import LEARNT_NOTHING, NO_VERDICT, SAME_RUN, Finding
 from analysis.statistics.judging import BETTER, EQUIVALENT, OPEN, WORSE
+from analysis.statistics.verdicts import Verdict, verdicts
 from analysis.study import VALIDATION, Study
-from analysis.verdicts import Verdict, verdicts
 
 FLAGS = {NEAR_CHANCE: "is near chance", ONE_CLASS: "predicts one class"}
 NONE_IS_FIT = "No model is fit to use."

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from analysis.citations import Citations, as_latex
-from analysis.latex import flowing, label_of, latex_table
-from analysis.methods_paragraph import methods_paragraph
+from analysis.report.prose.citations import Citations, as_latex
+from analysis.report.prose.methods_paragraph import methods_paragraph
+from analysis.report.render.latex import flowing, label_of, latex_table
+from analysis.report.render.table import Table
 from analysis.results import Results
-from analysis.table import Table
 
 # The text block is that of the ACL's template.
 PREAMBLE = r"""\documentclass[twocolumn]{article}

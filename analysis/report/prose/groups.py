@@ -1,22 +1,21 @@
-"""Accuracy in each group of a set: a condition, crossed with a category where the set has one."""
+"""Names a set's worst group, and says what that figure cannot show."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from analysis.cells import condition_title, in_words, shown_variants, spread, table_of
 from analysis.metrics.standard import SMALL_GROUP
+from analysis.report.cells import condition_title, in_words, shown_variants
 from analysis.results import Results
-from analysis.table import Table
 from analysis.units import are_in_a_group, one_of_each
 
 MOST_GROUPS_SHOWN, MOST_VARIANTS_NAMED = 30, 8
 
 
 def worst_group_notes(results: Results, evaluation: str) -> Iterator[str]:
-    sizes, variants_by_group = _sizes(results, evaluation), dict[str, list[str]]()
-    accuracies = _accuracies(results, evaluation)
+    sizes, variants_by_group = group_sizes(results, evaluation), dict[str, list[str]]()
+    accuracies = group_accuracies(results, evaluation)
     eligible = np.unique(_groups(results, evaluation)[are_in_a_group(results.rows[evaluation])])
     for variant, by_seed in accuracies.items():
         variants_by_group.setdefault(str(by_seed.loc[eligible].mean(axis=1).idxmin()), []).append(variant)
@@ -68,30 +67,17 @@ def group_names(conditions: pd.Series, rows: pd.DataFrame) -> np.ndarray:
     return (conditions + " × " + rows["category"] if "category" in rows else conditions).to_numpy()
 
 
-def groups_table(results: Results, evaluation: str) -> Table:
-    sizes, accuracies = _sizes(results, evaluation), _accuracies(results, evaluation)
-    hardest = pd.concat(accuracies.values(), axis=1).mean(axis=1).sort_values().index[:MOST_GROUPS_SHOWN]
-    rows = [
-        [group, f"{sizes[group]:,}", *(spread(by_seed.loc[group]) for by_seed in accuracies.values())]
-        for group in hardest
-    ]
-    note = f"The hardest {len(hardest)} of {len(sizes):,}." if len(hardest) < len(sizes) else ""
-    title = f"Accuracy by group on {results.printed(evaluation)}"
-    notes = [note, *missing_groups_notes(results, evaluation)]
-    return table_of(results, f"groups-{evaluation}", title, ["Group", "Rows", *accuracies], rows, *notes)
-
-
 def _groups(results: Results, evaluation: str) -> np.ndarray:
     rows = results.rows[evaluation]
     titles = {name: condition_title(results, f"accuracy_{name}") for name in rows["condition"].unique()}
     return group_names(rows["condition"].map(titles), rows)
 
 
-def _sizes(results: Results, evaluation: str) -> pd.Series:
+def group_sizes(results: Results, evaluation: str) -> pd.Series:
     return pd.Series(_groups(results, evaluation)).value_counts()
 
 
-def _accuracies(results: Results, evaluation: str) -> dict[str, pd.DataFrame]:
+def group_accuracies(results: Results, evaluation: str) -> dict[str, pd.DataFrame]:
     """For each variant, [groups, seeds]."""
 
     def measure() -> dict[str, pd.DataFrame]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator
 
-from analysis.cells import in_words, shown, shown_variants, some_in_words
-from analysis.groups import worst_group_limits
 from analysis.metrics.standard import WORST_GROUP_ACCURACY
+from analysis.report.cells import in_words, shown, shown_variants, some_in_words
+from analysis.report.prose.groups import worst_group_limits
+from analysis.report.tuned_values import choices
 from analysis.results import Results
 from analysis.study import VALIDATION
-from analysis.tuning import choices
 
 # Shares of a set's rows.
 MANY_COPIES, MUCH_TRUNCATED = 0.05, 0.1

@@ -7,7 +7,7 @@ from typing import Any
 
 from search_spaces.errors import InputError
 from search_spaces.validation import validated
-from tuner.planning.options import StudyOptions
+from tuner.spec.options import StudyOptions
 
 
 def build_options(command: str, given: Mapping[str, object]) -> StudyOptions:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from analysis.cells import in_words
-from analysis.citations import Citations
-from analysis.groups import missing_groups_notes
-from analysis.methods_protocol import MOST_DESCRIBED, protocol_sentences
 from analysis.metrics.counts import NO_GROUP
-from analysis.reservations import repeated_rows, shared_rows, truncated_shares
+from analysis.report.cells import in_words
+from analysis.report.prose.citations import Citations
+from analysis.report.prose.groups import missing_groups_notes
+from analysis.report.prose.methods_protocol import MOST_DESCRIBED, protocol_sentences
+from analysis.report.prose.reservations import repeated_rows, shared_rows, truncated_shares
 from analysis.results import Results
 from analysis.study import GENERATED, HELD_OUT, TRAIN, VALIDATION, Point, Study, plain_name, short
 from analysis.units import are_in_a_group

@@ -1,39 +1,13 @@
-"""The trade between accuracy and a bias, and the best point by the study's objective. All on validation."""
+"""The table of a search's points, by the study's objective."""
 
 import pandas as pd
 
-from analysis.cells import metric_title, shown_variants, spread, table_of
-from analysis.groups import missing_groups_notes
+from analysis.report.cells import metric_title, spread, table_of
+from analysis.report.front import pareto_front, traded_metric, whole_points
+from analysis.report.prose.groups import missing_groups_notes
+from analysis.report.render.table import Table
 from analysis.results import Results
 from analysis.study import VALIDATION
-from analysis.table import Table
-
-
-def whole_points(results: Results) -> dict[str, pd.DataFrame]:
-    """A point counts only with all its seeds."""
-    variants = shown_variants(results, VALIDATION)
-    return {variant: seeds for variant, seeds in variants if len(seeds) >= len(results.study.seeds)}
-
-
-def traded_metric(results: Results) -> str | None:
-    """The first for which lower is better."""
-    return next((metric.name for metric in results.metrics_on(VALIDATION) if metric.lower_is_better), None)
-
-
-def pareto_front(results: Results) -> list[str]:
-    """The points that no other beats on both accuracy and the traded metric, the most accurate first."""
-    if not (traded := traded_metric(results)):
-        return []
-    means = [
-        (-seeds["accuracy"].mean(), seeds[traded].mean(), name)
-        for name, seeds in whole_points(results).items()
-    ]
-    front, last = [], (0.0, float("inf"))
-    for loss, bias, name in sorted(means):
-        if bias < last[1] or (loss, bias) == last:
-            front.append(name)
-            last = (loss, bias)
-    return front
 
 
 def search_table(results: Results) -> Table:

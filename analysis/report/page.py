@@ -11,19 +11,25 @@ from typing import Any
 import jinja2
 import matplotlib
 
-from analysis.cells import table_of
-from analysis.conclusion import Command, conclusion
-from analysis.examples import changed_rows_table, small_set_tables
-from analysis.figures import COLUMN_INCHES, STYLE, Chart, charts
-from analysis.front import search_table
-from analysis.groups import groups_table
-from analysis.main_table import main_table
-from analysis.paper import Paper
-from analysis.published import published_tables
+from analysis.report.cells import table_of
+from analysis.report.figures import COLUMN_INCHES, STYLE, Chart, charts
+from analysis.report.paper import Paper
+from analysis.report.prose.conclusion import Command, conclusion
+from analysis.report.render.table import Table
+from analysis.report.tables.examples import changed_rows_table, small_set_tables
+from analysis.report.tables.groups import groups_table
+from analysis.report.tables.main import main_table
+from analysis.report.tables.metrics import (
+    categories_table,
+    epochs_table,
+    main_tables,
+    metrics_table,
+    models_table,
+)
+from analysis.report.tables.published import published_tables
+from analysis.report.tables.search import search_table
+from analysis.report.tables.verdicts import verdict_tables
 from analysis.results import Results
-from analysis.table import Table
-from analysis.tables import categories_table, epochs_table, main_tables, metrics_table, models_table
-from analysis.verdict_tables import verdict_tables
 
 DOTS_PER_INCH = 220
 PIXELS_PER_INCH_ON_PAGE = 135
@@ -86,7 +92,9 @@ def write_report(results: Results, folder: Path, metrics: Sequence[str] = ()) ->
     add("Settings", results, "", [_settings_table(results)])
     methods = paper.write(results, folder) if models else ""
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("analysis", ""), autoescape=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.PackageLoader("analysis.report.render", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
     )
     lines = [(line, isinstance(line, Command)) for line in conclusion(results)]
     page = templates.get_template("report.html").render(
@@ -102,7 +110,7 @@ def _save(chart: Chart, folder: Path, prefix: str) -> dict[str, Any]:
     chart.figure.savefig(png, format="png", dpi=DOTS_PER_INCH)
     chart.figure.set_layout_engine("none")
     (folder / "figures" / f"{prefix}{chart.name}.png").write_bytes(png.getvalue())
-    chart.figure.savefig(folder / "figures" / f"{prefix}{chart.name}.pdf")
+    chart.figure.savefig(folder / "figures" / f"{prefix}{chart.name}.pdf", metadata={"CreationDate": None})
     width = round(chart.figure.get_figwidth() * PIXELS_PER_INCH_ON_PAGE)
     is_wide = chart.figure.get_figwidth() > COLUMN_INCHES
     return {

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from analysis.contrasts import Contrast
 from analysis.metrics import Metric
 from analysis.results import Results
+from analysis.statistics.contrasts import Contrast
 from analysis.statistics.judging import EQUIVALENT, OPEN, Judgement, judge
 from analysis.statistics.looks import Looks
 from analysis.study import VALIDATION, Study

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from analysis.cross_fitting import SeedKeys, cross_fitted_keys
 from analysis.metrics import Metric
 from analysis.results import Results, figures_name
+from analysis.statistics.cross_fitting import SeedKeys, cross_fitted_keys
 from analysis.statistics.differences import Difference
 from analysis.statistics.redraws import Measured, Redraws, contrast
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from analysis.cells import by_variant, metric_title, spread, table_of
-from analysis.results import Results
+from analysis.report.cells import metric_title, spread, table_of
+from analysis.report.render.table import Table
+from analysis.results import Results, by_variant
 from analysis.study import VALIDATION
-from analysis.table import Table
 
 
 def published_tables(results: Results) -> Iterator[Table]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from analysis.cells import (
+from analysis.metrics import CATEGORY_PREFIX
+from analysis.report.cells import (
     NOTHING,
     condition_metrics,
     condition_title,
@@ -15,12 +16,11 @@ from analysis.cells import (
     spread,
     table_of,
 )
-from analysis.groups import missing_groups_notes, worst_group_notes
-from analysis.metrics import CATEGORY_PREFIX
+from analysis.report.prose.groups import missing_groups_notes, worst_group_notes
+from analysis.report.render.table import Table
+from analysis.report.tables.tuning import tuning_table
 from analysis.results import Results
 from analysis.study import VALIDATION
-from analysis.table import Table
-from analysis.tuning import tuning_table
 
 MOST_CONDITIONS = 12
 

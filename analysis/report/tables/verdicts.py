@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from analysis.cells import (
+from analysis.metrics import Metric
+from analysis.metrics.standard import WORST_GROUP_ACCURACY
+from analysis.report.cells import (
     interval,
     metric_name,
     metric_title,
@@ -12,14 +14,12 @@ from analysis.cells import (
     sized,
     table_of,
 )
-from analysis.effects import effects
-from analysis.findings import TWINS, Finding
-from analysis.groups import missing_groups_notes
-from analysis.metrics import Metric
-from analysis.metrics.standard import WORST_GROUP_ACCURACY
+from analysis.report.prose.groups import missing_groups_notes
+from analysis.report.render.table import NOTHING, Cell, Table
 from analysis.results import Results
-from analysis.table import NOTHING, Cell, Table
-from analysis.verdicts import verdicts
+from analysis.statistics.effects import effects
+from analysis.statistics.findings import TWINS, Finding
+from analysis.statistics.verdicts import verdicts
 
 EFFECTS_NOTE = "A part's effect is on minus off. a:b is a's effect with b on, minus its effect with b off."
 

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from analysis.cells import (
+from analysis.report.cells import (
     condition_metrics,
     condition_title,
     metric_title,
@@ -18,9 +18,9 @@ from analysis.cells import (
     shown,
     shown_variants,
 )
-from analysis.front import pareto_front, traded_metric, whole_points
+from analysis.report.front import pareto_front, traded_metric, whole_points
 from analysis.results import Results
-from analysis.verdicts import verdicts
+from analysis.statistics.verdicts import verdicts
 
 COLUMN_INCHES, PAGE_INCHES = 3.3, 6.8
 MOST_VARIANTS, MOST_CURVES, MOST_LABELS = 30, 12, 14

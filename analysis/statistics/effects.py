@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 from itertools import combinations
 from math import prod
 
-from analysis.contrasts import Contrasts
-from analysis.findings import Finding, findings
 from analysis.metrics import Metric
 from analysis.results import Results
+from analysis.statistics.contrasts import Contrasts
+from analysis.statistics.findings import Finding, findings
 
 
 @dataclass(frozen=True, kw_only=True)

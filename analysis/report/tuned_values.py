@@ -1,13 +1,11 @@
 """The values that each variant took under `--tune`."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from analysis.cells import NOTHING, by_variant, shown, table_of
-from analysis.results import Results
+from analysis.report.cells import NOTHING
+from analysis.results import Results, by_variant
 from analysis.study import short
-from analysis.table import Table
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Choice:
 def choices(results: Results) -> dict[str, dict[str, Choice]]:
     """By variant and field, for the results of one model. A field that had no effect is left out."""
     found: dict[str, dict[str, Choice]] = {}
-    fields = _fields(results)
+    fields = tuned_fields(results)
     in_vain = {key: point.tuned_in_vain for point in results.study.points for key in point.keys}
     for variant, seeds in by_variant(results) if fields else ():
         runs = results.runs[results.runs["variant"] == variant]
@@ -47,26 +45,5 @@ def choices(results: Results) -> dict[str, dict[str, Choice]]:
     return found
 
 
-def tuning_table(results: Results) -> Table:
-    fields, rows = _fields(results), []
-    notes = [f"Each variant's best by mean validation {results.metrics[0].name} over the first seeds."]
-    if results.study.folds:
-        notes.append("Each fold chose for itself; where they differ, the values are in the folds' order.")
-    for variant, chosen in choices(results).items():
-        rows.append([shown(results, variant), *(str(chosen.get(field, NOTHING)) for field in fields)])
-        notes += [note for field, choice in chosen.items() for note in _edge_notes(variant, field, choice)]
-    if any(NOTHING in row for row in rows):
-        notes.append(f"{NOTHING} marks a field that the variant turns off, or that has no effect in it.")
-    return table_of(results, "tuning", "Tuned values", ["Variant", *fields], rows, *notes)
-
-
-def _fields(results: Results) -> list[str]:
+def tuned_fields(results: Results) -> list[str]:
     return list(dict.fromkeys(name for point in results.study.points for name in point.tuned))
-
-
-def _edge_notes(variant: str, field: str, choice: Choice) -> Iterator[str]:
-    taken = choice.taken
-    for side, value in choice.edges.items():
-        folds = f" in {taken.count(value)} of {len(taken)} folds" if len(taken) > 1 else ""
-        setting = f"{field}={short(value)}"
-        yield f"{variant}: {setting} is at the grid's edge{folds}, so a {side} value may be better."

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from analysis.cells import shown_variants, table_of
+from analysis.report.cells import shown_variants, table_of
+from analysis.report.render.table import Table
 from analysis.results import Results
-from analysis.table import Table
 
 ROWS_EACH_WAY = 3
 SMALL_SET = 30

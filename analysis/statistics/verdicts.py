@@ -5,11 +5,10 @@ from dataclasses import asdict, dataclass
 
 from pydantic import JsonValue
 
-from analysis.cells import by_variant
-from analysis.contrasts import Contrast, Contrasts
-from analysis.findings import SAME_PREDICTIONS, SAME_RUN, Finding, findings
 from analysis.metrics import Metric
-from analysis.results import Results
+from analysis.results import Results, by_variant
+from analysis.statistics.contrasts import Contrast, Contrasts
+from analysis.statistics.findings import SAME_PREDICTIONS, SAME_RUN, Finding, findings
 
 COLUMNS = ["variant", "metric", "seeds", "difference", "low", "high", "p_holm", "verdict", "advice"]
 

@@ -1,0 +1,1 @@
+"""What is shown, in which words, and in which format?"""

@@ -1,0 +1,1 @@
+"""What is said in sentences: the conclusion, its reservations and the methods paragraph."""

@@ -1,0 +1,1 @@
+"""What did the user ask? Options, their flags, and study files."""
