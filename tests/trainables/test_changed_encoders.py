@@ -110,3 +110,9 @@ def test_a_hook_on_a_layer_is_called(syllogisms):
     with query.register_forward_hook(lambda *_: calls.append(1)):
         loop.finish()
     assert len(calls) == 1
+
+
+def test_weight_decay_is_no_change_to_the_encoder(syllogisms):
+    loop = make_loop(MLACI, syllogisms.train[:64], **SETTINGS).finish()
+    assert loop.model.encoder.backbone.get_input_embeddings().decay < 1
+    assert loop.model.encoder.packed

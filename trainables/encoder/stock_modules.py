@@ -2,6 +2,8 @@
 
 from torch import nn
 
+from trainables.encoder.seen_embedding import SeenEmbedding
+
 
 def is_untouched(module: nn.Module) -> bool:
     hooks = (
@@ -19,10 +21,11 @@ class StockModules:
     def __init__(self, backbone: nn.Module) -> None:
         self._backbone = backbone
         self._parts = [(module, type(module), dict(module._modules)) for module in backbone.modules()]
-        # Dropout rates are left out, since the packed path reads them at each step.
+        # The packed path reads dropout rates at each step, and the decay of our own table.
         self._numbers = [
             (module, name, value)
             for module in backbone.modules()
+            if not isinstance(module, SeenEmbedding)
             for name, value in vars(module).items()
             if isinstance(value, float) and "dropout" not in f"{type(module).__name__} {name}".lower()
         ]
