@@ -12,7 +12,8 @@ import pandas as pd
 
 from analysis.metrics import Metric, evaluate
 from analysis.metrics.counts import Predicted
-from analysis.study import HELD_OUT, VALIDATION, Study
+from analysis.study.names import VALIDATION
+from analysis.study.study import Study
 from analysis.units import copies_of
 
 Value = TypeVar("Value")
@@ -50,6 +51,8 @@ class Results:
     print_as: Mapping[str, str] = field(default_factory=dict)
     # Numbers a set's rows by unit. Without it, the units are the copies of a text.
     units_of: Callable[[str], np.ndarray] | None = None
+    # Of every finished run's predictions.
+    predictions_digest: str = ""
     _computed: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -58,13 +61,13 @@ class Results:
 
     @property
     def context(self) -> str:
-        return f"model {self.model} · profile {self.study.profile} · data {self.study.data}"
+        return f"model {self.model} · profile {self.study.question.profile} · data {self.study.data.source}"
 
     @property
     def plain_context(self) -> str:
         """With no path, for a paper."""
         models = ", ".join(map(self.plain_name, self.runs["model"].unique()))
-        return f"{models}, trained on {self.plain_name(self.study.data)}"
+        return f"{models}, trained on {self.plain_name(self.study.data.source)}"
 
     def printed(self, name: str) -> str:
         return self.print_as.get(name, name)
@@ -93,7 +96,7 @@ class Results:
     @cached_property
     def headline(self) -> str:
         """The first set that has the primary metric."""
-        sets, primary = self.study.sets, self.study.metric
+        sets, primary = self.study.data.sets, self.study.question.metric
         having = set(self.figures.dropna(subset=primary)["evaluation"]) if primary in self.figures else set()
         return next((name for name in sets if name in having), sets[0])
 
@@ -122,11 +125,10 @@ class Results:
             metric for metric in self.metrics_on(evaluation) if metric.in_brief or metric is self.metrics[0]
         ]
 
-    def is_pooled(self, evaluation: str) -> bool:
-        return bool(self.study.folds) and evaluation == HELD_OUT
-
     def copies(self, evaluation: str) -> np.ndarray:
-        return self.once(("copies", evaluation), lambda: copies_of(self.rows[evaluation][self.study.texts]))
+        return self.once(
+            ("copies", evaluation), lambda: copies_of(self.rows[evaluation][self.study.data.texts])
+        )
 
     def units(self, evaluation: str) -> np.ndarray:
         return self.once(("units", evaluation), lambda: (self.units_of or self.copies)(evaluation))
@@ -172,8 +174,8 @@ class Results:
         runs = [self.predictions(key, evaluation) for key in keys]
         rows = self.rows[evaluation].iloc[np.concatenate([run.rows for run in runs])]
         figures = evaluate(rows.assign(prediction=np.concatenate([run.labels for run in runs])), self.metrics)
-        for own in self.study.own_metrics:
-            name = figures_name(tuple(keys), self.study.evaluations[evaluation], own.name)
+        for own in self.study.question.own_metrics:
+            name = figures_name(tuple(keys), self.study.data.evaluations[evaluation], own.name)
             if own.name in figures:
                 self.own_figures[name] = {"value": figures[own.name]}
             elif name in self.own_figures:
@@ -192,7 +194,7 @@ class Results:
         if runs.empty:
             return runs.assign(keys=())
         runs = runs.merge(figures, on="key")
-        if not self.study.folds:
+        if not self.study.data.is_cross_validated:
             return runs.assign(keys=[(key,) for key in runs["key"]])
         averaged = ["steps", "train_seconds", *figures.columns.drop(["key", "evaluation"])]
         seeds = pd.DataFrame(self._over_folds(runs, averaged, evaluation))
@@ -202,7 +204,7 @@ class Results:
 
     def _whole_seeds(self) -> pd.DataFrame:
         """A seed counts once all its folds are done, and its variant's tuned values are chosen."""
-        chosen, wanted = self.runs[self.runs["chosen"]], max(len(self.study.folds), 1)
+        chosen, wanted = self.runs[self.runs["chosen"]], len(self.study.data.splits)
         done = chosen["status"].eq("done").groupby([chosen[name] for name in ("model", "variant", "seed")])
         return chosen[done.transform("all") & (done.transform("size") == wanted)]
 
@@ -212,9 +214,9 @@ class Results:
         for _, seed in runs.groupby(["model", "variant", "seed"], sort=False):
             keys = tuple(seed.sort_values("fold")["key"])
             pooled = {}
-            if self.is_pooled(evaluation):
+            if self.study.data.is_pooled(evaluation):
                 # The mean over folds must not stand in for a metric whose code is absent.
-                pooled = {own.name: np.nan for own in self.study.own_metrics} | self.evaluate(
+                pooled = {own.name: np.nan for own in self.study.question.own_metrics} | self.evaluate(
                     keys, evaluation
                 )
             yield seed.iloc[0].to_dict() | seed[averaged].mean().to_dict() | pooled | {"keys": keys}
@@ -242,6 +244,6 @@ def degenerate(labels: pd.Series, predictions: np.ndarray) -> str:
 def by_variant(results: Results, evaluation: str | None = None) -> list[tuple[str, pd.DataFrame]]:
     """Each variant with its finished seeds; a sweep goes in the order of its values."""
     scored = results.scored(evaluation)
-    if results.study.field and pd.api.types.is_numeric_dtype(scored["value"]):
+    if results.study.question.field and pd.api.types.is_numeric_dtype(scored["value"]):
         scored = scored.sort_values(["base", "value"], kind="stable")
     return [(str(variant), seeds) for variant, seeds in scored.groupby("variant", sort=False)]

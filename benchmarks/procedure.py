@@ -6,14 +6,14 @@ from functools import cache
 from typing import Any
 
 from analysis.metrics import Metric
+from analysis.statistics.bootstrap import Bootstrap, Measured, contrast
 from analysis.statistics.judging import Judgement, judge
 from analysis.statistics.looks import Looks
-from analysis.statistics.redraws import Measured, Redraws, contrast
 
 
 def run_study(
     variants: Sequence[Sequence[Measured]],
-    redraws: Redraws,
+    bootstrap: Bootstrap,
     looks: Looks,
     metric: Metric,
     margin: float | None = None,
@@ -29,7 +29,7 @@ def run_study(
 
     def read(variant: int, reading: int, seeds: int) -> Any:
         return contrast(
-            [(1, scores(variant, reading, seeds)), (-1, scores(0, reading, seeds))], metric, redraws
+            [(1, scores(variant, reading, seeds)), (-1, scores(0, reading, seeds))], metric, bootstrap
         )
 
     @cache

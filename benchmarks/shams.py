@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from analysis.statistics.bootstrap import Bootstrap, Measured
 from analysis.statistics.judging import BETTER, WORSE
 from analysis.statistics.looks import Looks
-from analysis.statistics.redraws import Measured, Redraws
 from benchmarks.procedure import run_study
 from tuner.store.outcome import Outcome
 from tuner.store.results import results_of
@@ -30,7 +30,10 @@ def main() -> None:
     results, rng = results_of(Outcome(store, study)), np.random.default_rng(0)
     name, metrics = results.headline, results.metrics_on()
     seeds = [[results.predictions(key, name) for key in keys] for keys in results.scored()["keys"]]
-    redraws, half = Redraws(results.rows[name], results.units(name), results.copies(name)), len(seeds) // 2
+    bootstrap, half = (
+        Bootstrap(results.rows[name], results.units(name), results.copies(name)),
+        len(seeds) // 2,
+    )
     plans = {
         "One comparison, 3 seeds": (2, Looks((3,))),
         f"One comparison, growing to {half}": (2, Looks.planned(3, half)),
@@ -42,9 +45,12 @@ def main() -> None:
         for _ in range(options.deals):
             dealt = rng.permutation(len(seeds))[: count * looks.seeds[-1]].reshape(count, -1)
             shams = [
-                [Measured(redraws, [seeds[seed] for seed in sham], results.is_pooled(name))] for sham in dealt
+                [Measured(bootstrap, [seeds[seed] for seed in sham], results.study.data.is_pooled(name))]
+                for sham in dealt
             ]
-            false += [not {BETTER, WORSE}.isdisjoint(run_study(shams, redraws, looks, m)[0]) for m in metrics]
+            false += [
+                not {BETTER, WORSE}.isdisjoint(run_study(shams, bootstrap, looks, m)[0]) for m in metrics
+            ]
         print(
             f"| {title} | " + " | ".join(f"{100 * found / options.deals:.1f}%" for found in false) + " |",
             flush=True,

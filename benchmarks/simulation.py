@@ -1,6 +1,6 @@
 """How often the verdicts are right, on simulated studies: python -m benchmarks.simulation --help
 
-Each study goes through the product's own redraws, looks and judging.
+Each study goes through the product's own bootstrap, looks and judging.
 """
 
 import argparse
@@ -16,9 +16,9 @@ from analysis.metrics import ACCURACY, Metric
 from analysis.metrics.counts import Predicted
 from analysis.metrics.mlaci import CELLS, CONTENT_EFFECT, SCORE
 from analysis.metrics.standard import BALANCED_ACCURACY, MACRO_F1, MCC, WORST_GROUP_ACCURACY
+from analysis.statistics.bootstrap import Bootstrap, Measured
 from analysis.statistics.judging import BETTER, EQUIVALENT, WORSE
 from analysis.statistics.looks import Looks
-from analysis.statistics.redraws import Measured, Redraws
 from analysis.statistics.selection import best_of, best_without_each_seed
 from benchmarks.procedure import run_study
 
@@ -50,12 +50,12 @@ class World:
 
 
 @cache
-def evaluation_set(size: int, rare_one_in: int = 0) -> tuple[pd.DataFrame, Redraws]:
+def evaluation_set(size: int, rare_one_in: int = 0) -> tuple[pd.DataFrame, Bootstrap]:
     conditions = np.resize(CELLS, size)
     rows = pd.DataFrame({"condition": conditions, "label": np.isin(conditions, ("pv", "iv"))})
     if rare_one_in:
         rows["category"] = np.where(np.arange(size) // len(CELLS) % rare_one_in, "usual", "rare")
-    return rows, Redraws(rows)
+    return rows, Bootstrap(rows)
 
 
 @dataclass
@@ -83,7 +83,7 @@ class SimulatedStudy:
         )
 
     def _variant(self, accuracy: float, common: np.ndarray, values: int) -> list[Measured]:
-        world, redraws = self.world, evaluation_set(self.world.rows, self.world.rare_one_in)[1]
+        world, bootstrap = self.world, evaluation_set(self.world.rows, self.world.rare_one_in)[1]
         fold_of_row = np.arange(world.rows) // len(CELLS) % world.folds
         folds = [np.flatnonzero(fold_of_row == fold) for fold in range(world.folds)]
         skills, predictions = map(
@@ -100,7 +100,7 @@ class SimulatedStudy:
                 taken[1, :FIRST_SEEDS, fold] = best_without_each_seed(merits[:, :, fold])
         return [
             Measured(
-                redraws,
+                bootstrap,
                 [
                     [
                         Predicted(rows, predictions[value, seed, rows])

@@ -1,28 +1,18 @@
 """Any table with a text or a pair, a label and perhaps a group, trained by the standard baselines."""
 
-from collections.abc import Mapping
-from typing import ClassVar
-
-from pydantic import Field
-
-from search_spaces.baselines import BASELINES, GROUP_OF_ALL, METHODS, RANGES, BaselineConfig, MethodCard
+from search_spaces.baselines import BASELINES, GROUP_OF_ALL, METHODS, config_with
 from search_spaces.layout import GROUP, Column, Layout
 from search_spaces.system import Profile, Range, System
 
+__all__ = ["SYSTEM", "ClassifyConfig"]
+
 # MLA-CI's two parts that need no syllogism.
-FURTHER_METHODS = {
-    "focal": MethodCard(("focal_gamma",)),
-    "group_adversary": MethodCard(("adversary_lambda",), "training"),
-}
+FURTHER_METHODS = ("trainables.methods.focal:Focal", "trainables.methods.group_adversary:GroupAdversary")
 
 
-class ClassifyConfig(BaselineConfig):
-    methods: ClassVar[Mapping[str, MethodCard]] = METHODS | FURTHER_METHODS
-
+class ClassifyConfig(config_with(*METHODS, *FURTHER_METHODS)):  # type: ignore[misc]
     # None trains with the loss and the batches of a system that builds on this one.
     method: str | None = "erm"
-    focal_gamma: float = Field(2.0, ge=0)
-    adversary_lambda: float = Field(1.0, ge=0)
 
 
 LAYOUT = Layout(
@@ -35,7 +25,7 @@ LAYOUT = Layout(
     is_open=True,
     category=Column(GROUP, ("category", "slice", "heuristic")),
 )
-VARIANTS = {name: {"method": name} for name in (*BASELINES, *FURTHER_METHODS)}
+VARIANTS = ClassifyConfig.methods_variants()
 SYSTEM = System(
     name="classify",
     config=ClassifyConfig,
@@ -64,6 +54,6 @@ SYSTEM = System(
         "adversary_lambda": (0.0, 0.1, 0.3, 1.0, 2.0),
     },
     ranges={"learning_rate": Range(1e-5, 1e-3, log=True)},
-    optional_ranges={**RANGES, "focal_gamma": Range(0.0, 5.0), "adversary_lambda": Range(0.0, 2.0)},
+    optional_ranges=ClassifyConfig.methods_ranges(),
     checked={name: VARIANTS[name] for name in ("group_dro", "group_adversary")},
 )

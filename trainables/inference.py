@@ -1,28 +1,18 @@
 """Runs a classifier over rows, and turns its output into prediction lines."""
 
 from collections.abc import Iterable
-from typing import TypedDict, cast
 
 import numpy as np
 import pandas as pd
 import torch
 
-from search_spaces.layout import Label, Layout
+from search_spaces.layout import Layout
 from trainables.classifier import Batch, Classifier, Output
 from trainables.data.tokens import TokenisedRows
+from trainables.lines import Line, lines_from
 from trainables.machine.precision import autocast
 
 TOKENS_PER_BATCH = 2_048
-
-
-class Line(TypedDict):
-    """One row's prediction. Whatever the classifier's `explain` gives follows these."""
-
-    id: int | str
-    label: Label | None
-    # None for an empty text.
-    prediction: Label | None
-    probabilities: dict[str, float]
 
 
 @torch.no_grad()
@@ -57,28 +47,10 @@ def lines_of(
     tokens: TokenisedRows,
     gold_labels: Iterable[object] = (),
 ) -> list[Line]:
-    """`gold_labels` are those of the whole set, where `rows` are a part of it."""
+    return lines_from(probabilities_of(output), layout, rows, model.explain(output, tokens), gold_labels)
+
+
+def probabilities_of(output: Output) -> np.ndarray:
     if not output.logits.isfinite().all():
         raise FloatingPointError("The model's outputs are not finite. Lower learning_rate.")
-    gold = rows["label"].tolist() if "label" in rows else [None] * len(rows)
-    probabilities = output.logits.double().softmax(-1).numpy()
-    answers = layout.as_judged([layout.classes[at] for at in probabilities.argmax(-1)], gold, gold_labels)
-    names = list(map(layout.name_of, layout.classes))
-    lines = [
-        {
-            "id": row_id,
-            "label": label,
-            "prediction": answer,
-            "probabilities": dict(zip(names, shares.round(6).tolist(), strict=True)),
-            **explanation,
-        }
-        for row_id, label, answer, shares, explanation in zip(
-            rows["id"].tolist(),
-            gold,
-            answers,
-            probabilities,
-            model.explain(output, tokens),
-            strict=True,
-        )
-    ]
-    return cast(list[Line], lines)
+    return output.logits.double().softmax(-1).numpy()

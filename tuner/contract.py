@@ -21,13 +21,8 @@ import torch
 
 from analysis.metrics.counts import Predicted, Tally
 from search_spaces import InputError, System, TrainingConfig
-from search_spaces.baselines import baseline_of
 from search_spaces.system import Settings
-from trainables.baselines.bias_models import with_first_stage
-from trainables.baselines.dfr import refit
-from trainables.classifier import Classifier
 from trainables.data.dataset import Dataset
-from trainables.data.groups import groups_of
 from trainables.data.request import DataRequest
 from trainables.data.splitting import fixed_sample
 from trainables.data.tokens import TokenisedRows
@@ -35,16 +30,18 @@ from trainables.encoder.loading import load_tokenizer
 from trainables.encoder.sources import locate_model
 from trainables.files import digest, read_json
 from trainables.inference import infer
+from trainables.methods.method import method_of
+from trainables.producers.fine_tuning import FineTuning
+from trainables.producers.in_memory import InMemory
+from trainables.producers.producer import Producer, producer_of
+from trainables.producers.with_classifier import WithClassifier
 from trainables.sharing import input_identity, reads_ids_or_categories, rows_identity
-from trainables.training.card import MODEL_CARD, ModelCard
-from trainables.training.kept_model import build_classifier, load_classifier, save_classifier
-from trainables.training.loop import Loop
+from trainables.training.kept_model import load_classifier, save_classifier
+from trainables.training.model_file import MODEL_FILE, ModelFile
 from trainables.training.preparation import Preparer
 from tuner.planning.systems import load_system
 
 __all__ = ["SystemContract"]
-
-_tokenizer = cache(load_tokenizer)
 
 
 @cache
@@ -82,14 +79,16 @@ class SystemContract:
             config = self._config(variants[name])
             assert self._config(variants[alias]).deciding_fields() == config.deciding_fields()
             if alias == "erm":
-                plain = self._logits(self._config({**variants[name], "method": "erm"}))
-                assert torch.equal(plain, self._logits(config)), f"{name} is not plain fine-tuning"
+                plain = self._probabilities(self._config({**variants[name], "method": "erm"}))
+                assert np.array_equal(plain, self._probabilities(config)), f"{name} is not plain fine-tuning"
 
     def test_each_variant_trains_to_a_model_of_its_own(self) -> None:
-        results = {name: self._logits(config) for name, config in self._configs().items()}
-        for name, logits in results.items():
-            assert logits.isfinite().all(), name
-            twins = [other for other in results if other != name and torch.equal(results[other], logits)]
+        results = {name: self._probabilities(config) for name, config in self._configs().items()}
+        for name, probabilities in results.items():
+            assert np.isfinite(probabilities).all(), name
+            twins = [
+                other for other in results if other != name and np.array_equal(results[other], probabilities)
+            ]
             assert not twins, f"{name} trains exactly like {twins}"
 
     def test_variants_that_share_prepared_data_make_the_same_data(self) -> None:
@@ -122,45 +121,46 @@ class SystemContract:
             changed = dict(self._changes(config, config.inert_fields() - tried))
             if changed:
                 other = self._system.resolve(config.stored(), changed)
-                assert torch.equal(self._logits(config), self._logits(other)), (
+                assert np.array_equal(self._probabilities(config), self._probabilities(other)), (
                     f"{name}: one of {[*changed]} has an effect"
                 )
             tried |= set(changed)
 
     def test_the_seed_alone_decides_the_result(self) -> None:
-        first, other_seed, again = (self._logits(self._config({}), seed) for seed in (42, 43, 42))
-        assert torch.equal(first, again), "draw from self.seed in a recipe, and from torch in a classifier"
-        assert not torch.equal(first, other_seed)
+        first, other_seed, again = (self._probabilities(self._config({}), seed) for seed in (42, 43, 42))
+        assert np.array_equal(first, again), "draw from self.seed in a recipe, and from torch in a classifier"
+        assert not np.array_equal(first, other_seed)
 
     def test_a_resumed_run_equals_an_unbroken_one(self) -> None:
         for name, config in self._with_training_of_its_own().items():
-            (stopped, _), (resumed, preparer) = self._start(config), self._start(config)
-            stopped.advance(float("inf"))
-            stopped.advance(0)
+            stopped, resumed = self._start(config), self._start(config)
+            if not isinstance(stopped, FineTuning):
+                continue
+            stopped.loop.advance(float("inf"))
+            stopped.loop.advance(0)
             with tempfile.TemporaryDirectory() as folder:
                 torch.save(stopped.state_dict(), Path(folder, "state"))
                 resumed.load_state_dict(torch.load(Path(folder, "state"), weights_only=True))
-            logits = infer(resumed.finish().model, preparer.in_memory(self._validation)).logits
-            assert torch.equal(logits, self._logits(config)), name
+            probabilities = resumed.finish().probabilities(resumed.given.validation)
+            assert np.array_equal(probabilities, self._probabilities(config)), name
 
     def test_a_kept_model_predicts_what_the_run_did(self) -> None:
         """From rows with no gold label, and with `fit`'s result as JSON gives it back."""
-        variants = self._system.all_variants()
-        for config in [
-            self._config({}),
-            *(self._config(variants[name]) for name in variants if name == "dfr"),
-        ]:
-            model, preparer = self._finished(config)
-            logits = infer(model, preparer.in_memory(self._validation)).logits
+        others = [config for config in self._configs().values() if not method_of(config).takes_steps]
+        for config in [self._config({}), *others]:
+            producer, preparer = self._start(config).finish(), self._preparer(config, 42)
+            if not isinstance(producer, WithClassifier):
+                continue
+            model, logits = producer.model, infer(producer.model, producer.given.validation.tokens).logits
             with tempfile.TemporaryDirectory() as folder:
                 kept = Path(folder, "model")
                 save_classifier(model, locate_model(config.model), kept, self.system, preparer.fitted)
-                card = ModelCard.model_validate(read_json(kept / MODEL_CARD))
-                restored = self._system.restore(card.config)
-                recipe = self._system.make_recipe(restored, card.seed)
-                reader = Preparer(recipe, *load_tokenizer(kept), card.fitted)
+                described = ModelFile.model_validate(read_json(kept / MODEL_FILE))
+                restored = self._system.restore(described.config)
+                recipe = self._system.make_recipe(restored, described.seed)
+                reader = Preparer(recipe, *load_tokenizer(kept), described.fitted)
                 unlabelled = reader.in_memory(self._validation.drop(columns=["label", "condition"]))
-                loaded = load_classifier(self._system, restored, card.seed, kept)
+                loaded = load_classifier(self._system, restored, described.seed, kept)
                 torch.testing.assert_close(infer(loaded, unlabelled).logits, logits)
 
     def test_each_metric_judges_each_run_by_itself(self) -> None:
@@ -198,10 +198,9 @@ class SystemContract:
         return dict(distinct.values())
 
     def _with_training_of_its_own(self) -> dict[str, TrainingConfig]:
-        """The usual config, and each baseline that takes steps."""
-        baselines = {name: baseline_of(config) for name, config in self._configs().items()}
-        stepping = {name: config for name, config in baselines.items() if config and not config.card.refits}
-        return {"the usual config": self._config({}), **stepping}
+        """The usual config, and each standard method's."""
+        standard = {name: config for name, config in self._configs().items() if method_of(config).name}
+        return {"the usual config": self._config({}), **standard}
 
     def _changes(self, config: TrainingConfig, fields: set[str]) -> Iterator[tuple[str, object]]:
         """Another value for each switch or number among them that leaves the key as it is."""
@@ -219,50 +218,21 @@ class SystemContract:
                         break
 
     def _preparer(self, config: TrainingConfig, seed: int, rows: pd.DataFrame | None = None) -> Preparer:
-        recipe = self._system.make_recipe(config, seed)
-        return Preparer(
-            recipe, *_tokenizer(locate_model(config.model)), recipe.fit(self._train if rows is None else rows)
-        )
+        return self._in_memory(config, self._train if rows is None else rows, Path()).preparer(config, seed)
+
+    def _in_memory(self, config: TrainingConfig, train: pd.DataFrame, scratch: Path) -> InMemory:
+        return InMemory(self._system, train, self._validation, locate_model(config.model), scratch)
 
     def _training_rows(self, preparer: Preparer, rows: pd.DataFrame) -> TokenisedRows:
         return preparer.in_memory(preparer.recipe.all_training_rows(rows))
 
-    def _start(self, config: TrainingConfig, seed: int = 42) -> tuple[Loop, Preparer]:
-        preparer = self._preparer(config, seed)
-        model = build_classifier(self._system, config, seed, locate_model(config.model))
-        validation = preparer.in_memory(self._validation)
+    def _start(self, config: TrainingConfig, seed: int = 42) -> Producer:
+        with tempfile.TemporaryDirectory() as scratch:
+            return producer_of(self._in_memory(config, self._train, Path(scratch)).materials(config, seed))
 
-        def validate() -> dict[str, float]:
-            infer(model, validation)
-            return {"accuracy": float(loop.at.epoch)}
-
-        rows, baseline, earlier = self._training_rows(preparer, self._train), baseline_of(config), None
-        if stage := baseline and baseline.first_stage(self._system.layout):
-            first, reader = self._finished(stage.config, seed)
-            earlier = infer(first, reader.in_memory(self._train)).logits.softmax(-1).numpy()
-        rows.columns = with_first_stage(preparer.recipe, rows.columns, earlier)
-        loop: Loop = Loop(model, preparer.recipe, rows, validate)
-        return loop, preparer
-
-    def _finished(self, config: TrainingConfig, seed: int = 42) -> tuple[Classifier, Preparer]:
-        baseline = baseline_of(config)
-        stage = baseline.first_stage(self._system.layout) if baseline else None
-        if not (stage and stage.gives_model):
-            loop, preparer = self._start(config, seed)
-            return loop.finish().model, preparer
-        (model, _), preparer = self._finished(stage.config, seed), self._preparer(config, seed)
-        model.config = config
-        refit(
-            model,
-            preparer.in_memory(self._validation),
-            groups_of(self._validation),
-            np.arange(len(self._validation)),
-        )
-        return model, preparer
-
-    def _logits(self, config: TrainingConfig, seed: int = 42) -> torch.Tensor:
-        model, preparer = self._finished(config, seed)
-        return infer(model, preparer.in_memory(self._validation)).logits
+    def _probabilities(self, config: TrainingConfig, seed: int = 42) -> np.ndarray:
+        producer = self._start(config, seed).finish()
+        return producer.probabilities(producer.given.validation)
 
 
 def _content(rows: TokenisedRows) -> str:

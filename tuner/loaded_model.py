@@ -13,7 +13,7 @@ from trainables.data.formats.raw import numbered_from
 from trainables.data.reader import RowReader
 from trainables.data.streaming import CHUNK_ROWS
 from trainables.encoder.kinds import token_read
-from trainables.training.card import MODEL_CARD, MODEL_FORMAT, ModelCard
+from trainables.training.model_file import MODEL_FILE, MODEL_FORMAT, ModelFile
 from trainables.training.preparation import Preparer
 from trainables.worker.results import MODEL, RECORD
 from tuner.planning.systems import load_system
@@ -21,7 +21,7 @@ from tuner.store.store import read_document
 
 if TYPE_CHECKING:
     from trainables.classifier import Classifier
-    from trainables.inference import Line
+    from trainables.lines import Line
 
 BLIND_DECODER = (
     "This decoder was trained on its first token, which sees none of the text, so its answers mean nothing. "
@@ -33,13 +33,13 @@ class LoadedModel:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         given = Path(folder).expanduser()
         self.folder = given / MODEL if (given / MODEL).is_dir() else given
-        card = read_document(self.folder / MODEL_CARD, ModelCard, MODEL_FORMAT)
-        if card is None:
+        described = read_document(self.folder / MODEL_FILE, ModelFile, MODEL_FORMAT)
+        if described is None:
             raise InputError(f"{self.folder} is not a kept model. {_why_not(self.folder)}")
-        self.card, self.system = card, load_system(card.system).system.shaped(card.shape)
-        self.config = self.system.restore(card.config)
+        self.described, self.system = described, load_system(described.system).system.shaped(described.shape)
+        self.config = self.system.restore(described.config)
         # Those that its texts had in training. A file's column of that name wins over one with ours.
-        self.headers = card.headers
+        self.headers = described.headers
 
     def predict(self, rows: pd.DataFrame | Sequence[str] | Sequence[Sequence[str]]) -> pd.DataFrame:
         """For a data frame, texts or pairs: `prediction`, and `probabilities_CLASS` for each class.
@@ -89,14 +89,14 @@ class LoadedModel:
 
     @property
     def is_blind(self) -> bool:
-        return self.card.token != token_read(self.folder)
+        return self.described.token != token_read(self.folder)
 
     @cached_property
     def preparer(self) -> Preparer:
         from trainables.encoder.loading import load_tokenizer
 
-        recipe = self.system.make_recipe(self.config, self.card.seed)
-        return Preparer(recipe, *load_tokenizer(self.folder), self.card.fitted)
+        recipe = self.system.make_recipe(self.config, self.described.seed)
+        return Preparer(recipe, *load_tokenizer(self.folder), self.described.fitted)
 
     @cached_property
     def classifier(self) -> "Classifier":
@@ -107,7 +107,7 @@ class LoadedModel:
         from trainables.training.kept_model import load_classifier
 
         try:
-            classifier = load_classifier(self.system, self.config, self.card.seed, self.folder)
+            classifier = load_classifier(self.system, self.config, self.described.seed, self.folder)
         except (OSError, RuntimeError, SafetensorError) as error:
             raise InputError(
                 f"The model {self.folder} is damaged, or its system has changed: {error}"

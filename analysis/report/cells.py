@@ -15,7 +15,7 @@ TITLES = {"macro_f1": "Macro-F1", "mcc": "MCC", "worst_group_accuracy": "Worst g
 
 
 def condition_title(results: Results, metric: str) -> str:
-    return metric.removeprefix("accuracy_") if results.study.spelt_classes else metric_title(metric)
+    return metric.removeprefix("accuracy_") if results.study.data.spelt_classes else metric_title(metric)
 
 
 def metric_title(metric: str) -> str:
@@ -33,7 +33,7 @@ def condition_metrics(results: Results, evaluation: str) -> list[str]:
 
 
 def sized(results: Results, evaluation: str) -> str:
-    folds = f" in {len(results.study.folds)} folds" if results.is_pooled(evaluation) else ""
+    folds = f" in {len(results.study.data.splits)} folds" if results.study.data.is_pooled(evaluation) else ""
     return f"{results.printed(evaluation)}, {len(results.rows[evaluation]):,} rows{folds}"
 
 
@@ -94,7 +94,7 @@ def table_of(
         OPTUNA_MARK: "† Proposed by Optuna from validation results.",
     }
     legend = [note for mark, note in marks.items() if any(mark in cell for cell in cells)]
-    if number := results.study.tables.get("examples" if name.startswith("examples-") else name):
+    if number := results.study.question.tables.get("examples" if name.startswith("examples-") else name):
         title += f" (as the paper's {'Tables' if ' ' in number else 'Table'} {number})"
     return Table(
         name,
@@ -108,6 +108,6 @@ def table_of(
 
 def reference_shown(results: Results) -> str:
     study = results.study
-    if study.reference_base:
-        return f"{results.printed(study.reference_base)} at each {study.field}"
-    return results.printed(str(study.reference))
+    if study.question.reference_base:
+        return f"{results.printed(study.question.reference_base)} at each {study.question.field}"
+    return results.printed(str(study.question.reference))

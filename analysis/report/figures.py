@@ -68,7 +68,7 @@ def _effects(results: Results) -> Iterator[Chart]:
         figure = Figure((COLUMN_INCHES, 1.0 + 0.2 * len(found)))
         axes = figure.subplots()
         axes.axvline(0, color="black", linewidth=0.6)
-        if margin := results.study.margin:
+        if margin := results.study.question.margin:
             axes.axvspan(-margin, margin, color=GREEN, alpha=0.1, linewidth=0)
         for verdict, part in found.groupby("verdict"):
             colour, marker = VERDICT_MARKS[str(verdict)]
@@ -96,7 +96,7 @@ def _effects(results: Results) -> Iterator[Chart]:
 
 def _sweep(results: Results) -> Iterator[Chart]:
     field, scored, metrics = (
-        results.study.field,
+        results.study.question.field,
         results.scored(),
         [metric.name for metric in results.brief_metrics()],
     )
@@ -229,7 +229,7 @@ def _history(results: Results) -> Iterator[Chart]:
     points = results.runs.drop_duplicates("variant").reset_index(drop=True).dropna(subset="objective")
     if not (points["origin"] == "optuna").any():
         return
-    objective, values = results.study.objective, points["objective"].astype(float)
+    objective, values = results.study.question.objective, points["objective"].astype(float)
     figure = Figure((COLUMN_INCHES, 2.2))
     axes = figure.subplots()
     for origin, label, marker, colour in (("grid", "grid", "o", GREY), ("optuna", "Optuna", "x", ORANGE)):

@@ -4,13 +4,13 @@ import pandas as pd
 
 from analysis.report.cells import shown_variants
 from analysis.results import Results
-from analysis.study import VALIDATION
+from analysis.study.names import VALIDATION
 
 
 def whole_points(results: Results) -> dict[str, pd.DataFrame]:
     """A point counts only with all its seeds."""
     variants = shown_variants(results, VALIDATION)
-    return {variant: seeds for variant, seeds in variants if len(seeds) >= len(results.study.seeds)}
+    return {variant: seeds for variant, seeds in variants if len(seeds) >= len(results.study.question.seeds)}
 
 
 def traded_metric(results: Results) -> str | None:

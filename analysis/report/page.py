@@ -47,7 +47,7 @@ def write_report(results: Results, folder: Path, metrics: Sequence[str] = ()) ->
     (folder / "tables").mkdir(parents=True)
     study, models = results.study, [part for part in results.by_model if len(part.scored())]
     sections: list[Section] = []
-    paper = Paper(study.name if study.is_named else f"{study.system}-{study.kind}")
+    paper = Paper(study.name if study.question.is_named else f"{study.question.system}-{study.question.kind}")
 
     def add(
         title: str,
@@ -78,7 +78,7 @@ def write_report(results: Results, folder: Path, metrics: Sequence[str] = ()) ->
         add(f"Verdicts{of}", part, prefix, verdict_tables(part))
         searched = [search_table(part)] if (part.runs["origin"] == "optuna").any() else []
         categories = [categories_table(part, name) for name, rows in part.rows.items() if "category" in rows]
-        of_sets = [table(part, name) for table in (metrics_table, groups_table) for name in study.sets]
+        of_sets = [table(part, name) for table in (metrics_table, groups_table) for name in study.data.sets]
         add(
             f"Results{of}",
             part,
@@ -87,7 +87,7 @@ def write_report(results: Results, folder: Path, metrics: Sequence[str] = ()) ->
         )
         add(f"Beside the paper{of}", part, prefix, published_tables(part))
         add(f"Single rows{of}", part, prefix, [changed_rows_table(part), *small_set_tables(part)])
-    if models and (len(models) > 1 or "models" in study.tables):
+    if models and (len(models) > 1 or "models" in study.question.tables):
         add("Encoders", results, "", [models_table(results)])
     add("Settings", results, "", [_settings_table(results)])
     methods = paper.write(results, folder) if models else ""
@@ -124,7 +124,7 @@ def _save(chart: Chart, folder: Path, prefix: str) -> dict[str, Any]:
 
 def _settings_table(results: Results) -> Table:
     points = results.study.points
-    usual = next((point for point in points if point.variant == results.study.reference), points[0])
+    usual = next((point for point in points if point.variant == results.study.question.reference), points[0])
     rows = [
         [
             results.printed(point.variant),

@@ -5,7 +5,7 @@ from typing import Any
 
 from analysis.report.cells import NOTHING
 from analysis.results import Results, by_variant
-from analysis.study import short
+from analysis.study.names import short
 
 
 @dataclass(frozen=True)

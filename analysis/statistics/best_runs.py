@@ -3,7 +3,7 @@
 import pandas as pd
 
 from analysis.results import Results
-from analysis.study import VALIDATION
+from analysis.study.names import VALIDATION
 
 
 def ranked_runs(results: Results) -> pd.DataFrame:
@@ -14,7 +14,7 @@ def ranked_runs(results: Results) -> pd.DataFrame:
     figures = results.figures[results.figures["evaluation"] == VALIDATION].set_index("key")
     merits = runs["validation_merit"]
     if merits.isna().any():
-        # A released study has none stored, and those of runs that have changed are not used.
+        # Those of runs that have changed since are not used.
         merits = runs["key"].map(_merits(results, figures))
     ranked = runs.assign(merit=merits, accuracy=runs["key"].map(figures["accuracy"]))
     ranked["is_kept"] = ranked["kept_model"] != ""
@@ -23,7 +23,7 @@ def ranked_runs(results: Results) -> pd.DataFrame:
 
 def _merits(results: Results, figures: pd.DataFrame) -> pd.Series:
     """By the objective or, where that needs the system's code, by the primary metric."""
-    objective, primary = results.study.objective, results.metrics[0]
+    objective, primary = results.study.question.objective, results.metrics[0]
     if objective.name not in figures:
         return figures[primary.name].map(primary.merit)
     return -figures[objective.name] if objective.direction == "minimize" else figures[objective.name]

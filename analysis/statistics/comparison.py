@@ -1,6 +1,5 @@
 """Verdicts across studies, on the sets whose rows they share."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -11,13 +10,13 @@ import pandas as pd
 from analysis.metrics import BUILT_IN, Metric, with_first
 from analysis.metrics.counts import Predicted
 from analysis.results import MACHINE_TRAITS, Results
-from analysis.statistics.contrasts import Contrast
+from analysis.statistics.bootstrap import Bootstrap, Measured
+from analysis.statistics.contrasts import Contrast, paired
 from analysis.statistics.cross_fitting import cross_fitted_keys
 from analysis.statistics.differences import Difference
-from analysis.statistics.findings import SAME_RUN, Finding, findings
-from analysis.statistics.redraws import Measured, Redraws, contrast
-from analysis.statistics.verdicts import Verdict
-from analysis.study import VALIDATION, short
+from analysis.statistics.findings import SAME_RUN, findings
+from analysis.study.names import VALIDATION, short
+from analysis.study.verdicts import Finding, Verdict
 from analysis.units import joined
 
 Keys = dict[int, tuple[str, ...]]
@@ -33,7 +32,7 @@ class Side:
     def readings(self) -> list[Keys]:
         """By seed. Seeds that a study added are left out, because what it saw decided how many there are."""
         scored, study = self.results.scored(), self.results.study
-        ours = scored[(scored["variant"] == self.variant) & scored["seed"].isin(study.seeds)]
+        ours = scored[(scored["variant"] == self.variant) & scored["seed"].isin(study.question.seeds)]
         keys = dict(zip(ours["seed"], ours["keys"], strict=True))
         fitted = cross_fitted_keys(self.results)[self.variant] if study.is_tuned else {}
         return [keys, {seed: fitted.get(seed, runs) for seed, runs in keys.items()}]
@@ -50,12 +49,12 @@ class Match:
 
 
 def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[Verdict]:
-    study = first.results.study.model_copy(
-        update={"looks": [], "margin": margin, "ended": False, "points": []}
+    study = first.results.study.asking(looks=[], margin=margin).model_copy(
+        update={"ended": False, "points": []}
     )
     judged_as, found = replace(first.results, study=study), []
-    metrics = with_first(study.metric, BUILT_IN)
-    for evaluation in study.sets:
+    metrics = with_first(study.question.metric, BUILT_IN)
+    for evaluation in study.data.sets:
         matches = {
             side.label: (side, match) for side in others if (match := matching_set(first, evaluation, side))
         }
@@ -65,10 +64,10 @@ def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[V
         units = first.results.units(evaluation)
         for side, match in matches.values():
             units = joined(units, side.results.units(match.name)[np.argsort(match.places)])
-        redraws = Redraws(first.results.rows[evaluation], units, first.results.copies(evaluation))
+        bootstrap = Bootstrap(first.results.rows[evaluation], units, first.results.copies(evaluation))
         twins = [label for label, (side, _) in matches.items() if side.readings()[0] == first.readings()[0]]
         family = {
-            label: _contrast(first, evaluation, *matches[label], possible, redraws)
+            label: _contrast(first, evaluation, *matches[label], possible, bootstrap)
             for label in matches
             if label not in twins
         }
@@ -79,11 +78,11 @@ def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[V
             advice=f"as {first.label}",
         )
         for label, finding in [
-            *findings(family, possible, judged_as, evaluation),
+            *findings(family, possible, judged_as, evaluation, "{} seeds in each study"),
             *((name, same) for name in twins),
         ]:
             side, match = matches[label]
-            advice = [re.sub(r"--max-seeds (\d+)", r"\1 seeds in each study", finding.advice)]
+            advice = [finding.advice]
             if (match.name == VALIDATION) != (evaluation == VALIDATION):
                 advice.append("these rows are validation to one side only, which may favour it")
             sides = ((first, evaluation), (side, match.name))
@@ -96,7 +95,7 @@ def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[V
             advice += [
                 f"{overlaps[name]:,} of these rows have the texts of {s.label}'s {seen} rows"
                 for s, name in sides
-                for seen, overlaps in s.results.study.rows_seen.items()
+                for seen, overlaps in s.results.study.data.rows_seen.items()
                 if name in overlaps
             ]
             finding = replace(finding, optimistic=bool(optimistic))
@@ -116,7 +115,7 @@ def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[V
 def matching_set(first: Side, evaluation: str, other: Side) -> Match | None:
     ours = first.results.rows[evaluation]
     order, texts = _by_text(first.results, evaluation)
-    for name in sorted(other.results.study.sets, key=lambda name: name != evaluation):
+    for name in sorted(other.results.study.data.sets, key=lambda name: name != evaluation):
         their_order, their_texts = (
             _by_text(other.results, name) if len(other.results.rows[name]) == len(ours) else (order, None)
         )
@@ -138,24 +137,29 @@ def differences(first: Side, other: Side) -> Iterator[str]:
         yield f"{name}: {traits[0][name]} against {traits[1][name]}"
     ours, theirs = first.results.study, other.results.study
     # Another system's rows have other columns, and so always another fingerprint.
-    if ours.system == theirs.system and len({ours.training_rows, theirs.training_rows} - {None}) > 1:
+    if (
+        ours.question.system == theirs.question.system
+        and len({ours.data.training_rows, theirs.data.training_rows} - {None}) > 1
+    ):
         yield "the training rows"
     model = first.results.model
     if (
         model == other.results.model
-        and len({ours.model_files.get(model), theirs.model_files.get(model)} - {None}) > 1
+        and len({ours.question.model_files.get(model), theirs.question.model_files.get(model)} - {None}) > 1
     ):
         yield f"the files of {model}"
 
 
 def _by_text(results: Results, evaluation: str) -> tuple[np.ndarray, list[tuple[str, ...]]]:
     rows = results.rows[evaluation].assign(spelt=results.rows[evaluation]["label"].astype(str).str.lower())
-    ordered = rows.reset_index(drop=True).sort_values([*results.study.texts, "spelt"], kind="stable")
-    return ordered.index.to_numpy(), list(ordered[results.study.texts].itertuples(index=False, name=None))
+    ordered = rows.reset_index(drop=True).sort_values([*results.study.data.texts, "spelt"], kind="stable")
+    return ordered.index.to_numpy(), list(
+        ordered[results.study.data.texts].itertuples(index=False, name=None)
+    )
 
 
 def _contrast(
-    first: Side, evaluation: str, side: Side, match: Match, metrics: Sequence[Metric], redraws: Redraws
+    first: Side, evaluation: str, side: Side, match: Match, metrics: Sequence[Metric], bootstrap: Bootstrap
 ) -> Contrast:
     ours, theirs = first.readings(), side.readings()
     common = [seed for seed in ours[0] if seed in theirs[0]]
@@ -181,10 +185,10 @@ def _contrast(
         ]
         other = [list(map(translated, theirs[reading][seed])) for _, seed in seeds]
         sides = [
-            Measured(redraws, other, side.results.is_pooled(match.name)),
-            Measured(redraws, mine, first.results.is_pooled(evaluation)),
+            (1, Measured(bootstrap, other, side.results.study.data.is_pooled(match.name))),
+            (-1, Measured(bootstrap, mine, first.results.study.data.is_pooled(evaluation))),
         ]
-        return {metric.name: found for metric in metrics if (found := _difference(sides, metric, redraws))}
+        return {metric.name: found for metric in metrics if (found := paired(sides, metric, bootstrap))}
 
     found = read(0)
     if first.results.study.is_tuned or side.results.study.is_tuned:
@@ -197,26 +201,19 @@ def _contrast(
     return Contrast(len(seeds), found, unlearnt=unlearnt)
 
 
-def _difference(sides: Sequence[Measured], metric: Metric, redraws: Redraws) -> Difference | None:
-    scores = [found for side in sides if (found := side.scores(metric))]
-    if len(scores) < len(sides):
-        return None
-    if sides[0].folds != sides[1].folds:
-        # Their folds cannot be paired, so only whole seeds are.
-        scores = [replace(each, mixed=each.redrawn[0], folds=1) for each in scores]
-    return contrast(list(zip((1, -1), scores, strict=True)), metric, redraws)
-
-
 def _traits(side: Side) -> dict[str, str]:
     results, study = side.results, side.results.study
     keys = set(results.runs.query("chosen and variant == @side.variant")["key"])
     points = [point for point in study.points if point.variant == side.variant and keys & set(point.keys)]
-    traits = {"system": study.system, "data": f"{study.data} ({study.sizes['train']:,} rows)"}
+    traits = {
+        "system": study.question.system,
+        "data": f"{study.data.source} ({study.data.sizes['train']:,} rows)",
+    }
     traits |= {
-        "folds": str(len(study.folds)),
-        "fold_by": study.fold_by or "none",
+        "folds": str(len(study.data.splits)) if study.data.is_cross_validated else "0",
+        "fold_by": study.data.fold_by or "none",
         "seeds": ",".join(map(str, side.readings()[0])),
-        "metric": study.metric,
+        "metric": study.question.metric,
     }
     for name in points[0].config:
         values = (point.config[name] for point in points)

@@ -9,9 +9,9 @@ import numpy as np
 
 from analysis.metrics import Metric
 from analysis.results import Results, figures_name
+from analysis.statistics.bootstrap import Bootstrap, Measured, contrast
 from analysis.statistics.cross_fitting import SeedKeys, cross_fitted_keys
 from analysis.statistics.differences import Difference
-from analysis.statistics.redraws import Measured, Redraws, contrast
 
 # The runs of one variant, as [seeds][folds].
 Keys = tuple[tuple[str, ...], ...]
@@ -26,6 +26,19 @@ class Contrast:
     is_interaction: bool = False
     # For each variant in it, whether its runs learnt nothing.
     unlearnt: tuple[bool, ...] = ()
+
+
+def paired(
+    terms: Sequence[tuple[float, Measured]], metric: Metric, bootstrap: Bootstrap
+) -> Difference | None:
+    """None where a side has too few rows for the metric."""
+    scored = [(weight, scores) for weight, side in terms if (scores := side.scores(metric))]
+    if len(scored) < len(terms):
+        return None
+    if len({side.folds for _, side in terms}) > 1:
+        # Their folds cannot be paired, so only whole seeds are.
+        scored = [(weight, replace(each, mixed=each.redrawn[0], folds=1)) for weight, each in scored]
+    return contrast(scored, metric, bootstrap)
 
 
 class Contrasts:
@@ -52,7 +65,7 @@ class Contrasts:
             np.array_equal(predicted(ours, name).labels, predicted(theirs, name).labels)
             for seed in seeds
             for ours, theirs in zip(self.keys[one][seed], self.keys[other][seed], strict=True)
-            for name in self.results.study.sets
+            for name in self.results.study.data.sets
         )
 
     def of(self, weights: Mapping[str, float], is_interaction: bool = False) -> Contrast:
@@ -83,28 +96,30 @@ class Contrasts:
         common = [seed for seed in first if all(seed in other for other in others)]
         # Added seeds are larger than those that a study starts with.
         common.sort()
-        return common[: max((look for look in self.results.study.looks if look <= len(common)), default=None)]
+        return common[
+            : max((look for look in self.results.study.question.looks if look <= len(common)), default=None)
+        ]
 
     def _difference(self, terms: list[tuple[float, Keys]], metric: Metric) -> Difference | None:
         study, stored = self.results.study, self.results.own_figures
-        name = figures_name(terms, study.evaluations[self.evaluation], metric.name)
+        name = figures_name(terms, study.data.evaluations[self.evaluation], metric.name)
         if metric.function is None:
             parts: dict[str, Any] = stored.get(name, {})
             return replace(Difference(**parts), seeds=int(parts["seeds"])) if parts else None
-        scored = [
-            (weight, scores) for weight, keys in terms if (scores := self._measured(keys).scores(metric))
-        ]
-        difference = contrast(scored, metric, self._redraws()) if len(scored) == len(terms) else None
-        if difference and any(own.name == metric.name for own in study.own_metrics):
+        difference = paired(
+            [(weight, self._measured(keys)) for weight, keys in terms], metric, self._bootstrap()
+        )
+        if difference and any(own.name == metric.name for own in study.question.own_metrics):
             stored[name] = {part: value for part, value in asdict(difference).items() if value is not None}
         return difference
 
-    def _redraws(self) -> Redraws:
+    def _bootstrap(self) -> Bootstrap:
         results, name = self.results, self.evaluation
         return results.once(
-            ("redraws", name), lambda: Redraws(results.rows[name], results.units(name), results.copies(name))
+            ("bootstrap", name),
+            lambda: Bootstrap(results.rows[name], results.units(name), results.copies(name)),
         )
 
     def _measure(self, keys: Keys) -> Measured:
         runs = [[self.results.predictions(key, self.evaluation) for key in of_seed] for of_seed in keys]
-        return Measured(self._redraws(), runs, self.results.is_pooled(self.evaluation))
+        return Measured(self._bootstrap(), runs, self.results.study.data.is_pooled(self.evaluation))

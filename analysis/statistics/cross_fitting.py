@@ -5,7 +5,7 @@ from typing import Any
 
 from analysis.results import Results
 from analysis.statistics.selection import best_without_each_seed
-from analysis.study import VALIDATION
+from analysis.study.names import VALIDATION
 
 # By variant and seed, the keys of its runs in the order of the folds.
 SeedKeys = dict[Any, dict[int, tuple[str, ...]]]
@@ -13,7 +13,7 @@ SeedKeys = dict[Any, dict[int, tuple[str, ...]]]
 
 def cross_fitted_keys(results: Results) -> SeedKeys:
     """For one model's results. A seed added later chose nothing, and one that chose alone is left out."""
-    primary, first_seeds = results.metrics[0], results.study.seeds
+    primary, first_seeds = results.metrics[0], results.study.question.seeds
     validation = results.figures[results.figures["evaluation"] == VALIDATION].set_index("key")[primary.name]
     runs = results.runs.assign(
         merit=results.runs["key"].map(validation.map(primary.merit)), values=results.runs["tuned"].map(repr)

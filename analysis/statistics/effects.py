@@ -1,38 +1,37 @@
 """A factorial's main effects and two-way interactions."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from itertools import combinations
 from math import prod
 
 from analysis.metrics import Metric
 from analysis.results import Results
 from analysis.statistics.contrasts import Contrasts
-from analysis.statistics.findings import Finding, findings
-
-
-@dataclass(frozen=True, kw_only=True)
-class Effect(Finding):
-    model: str
-    evaluation: str
-    # `a` is on minus off. `a:b` is a's effect with b on, minus its effect with b off.
-    term: str
+from analysis.statistics.findings import findings
+from analysis.statistics.stored import stored_verdicts
+from analysis.study.verdicts import Effect
 
 
 def effects(results: Results, evaluation: str | None = None) -> list[Effect]:
     """For the results of one model."""
     name = evaluation or results.headline
+    if stored := stored_verdicts(results):
+        return [each for each in stored.effects if (each.model, each.evaluation) == (results.model, name)]
     return results.once(("effects", name), lambda: list(effects_by(results, name, results.metrics_on(name))))
 
 
 def all_effects(results: Results) -> list[Effect]:
     return [
-        found for part in results.by_model for name in results.study.sets for found in effects(part, name)
+        found
+        for part in results.by_model
+        for name in results.study.data.sets
+        for found in effects(part, name)
     ]
 
 
 def effects_by(results: Results, evaluation: str, metrics: Sequence[Metric]) -> Iterator[Effect]:
-    cells = results.study.factorial
+    cells = results.study.question.factorial
     if not cells or not metrics:
         return
     toggles, contrasts = list(next(iter(cells.values()))), Contrasts(results, evaluation, metrics)

@@ -1,37 +1,34 @@
 """Says in words whether each variant differs from its reference."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from pydantic import JsonValue
 
 from analysis.metrics import Metric
 from analysis.results import Results, by_variant
 from analysis.statistics.contrasts import Contrast, Contrasts
-from analysis.statistics.findings import SAME_PREDICTIONS, SAME_RUN, Finding, findings
+from analysis.statistics.findings import SAME_PREDICTIONS, SAME_RUN, findings
+from analysis.statistics.stored import stored_verdicts
+from analysis.study.verdicts import Finding, Verdict
 
 COLUMNS = ["variant", "metric", "seeds", "difference", "low", "high", "p_holm", "verdict", "advice"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Verdict(Finding):
-    model: str
-    evaluation: str
-    variant: str
-    reference: str
-    # In a sweep of several variants, the value at which they are compared.
-    value: JsonValue = None
 
 
 def verdicts(results: Results, evaluation: str | None = None) -> list[Verdict]:
     """For the results of one model: each variant's, on each metric."""
     name = evaluation or results.headline
+    if stored := stored_verdicts(results):
+        return [each for each in stored.of_variants if (each.model, each.evaluation) == (results.model, name)]
     return results.once(("verdicts", name), lambda: verdicts_by(results, name, results.metrics_on(name)))
 
 
 def all_verdicts(results: Results) -> list[Verdict]:
     return [
-        found for part in results.by_model for name in results.study.sets for found in verdicts(part, name)
+        found
+        for part in results.by_model
+        for name in results.study.data.sets
+        for found in verdicts(part, name)
     ]
 
 
@@ -77,11 +74,13 @@ def _pairs(results: Results, evaluation: str) -> Iterator[tuple[str, tuple[str, 
     study = results.study
     points = {point.variant: point for point in study.points}
     for variant, _ in by_variant(results, evaluation):
-        reference, value = study.reference, None
-        if study.reference_base and study.field:
-            value = points[variant].config[study.field]
+        reference, value = study.question.reference, None
+        if study.question.reference_base and study.question.field:
+            value = points[variant].config[study.question.field]
             at_value = (
-                p for p in study.points if p.base == study.reference_base and p.config[study.field] == value
+                p
+                for p in study.points
+                if p.base == study.question.reference_base and p.config[study.question.field] == value
             )
             reference = next(at_value).variant
         if reference and reference != variant:

@@ -10,7 +10,7 @@ from analysis.metrics import evaluate
 from analysis.metrics.counts import Predicted
 from analysis.metrics.mlaci import CELLS
 from analysis.results import Results
-from analysis.study import Study
+from analysis.study.study import Study
 from search_spaces import TrainingConfig
 from tests.tuner.commands import needs
 
@@ -18,7 +18,7 @@ HOSTILE = "=<script>document.title='x'</script> 100% a_b & $x^2$ \\input{x} [1] 
 CONDITIONS = np.repeat(CELLS, (36, 35, 36, 37))
 
 
-def simulated_results(accuracies, seeds=(1, 2, 3), models=("m",), failed=(), size=144, **study):
+def simulated_results(accuracies, seeds=(1, 2, 3), models=("m",), failed=(), size=144, **asked):
     """A variant's accuracy may be the name of an earlier variant, whose runs it then shares."""
     rng = np.random.default_rng(0)
     texts = [f"{HOSTILE} {number}" for number in range(size)]
@@ -37,7 +37,7 @@ def simulated_results(accuracies, seeds=(1, 2, 3), models=("m",), failed=(), siz
                 point
                 | {
                     "point": source,
-                    "keys": keys,
+                    "runs": [{"key": key, "seed": seed} for key, seed in zip(keys, seeds, strict=True)],
                     "config": TrainingConfig().stored() | {"note": variant, "λ": place},
                 }
             )
@@ -53,28 +53,17 @@ def simulated_results(accuracies, seeds=(1, 2, 3), models=("m",), failed=(), siz
                     epochs += [
                         {"key": key, "epoch": epoch, "train_accuracy": 90, **scored} for epoch in (1, 2)
                     ]
-    usual = {
-        "name": "s",
-        "kind": "ablate",
-        "system": "s",
-        "profile": "p",
-        "data": HOSTILE,
-        "command": HOSTILE,
-    }
-    usual |= {
-        "own_variants": {},
-        "sizes": {"train": 9, "validation": size},
-        "evaluations": {"validation": "v"},
-        "seeds": seeds,
-        "field": None,
-    }
-    usual |= {
-        "reference": next(iter(accuracies)),
-        "texts": ["text"],
+    question = {"kind": "ablate", "system": "s", "profile": "p", "command": HOSTILE, "own_variants": {}}
+    question |= {"seeds": seeds, "field": None, "reference": next(iter(accuracies)), "published": []}
+    question |= {
         "tables": {"seeds": "3", "conditions": ""},
+        "objective": {"name": "accuracy", "direction": "maximize"},
     }
-    usual |= {"published": [], "objective": {"name": "accuracy", "direction": "maximize"}, "points": points}
-    described = Study.model_validate(usual | study)
+    data = {"source": HOSTILE, "sizes": {"train": 9, "validation": size}, "texts": ["text"]}
+    data |= {"evaluations": {"validation": "v"}, "splits": [{"validation": "v"}]}
+    described = Study.model_validate(
+        {"name": "s", "question": question | asked, "data": data, "points": points}
+    )
     return Results(
         described,
         described.metrics,

@@ -7,7 +7,7 @@ import pytest
 from analysis.metrics import ACCURACY
 from analysis.metrics.counts import Predicted
 from analysis.metrics.standard import BALANCED_ACCURACY, MACRO_F1, WORST_GROUP_ACCURACY
-from analysis.statistics.redraws import Measured, Redraws, contrast
+from analysis.statistics.bootstrap import Bootstrap, Measured, contrast
 from analysis.units import copies_of
 
 
@@ -15,12 +15,12 @@ def difference(rows, metric, wrong=(), units=None):
     """Of a flawless variant and one that is wrong on some texts, over three seeds."""
     rows = pd.DataFrame(rows, columns=["text", "label", "category"]).eval("condition = label")
     copies, labels = copies_of(rows[["text"]]), rows["label"].to_numpy()
-    redraws = Redraws(rows, copies if units is None else units, copies)
+    bootstrap = Bootstrap(rows, copies if units is None else units, copies)
     sides = [
-        Measured(redraws, [[Predicted.of_all(answers)]] * 3, pooled=False).scores(metric)
+        Measured(bootstrap, [[Predicted.of_all(answers)]] * 3, pooled=False).scores(metric)
         for answers in (labels, np.where(rows["text"].isin(wrong), "other", labels))
     ]
-    return contrast(list(zip((1, -1), sides, strict=True)), metric, redraws)
+    return contrast(list(zip((1, -1), sides, strict=True)), metric, bootstrap)
 
 
 @pytest.mark.parametrize("metric", [MACRO_F1, BALANCED_ACCURACY])

@@ -5,10 +5,10 @@ from scipy import stats
 
 from analysis.metrics import ACCURACY, BUILT_IN
 from analysis.metrics.counts import Predicted
+from analysis.statistics.bootstrap import Bootstrap, Measured, contrast
 from analysis.statistics.differences import Difference
 from analysis.statistics.judging import holm, judge
 from analysis.statistics.looks import Looks
-from analysis.statistics.redraws import Measured, Redraws, contrast
 from benchmarks.simulation import GROWING, THREE, World, false_differences, false_equivalents, power
 from tests.analysis.studies import CONDITIONS
 
@@ -19,13 +19,13 @@ DRAWS = 7
 
 def compare(ours, theirs, rows=ROWS, metric=ACCURACY, pooled=False, units=None):
     """Each side is [seeds][folds] of predictions, or [seeds, rows] of right or wrong."""
-    redraws = Redraws(rows, units)
+    bootstrap = Bootstrap(rows, units)
     sides = [
         side if isinstance(side, list) else [[Predicted.of_all(seed)] for seed in side]
         for side in (ours, theirs)
     ]
-    scores = [Measured(redraws, side, pooled).scores(metric) for side in sides]
-    return contrast([(1, scores[0]), (-1, scores[1])], metric, redraws)
+    scores = [Measured(bootstrap, side, pooled).scores(metric) for side in sides]
+    return contrast([(1, scores[0]), (-1, scores[1])], metric, bootstrap)
 
 
 def difference(value, seeds=3, seed_variance=0.0, row_variance=1.0):

@@ -10,23 +10,25 @@ import torch
 from search_spaces import InputError
 from tests.support import ACDA, CLASSIFY, MLACI, generated, make_loop
 from tests.trainables.fake_cuda import OneDevice
-from trainables.baselines import dfr
-from trainables.baselines.bias_models import label_frequencies, shallow_rows, with_first_stage
-from trainables.baselines.columns import EARLIER, GROUP, SLICE
-from trainables.baselines.registry import method_class
 from trainables.classifier import Batch, Output
 from trainables.data.groups import groups_of
 from trainables.inference import infer
+from trainables.methods.bias_model import label_frequencies
+from trainables.methods.columns import EARLIER, GROUP, SLICE
+from trainables.methods.method import method_of
+from trainables.producers import refit as dfr
 
 # The gold class is the first, with the probabilities 1/2, 1/4 and 1/8.
 LOGITS = torch.tensor([[0.5, 0.5], [0.25, 0.75], [0.125, 0.875]]).log()
 LN2 = math.log(2)
 
 
-def method_of(name, columns=None, **settings):
+def started(name, columns=None, **settings):
     config = CLASSIFY.resolve({"method": name, **settings})
     model = SimpleNamespace(config=config, seed=0, encoder=SimpleNamespace(width=2))
-    return method_class(config)(model, columns or {})
+    method = method_of(config)
+    method.start(model, columns or {})
+    return method
 
 
 def batch_of(**columns):
@@ -37,7 +39,7 @@ def batch_of(**columns):
 
 def drawn(name, columns, **settings):
     config = CLASSIFY.resolve({"method": name, **settings})
-    return method_class(config).draw(config, columns, 0, np.random.default_rng(0))
+    return method_of(config).draw(columns, 0, np.random.default_rng(0))
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +51,7 @@ def reviews():
 
 
 def test_erm_is_the_mean_cross_entropy_and_sees_each_row_once():
-    assert method_of("erm").loss(Output(LOGITS), batch_of()).item() == pytest.approx((1 + 2 + 3) / 3 * LN2)
+    assert started("erm").loss(Output(LOGITS), batch_of()).item() == pytest.approx((1 + 2 + 3) / 3 * LN2)
     assert sorted(drawn("erm", {"label": np.zeros(5)})) == [0, 1, 2, 3, 4]
 
 
@@ -62,7 +64,7 @@ def test_balanced_draws_each_group_equally_in_as_many_rows():
 
 
 def test_group_dro_multiplies_q_by_each_groups_loss_and_weights_by_it():
-    method = method_of("group_dro", {GROUP: np.arange(3)}, dro_step_size=1.0)
+    method = started("group_dro", {GROUP: np.arange(3)}, dro_step_size=1.0)
     batch = batch_of(**{GROUP: [0, 1, 0]})
     # Both groups' mean loss is 2 ln 2, and the third is absent: q goes as 4 : 4 : 1, and then 16 : 16 : 1.
     for share in (4 / 9, 16 / 33):
@@ -84,24 +86,24 @@ def test_jtt_repeats_the_rows_that_the_first_run_got_wrong():
 def test_poe_trains_the_normalised_product():
     batch = batch_of(**{EARLIER: [[0.8, 0.2], [0.75, 0.25], [0.5, 0.5]]})
     expected = -(math.log(0.8) + math.log(0.5) + math.log(0.125)) / 3
-    assert method_of("poe").loss(Output(LOGITS), batch).item() == pytest.approx(expected)
-    assert method_of("poe").loss(Output(LOGITS), batch_of(**{EARLIER: [[0.0, 1.0]] * 3})).isfinite()
+    assert started("poe").loss(Output(LOGITS), batch).item() == pytest.approx(expected)
+    assert started("poe").loss(Output(LOGITS), batch_of(**{EARLIER: [[0.0, 1.0]] * 3})).isfinite()
 
 
 def test_bias_reweight_weights_by_one_less_the_bias_models_share():
     batch = batch_of(**{EARLIER: [[1.0, 0.0], [0.75, 0.25], [0.5, 0.5]]})
-    method, expected = method_of("bias_reweight"), (0 * 1 + 0.25 * 2 + 0.5 * 3) / (0.25 + 0.5) * LN2
+    method, expected = started("bias_reweight"), (0 * 1 + 0.25 * 2 + 0.5 * 3) / (0.25 + 0.5) * LN2
     method.weigh(LOGITS, batch)
     assert method.loss(Output(LOGITS), batch).item() == pytest.approx(expected)
 
 
 def test_focal_weights_by_the_squared_doubt():
     expected = (0.5**2 * 1 + 0.75**2 * 2 + 0.875**2 * 3) / 3 * LN2
-    assert method_of("focal").loss(Output(LOGITS), batch_of()).item() == pytest.approx(expected)
+    assert started("focal").loss(Output(LOGITS), batch_of()).item() == pytest.approx(expected)
 
 
 def test_the_adversary_learns_by_lambda_and_the_features_unlearn_by_its_square():
-    method = method_of("group_adversary", {SLICE: np.arange(2)}, adversary_lambda=3.0)
+    method = started("group_adversary", {SLICE: np.arange(2)}, adversary_lambda=3.0)
     method.adversary = torch.nn.Identity()
     features = torch.zeros(3, 2, requires_grad=True)
     loss = method.loss(Output(LOGITS, {"features": features}), batch_of(**{SLICE: [0, 0, 0]}))
@@ -165,16 +167,16 @@ def test_the_category_bias_model_is_the_labels_smoothed_frequency():
 
 def test_the_shallow_bias_model_trains_on_a_few_rows_and_speaks_on_all(reviews):
     config = reviews.system.resolve({"method": "poe", "shallow_rows": 3})
-    first = reviews.system.make_recipe(config.first_stage(reviews.system.layout).config, 7)
+    first = reviews.system.make_recipe(method_of(config).first_stage(reviews.system.layout).config, 7)
     columns = {"label": np.zeros(10, int)}
     seen = {tuple(sorted(first.batches(columns, epoch).order)) for epoch in range(5)}
-    given = with_first_stage(reviews.system.make_recipe(config, 7), columns, np.tile([0.9, 0.1], (10, 1)))
-    assert [len(rows) for rows in seen] == [3] and (given[EARLIER][:, 0] == 0.9).all()
-    assert len(shallow_rows(2_000, 816, 0)) == 408
+    given = method_of(config).earlier(reviews.system.layout, columns, np.tile([0.9, 0.1], (10, 1)))
+    assert [len(rows) for rows in seen] == [3] and (given[:, 0] == 0.9).all()
+    assert len(drawn("shallow", {"label": np.zeros(816)})) == 408
 
 
 def test_the_bias_model_of_pairs_reads_the_second_text_alone(pairs):
-    config = ACDA.resolve(ACDA.variants["poe"]).first_stage(ACDA.layout).config
+    config = method_of(ACDA.resolve(ACDA.variants["poe"])).first_stage(ACDA.layout).config
     assert ACDA.make_recipe(config, 0).texts(pairs.train, {}) == [pairs.train["hypothesis"].tolist()]
 
 
@@ -201,7 +203,7 @@ def test_running_out_of_memory_does_not_change_group_dros_step(reviews):
                 raise torch.OutOfMemoryError
 
         loop.model.register_forward_pre_hook(run_out)
-        loop.stepper.method.double()
+        loop.stepper.method.state.double()
         losses = [loop.stepper.step(loop.batches[step])[0].item() for step in range(3)]
         return loop.stepper.parts, losses, loop.stepper.method.log_q, loop.model.head[-1].weight.detach()
 
@@ -215,7 +217,8 @@ def test_running_out_of_memory_does_not_change_group_dros_step(reviews):
 )
 def test_a_methods_step_leaves_no_tensor_on_the_cpu(reviews, name):
     loop = make_loop(reviews.system, reviews.train[:8], method=name)
-    model, method = loop.model.to("meta"), loop.stepper.method.to("meta")
+    model, method = loop.model.to("meta"), loop.stepper.method
+    method.state.to("meta")
     loop.rows.columns |= {EARLIER: np.full((8, 2), 0.5)}
     with OneDevice():
         batch = Batch.of(loop.rows, np.arange(4), torch.device("meta"))

@@ -22,7 +22,6 @@ from trainables.inference import infer
 from trainables.machine.device import use_device
 from trainables.machine.precision import autocast
 from trainables.worker import tune_trainable
-from trainables.worker.trial import Trial
 
 SYSTEMS = {
     "mlaci": (MLACI, MLACI.checked["full"]),
@@ -162,17 +161,8 @@ def test_a_run_that_was_given_a_card_never_trains_on_the_cpu(monkeypatch, build,
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.cuda, "init", init)
     monkeypatch.setattr(torch.version, "cuda", build)
-    job = SimpleNamespace(
-        system="search_spaces.acda:SYSTEM",
-        config={},
-        import_from=[],
-        staging="unused",
-        use_gpu=True,
-        shape=None,
-        epoch_metric=None,
-    )
     with pytest.raises(InputError, match=cause):
-        Trial(job)
+        use_device(gpu=True)
 
 
 def test_cudnns_attention_is_off_on_a_card(monkeypatch):

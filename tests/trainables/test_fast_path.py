@@ -197,14 +197,6 @@ def test_a_resumed_run_is_an_unbroken_one_bit_for_bit(checkpoint, syllogisms, pr
     torch.testing.assert_close(*(model.state_dict() for model in models), rtol=0, atol=0)
 
 
-def test_a_released_checkpoint_that_trains_every_embedding_row_goes_on(syllogisms, tmp_path):
-    checkpoint = save_small_encoder("distilbert", tmp_path, [], **ENCODERS["distilbert"])
-    fast, plain = both_paths(syllogisms.train[:24], checkpoint, batch_size=4, weight_decay=5.0)
-    resumed, unbroken = finish(resumed_from(plain, fast)), finish(plain)
-    assert resumed.model.encoder.packed
-    torch.testing.assert_close(whole_weights(resumed.model), whole_weights(unbroken.model))
-
-
 def test_a_run_without_the_private_optimiser_kernel_is_the_same(bert_tiny, syllogisms, monkeypatch):
     settings = {"adapt": exact(), "augmentation": False, "max_grad_norm": 0.05, "batch_size": 4}
     ours, stock = (make_loop(MLACI, syllogisms.train[:24], bert_tiny, **settings) for _ in "ab")

@@ -52,7 +52,7 @@ class PretendExecutor:
             }
             provenance |= {
                 "point": plan.keys.of_point(run.point),
-                "decided_by": plan.keys.deciders(run.config),
+                "decided_by": plan.keys.inputs_of(run.config),
             }
             plan.store.add_run(
                 each.key,
@@ -89,7 +89,7 @@ class NoMirror:
 def pretend(plan, skill=lambda run, rows: 0.75, most=None, capacity=4):
     """The product's own loop. Returns the study's JSON, with `rounds` and `results` added."""
     with plan.store.locked(print):
-        check_continuation(plan)
+        check_continuation(plan.load())
         _store_inputs(plan)
         loop = _Loop(plan, None, NoMirror(), Terminal(results_to_stderr=True))
         loop.executor, loop.progress.capacity = PretendExecutor(plan, skill, most), lambda: capacity

@@ -77,7 +77,7 @@ def test_a_merged_study_keeps_the_model_that_ours_lets_go_of(small, tmp_path, th
     )
     (arrived,) = merge_stores(ours, theirs).studies.values()
     study(name="ours", seeds=best, out=ours.root)
-    assert ours.holders(key) == {arrived}
+    assert ours.model(key) and {each.name for each in ours.studies() if key in each.models_kept} == {arrived}
 
 
 def test_a_named_study_keeps_its_grown_seeds_under_a_margin_that_settles_it_sooner(tmp_path):

@@ -111,7 +111,7 @@ def test_the_metric_chooses_the_epoch_only_where_one_is_chosen(small):
     assert keys_of(metric="score", out=small["out"]) == keys_of(out=small["out"])
     results = study(**small, **best, metric="worst_group_accuracy")["results"]
     assert results.runs["best_epoch"][0] == results.epochs["worst_group_accuracy"].argmax() + 1
-    assert results.metrics[0].name == results.study.objective.name == "worst_group_accuracy"
+    assert results.metrics[0].name == results.study.question.objective.name == "worst_group_accuracy"
 
 
 def test_the_metric_chooses_tuned_values(tmp_path):

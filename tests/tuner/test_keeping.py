@@ -54,13 +54,14 @@ def test_a_resumed_sweep_spares_a_model_that_another_study_asked_for(learning):
 
 
 @pytest.mark.slow
-def test_extra_trials_leave_one_model_and_a_best_run_with_none_is_named(learning):
+def test_each_study_keeps_its_best_and_a_best_run_with_none_is_named(learning):
     sweep = learning | RATES | {"values": "1e-9,5", "keep_models": "best"}
     study("sweep", **sweep)
+    (earlier,) = kept(learning)
     plan = plan_of("sweep", **sweep, extra_trials=1)
     plan.store.add_proposals(*plan.searches.values(), [{"learning_rate": 1e-3}])
     proposed = study("sweep", **sweep, extra_trials=1)["runs"][-1]
-    assert proposed["origin"] == "optuna" and kept(learning) == {proposed["key"]}
+    assert proposed["origin"] == "optuna" and kept(learning) == {earlier, proposed["key"]}
     other = learning | {"out": learning["out"] / "other"}
     study("sweep", **other, **RATES | {"values": "1e-3"}, keep_models="none")
     said = " ".join(
@@ -98,7 +99,7 @@ def test_no_order_of_studies_and_kills_loses_a_run_or_a_wanted_model(small_data)
         def run_a_study(self, variants, keep, sets, killed_after):
             options = small_data | {"variants": sorted(variants), "keep_models": keep, "out": self.store.root}
             options |= {"eval": {name: small_data["data"] / f"{name}.csv" for name in sorted(sets)}}
-            plan = plan_of(**options)
+            plan = plan_of(**options).load()
             self.as_best.pop(plan.name, None)
             with suppress(Killed):
                 runs = study(**options, killed_after=killed_after)["runs"]
@@ -228,7 +229,7 @@ def test_a_table_says_that_its_runs_come_from_unlike_machines(small):
 
 def test_zero_has_one_key(tmp_path):
     plans = [plan_of(variants="full", set={"adversary_lambda": zero}, out=tmp_path) for zero in ("-0.0", 0)]
-    assert plans[0].name == plans[1].name
+    assert plans[0].load().name == plans[1].load().name
 
 
 def test_an_option_given_twice_names_what_it_dropped(tmp_path, capsys):

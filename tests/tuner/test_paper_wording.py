@@ -1,5 +1,6 @@
 """What the methods paragraph, the main table and the conclusion say of a study."""
 
+import re
 import shutil
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from analysis.metrics.counts import Predicted
 from analysis.report.prose.citations import Citations
 from analysis.report.prose.conclusion import conclusion
 from analysis.report.prose.methods_paragraph import methods_paragraph
+from analysis.report.prose.reservations import earlier_judgements
 from analysis.report.tables.main import main_table
 from analysis.report.tables.metrics import models_table
 from analysis.report.tuned_values import choices
@@ -127,7 +129,9 @@ def test_a_model_is_not_recommended_without_its_doubts(small, tmp_path):
         plan_of(**small, variants="erm", eval={"a": small["data"] / "a.csv"}),
         lambda _, rows: 1 if rows == "validation" else 0.5,
     )["results"]
-    leaked = results.study.model_copy(update={"overlaps": {"validation": 1}})
+    leaked = results.study.model_copy(
+        update={"data": results.study.data.model_copy(update={"overlaps": {"validation": 1}})}
+    )
     kept = replace(results, runs=results.runs.assign(kept_model="folder"), study=leaked)
     assert conclusion(kept)[-2].endswith(
         "though it is near chance on a and validation has training rows in it:"
@@ -145,10 +149,11 @@ def test_the_methods_paragraph_says_what_was_run(small, tmp_path):
     text, _ = told(
         data=file, variants="erm,slow", own_variants={"slow": {"method": "group_dro", "epochs": 9}}
     )
-    assert "slow, which is group_dro (Sagawa et al. 2020) (dro_step_size 0.1, epochs 9)" in text
+    assert "slow, which is group_dro (dro_step_size 0.1, epochs 9)" in text
+    assert re.search(r"For slow, [^.]+ \(Sagawa et al. 2020\)\.", text)
     assert "41 rows of hans for training. Another 7 of its rows" in text and "McCoy" not in text
     text, _ = told(variants="erm,poe")
-    assert "shallow_rows 24" in text and "2000" not in text
+    assert "a shallow run on 24 training rows" in text
     text, _ = told("search", trials=2)
     assert (
         "learning_rate from 1e-05 to 0.001" in text
@@ -200,13 +205,13 @@ def test_a_search_names_its_method(small, given):
     citations = Citations()
     results = pretend(plan_of("search", **small, **given, trials=2))["results"]
     text = citations.as_plain_text(methods_paragraph(results, citations))
-    assert "2 points of a search from group_dro (Sagawa et al. 2020)" in text
+    assert "2 points of a search from group_dro" in text and "(Sagawa et al. 2020)" in text
 
 
 def test_a_wider_grid_is_another_look_without_a_name(small):
     def cautions(epochs, variants="erm,balanced"):
         plan = plan_of(**small | {"seeds": "1,2"}, variants=variants, tune={"epochs": epochs})
-        return " ".join(pretend(plan)["results"].study.cautions)
+        return " ".join(earlier_judgements(pretend(plan)["results"].study))
 
     assert not cautions([1, 2]) and not cautions([1, 2], "erm,balanced,focal")
     for _ in range(2):
@@ -217,18 +222,10 @@ def test_a_wider_grid_is_another_look_without_a_name(small):
 def test_a_wider_grid_is_another_look_under_a_name(tmp_path):
     citations, named = Citations(), {"name": "a", "out": tmp_path}
     pretend(plan_of(**named, variants="full,vanilla", seeds="1,2", folds=2, tune={"epochs": [1, 2]}))
-    assert not pretend(plan_of(**named, variants="no_focal"))["results"].study.cautions
+    assert not pretend(plan_of(**named, variants="no_focal"))["results"].study.judged_before
     for _ in range(2):
         results = pretend(plan_of(**named, tune={"epochs": [3]}))["results"]
         assert "error rate may be up to 10%" in methods_paragraph(results, citations)
-
-
-def test_a_search_that_stored_no_ranges_gives_its_values(small):
-    results = pretend(plan_of("search", **small, trials=2))["results"]
-    released = replace(results, study=results.study.model_copy(update={"searched": {}}))
-    text = methods_paragraph(released, Citations())
-    assert "learning rate as below" in text
-    assert all(f"{point.config['learning_rate']:.10g}" in text for point in results.study.points)
 
 
 def test_a_sweep_that_turns_a_part_of_the_system_on_names_the_system(tmp_path):

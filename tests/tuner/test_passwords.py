@@ -28,7 +28,7 @@ def test_only_the_secret_goes(given, shown):
 
 def test_a_store_its_report_and_ui_hold_no_password(small, capsys, monkeypatch):
     done = pretend(plan_of(**small, variants="erm", storage=f"s3://key:{SECRET}@bucket/x"))
-    assert "--storage s3://bucket/x" in done["results"].study.command
+    assert "--storage s3://bucket/x" in done["results"].study.question.command
     in_process(capsys, "report", "--out", small["out"])
     assert not files_with_the_secret(small["out"])
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:{SECRET}@127.0.0.1:5000")

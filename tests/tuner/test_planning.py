@@ -289,7 +289,7 @@ def test_toggles_that_do_not_fit_together_are_left_out():
 
 
 def test_a_plain_sweep_does_not_overwrite_the_one_with_extra_trials():
-    plain, two, four = (plan_of("sweep", extra_trials=total).name for total in (0, 2, 4))
+    plain, two, four = (plan_of("sweep", extra_trials=total).load().name for total in (0, 2, 4))
     assert plain != two == four
 
 

@@ -145,7 +145,7 @@ def test_a_named_study_grows_and_loses_nothing(tmp_path):
     grown = pretend(plan_of(name="a", variants="no_focal", seeds="3", out=tmp_path))
     assert (grown["study"], grown["trained"], grown["reused"]) == ("a", 5, 4)
     assert all("extra" in run["metrics"] for run in grown["runs"])
-    assert "judged before with up to 2 seeds" in grown["results"].study.cautions[0]
+    assert grown["results"].study.judged_before.budgets == [2]
     assert len(list(tmp_path.glob("studies/*"))) == 1
 
 
@@ -199,7 +199,7 @@ def test_a_name_stands_for_what_a_command_leaves_out(small, tmp_path, capsys):
     named = {"name": "films", "out": small["out"]}
     for again in ({"data": file}, {"system": "classify", "metric": "mcc"}, {"set": {"epochs": 2}}):
         assert pretend(plan_of(**named, **again))["reused"] == 1
-    with pytest.raises(InputError, match=r"otherwise: epochs was 2 and is 4\. Give"):
+    with pytest.raises(InputError, match=r"different settings: epochs was 2 and is 4\. Give"):
         pretend(plan_of(**named, set={"epochs": 4}))
     with pytest.raises(InputError, match="--metric was mcc and is accuracy"):
         pretend(plan_of(**named, system="classify", data=file))
@@ -351,11 +351,11 @@ def test_merging_again_loses_neither_sides_changes(small, tmp_path):
     pretend(plan_of(**small | {"out": theirs.root}, variants="erm", name="a", metric="mcc"))
     copy = merged()
     pretend(plan_of(name="a", seeds="2", out=theirs.root))
-    assert merged() == copy and ours.study(copy).seeds == [1, 2]
+    assert merged() == copy and ours.study(copy).question.seeds == [1, 2]
     pretend(plan_of(name=copy, margin=2, out=ours.root))
     pretend(plan_of(name="a", seeds="3", out=theirs.root))
     assert [merged(), merged()] == [f"{copy}-2", None]
-    assert (ours.study(copy).margin, ours.study(f"{copy}-2").seeds) == (2, [1, 2, 3])
+    assert (ours.study(copy).question.margin, ours.study(f"{copy}-2").question.seeds) == (2, [1, 2, 3])
 
 
 def test_two_halves_merged_give_the_whole_studys_verdicts(tmp_path, capsys, monkeypatch):

@@ -11,11 +11,11 @@ from analysis.metrics import BUILT_IN, Metric
 from tests.support import ACDA, CLASSIFY, MLACI, ROOT
 from tests.tuner.commands import in_process
 from trainables.files import digest
-from trainables.training.card import ModelCard
+from trainables.training.model_file import ModelFile
 from trainables.worker.results import Evaluation
 from tuner.api import load_store, run_study
 from tuner.commands.parser import build_parser
-from tuner.store.records import Proposals, RunRecord, StoreCard, StudyRecord
+from tuner.store.records import Proposals, RunRecord, StoreHeader
 
 ROWS = "system profile data model variants seeds set study column"
 STUDY = f"{ROWS} eval test keep-models out address storage cpus-per-trial gpus-per-trial max-concurrent"
@@ -86,10 +86,9 @@ def test_the_manual_lists_the_public_surface():
 @pytest.mark.parametrize(
     ("pattern", "kind"),
     [
-        ("store.json", StoreCard),
+        ("store.json", StoreHeader),
         ("runs/*/record.json", RunRecord),
         ("runs/*/evaluations/*.json", Evaluation),
-        ("studies/*", StudyRecord),
         ("searches/*", Proposals),
     ],
 )
@@ -99,14 +98,14 @@ def test_typed_records_round_trip_to_the_released_json(pattern, kind):
 
 
 def test_a_released_models_card_round_trips():
-    card = {
+    described = {
         "format": 1,
         "system": "sentiment:SYSTEM",
         "config": {"epochs": 3},
         "seed": 42,
         "fitted": {"a": [1]},
     }
-    assert ModelCard.model_validate(card).as_json() == card
+    assert ModelFile.model_validate(described).as_json() == described
 
 
 def test_an_old_run_gains_a_new_metric_without_training(store, monkeypatch):
@@ -149,9 +148,9 @@ def test_the_hash_behind_keys_is_stable():
 
 
 def test_a_newer_store_is_refused_by_name(store, capsys):
-    (store / "store.json").write_text('{"format": 2}')
+    (store / "store.json").write_text('{"format": 3}')
     for command in ("status", "ablate", "report"):
-        assert "store.json has format 2" in in_process(capsys, command, "--out", store, status=2).err
+        assert "store.json has format 3" in in_process(capsys, command, "--out", store, status=2).err
 
 
 def test_runs_and_epochs_open_even_where_the_rows_are_damaged(store):

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from analysis.report.page import write_report
+from analysis.report.prose.reservations import earlier_judgements
 from analysis.report.tables.tuning import tuning_table
 from search_spaces import Range
 from tests.tuner.commands import in_process
@@ -68,7 +69,7 @@ def test_the_contract_of_every_protocol(tmp_path, kind, options):
 
     unbroken = pretend(plan, capacity=2)
     assert cost["least"]["runs"] == len(unbroken["rounds"][0]) <= unbroken["trained"] <= cost["most"]["runs"]
-    before, again = files(tmp_path), plan_of(kind, **options)
+    before, again = files(tmp_path), plan_of(kind, **options).load()
     last = protocol_of(again).ask(again.points, Progress(again, lambda: 2))
     assert files(tmp_path) == before and not last.proposals and not last.possible
     assert {again.keys.of_run(run) for run in last.runs} == {run["key"] for run in unbroken["runs"]}
@@ -196,7 +197,7 @@ def test_raising_the_budget_afterwards_says_what_that_does_to_the_error_rate(cap
     assert "error rate" not in capsys.readouterr().err
     raised = pretend(plan_of(**TWO, max_seeds=6))
     assert "judged before with up to 4 seeds" in capsys.readouterr().err
-    assert "up to 10%, not 5%" in raised["results"].study.cautions[0]
+    assert "up to 10%, not 5%" in earlier_judgements(raised["results"].study)[0]
 
 
 def test_each_variant_takes_its_own_best_value_in_each_fold_on_validation_alone(tmp_path):

@@ -36,7 +36,7 @@ def test_arbitrary_labels_of_copied_texts_cannot_be_learnt(options, name, folds,
     done = study(**options, data=TRAPS / f"{name}.csv", folds=folds, keep_models="none")
     results = done["results"]
     assert done["data"]["held_out" if folds else "train"]["units"] <= 60
-    assert not results.study.overlaps and "better" not in {each["verdict"] for each in done["verdicts"]}
+    assert not results.study.data.overlaps and "better" not in {each["verdict"] for each in done["verdicts"]}
     assert results.scored(judged)["accuracy"].mean() < 65
 
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from analysis.study import HELD_OUT, TRAIN, VALIDATION
+from analysis.study.names import HELD_OUT, TRAIN, VALIDATION
 from search_spaces.errors import InputError
 from search_spaces.layout import Layout
 from trainables.data.splitting import (

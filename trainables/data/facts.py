@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from analysis.study import HELD_OUT, TRAIN, VALIDATION, SetFacts
+from analysis.study.data_facts import SetFacts
+from analysis.study.names import HELD_OUT, TRAIN, VALIDATION
 from analysis.units import are_in_a_group, copies_of, one_of_each
 from trainables.data.dataset import Dataset, Reading, RowSet
 from trainables.data.groups import groups_of, missing_groups

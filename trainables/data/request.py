@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from analysis.study import HELD_OUT, TRAIN, VALIDATION
+from analysis.study.names import HELD_OUT, TRAIN, VALIDATION
 from search_spaces import InputError, Layout, System
 from search_spaces.errors import unknown
 from trainables.data.cells import spelt_plainly

@@ -11,14 +11,14 @@ def use_device(gpu: bool) -> torch.device:
     """A run that was given a card never falls back to the CPU."""
     if not gpu:
         return torch.device("cpu")
-    if cause := why_no_card():
+    if cause := why_no_gpu():
         raise InputError(f"PyTorch cannot use a GPU here: {cause}")
     # On Hopper, cuDNN's attention builds a plan for each new shape, and nearly every batch has one.
     torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device("cuda")
 
 
-def why_no_card() -> str | None:
+def why_no_gpu() -> str | None:
     if torch.cuda.is_available():
         return None
     if not (torch.version.cuda or torch.version.hip):

@@ -17,7 +17,8 @@ from trainables.encoder.kinds import Token, token_read
 from trainables.encoder.loading import load_backbone
 from trainables.encoder.sources import SETTINGS_FILES, TOKENIZER_FILES
 from trainables.files import follow_umask, read_json, write_json
-from trainables.training.card import MODEL_CARD, MODEL_FORMAT, ModelCard
+from trainables.training.model_file import MODEL_FILE, MODEL_FORMAT, ModelFile
+from trainables.training.transforms import transforms_of
 
 HEADS = "heads.safetensors"
 README = """# A model kept by debias-tune
@@ -51,6 +52,8 @@ def save_classifier(
     shape: Shape | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> None:
+    for transform in transforms_of(model.config):
+        transform.before_saving(model)
     folder.mkdir()
     for name in (*SETTINGS_FILES, *TOKENIZER_FILES):
         if (checkpoint / name).is_file():
@@ -64,7 +67,7 @@ def save_classifier(
     # With no labels, `pipeline` fails. With any, it would draw a random head and answer.
     write_json(folder / "config.json", read_json(folder / "config.json") | {"id2label": {}, "label2id": {}})
     (folder / "README.md").write_text(README, "utf-8")
-    card = ModelCard(
+    described = ModelFile(
         format=MODEL_FORMAT,
         system=system,
         config=model.config.stored(),
@@ -74,12 +77,12 @@ def save_classifier(
         shape=shape,
         headers=dict(headers or {}),
     )
-    write_json(folder / MODEL_CARD, card.as_json())
+    write_json(folder / MODEL_FILE, described.as_json())
     follow_umask(folder)
 
 
 def load_classifier(system: System, config: TrainingConfig, seed: int, folder: Path) -> Classifier:
-    encoder = _encoder(config, seed, folder, ModelCard.model_validate(read_json(folder / MODEL_CARD)).token)
+    encoder = _encoder(config, seed, folder, ModelFile.model_validate(read_json(folder / MODEL_FILE)).token)
     # A classifier may draw some of its encoder's weights anew as it is built.
     trained = {name: tensor.clone() for name, tensor in encoder.state_dict(prefix="encoder.").items()}
     model = _around(encoder, system, config, seed)
@@ -103,7 +106,10 @@ def load_classifier(system: System, config: TrainingConfig, seed: int, folder: P
 def _encoder(config: TrainingConfig, seed: int, folder: Path, token: Token) -> Encoder:
     # Weights that the checkpoint lacks, such as a pooler, are drawn at random.
     with own_random_stream(seed, "encoder"):
-        return Encoder(load_backbone(folder), config.plain_path, token)
+        encoder = Encoder(load_backbone(folder), token)
+        for transform in transforms_of(config):
+            transform.on_loading(encoder)
+    return encoder
 
 
 def _around(encoder: Encoder, system: System, config: TrainingConfig, seed: int) -> Classifier:

@@ -15,14 +15,16 @@ from trainables.data.arrow import map_rows, write_rows
 from trainables.data.tokens import Columns, Sequences, TokenisedRows, tokenise
 from trainables.documents import Document
 from trainables.files import atomically, file_digest, json_lines, read_json, write_json
+from trainables.methods.method import method_of
 from trainables.recipe import Recipe
+from trainables.sharing import reads_ids_or_categories
 
 ROWS, SUMMARY, DIGESTS = "rows.jsonl", "summary.json", "digests.json"
 # The loop reads these as whole numbers.
 WHOLE = ("label", "bundle")
 
 
-class Summary(Document):
+class PreparedFacts(Document):
     fitted: dict[str, JsonValue]
     truncated: int
 
@@ -53,13 +55,16 @@ class Preparer:
 
         with atomically(folder) as draft:
             self._write(chunks(), draft)
+            if not method_of(self.recipe.config).takes_steps:
+                # A producer must not read what the run's key leaves out.
+                unread = [] if reads_ids_or_categories(self.recipe) else ["id", "category"]
+                _write_table(rows.drop(columns=unread, errors="ignore"), draft)
             write_json(draft / DIGESTS, _digests(draft))
 
     def write_evaluation(self, rows: pd.DataFrame, folder: Path) -> None:
         with atomically(folder) as draft:
             self._write([rows], draft)
-            gold = rows.drop(columns=self.recipe.layout.text_names)
-            (draft / ROWS).write_text(json_lines(gold.to_dict("records")), encoding="utf-8")
+            _write_table(rows, draft)
             write_json(draft / DIGESTS, _digests(draft))
 
     def _write(self, chunks: Iterable[pd.DataFrame], folder: Path) -> None:
@@ -86,8 +91,12 @@ class Preparer:
         return sequences, checked_columns(columns, len(rows))
 
 
+def _write_table(rows: pd.DataFrame, folder: Path) -> None:
+    (folder / ROWS).write_text(json_lines(rows.to_dict("records")), encoding="utf-8")
+
+
 def truncated_share(folder: Path) -> float:
-    truncated = Summary.of(folder).truncated
+    truncated = PreparedFacts.of(folder).truncated
     return truncated / sum(len(chunk.lengths) for chunk in map_rows(folder).chunks) if truncated else 0.0
 
 

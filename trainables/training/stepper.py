@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from trainables.baselines.registry import method_class
-from trainables.classifier import Batch, Classifier, Output, is_a_users
+from trainables.classifier import Batch, Classifier, Output
 from trainables.data.tokens import TokenisedRows
 from trainables.machine.precision import autocast, compute_type
+from trainables.methods.method import method_of
 from trainables.training.optimiser import ClippedAdamW
+from trainables.training.transforms import transforms_of
 
 # Loss scaling skips a step that overflows and halves its scale. This many bring the first scale below 1.
 MOST_OVERFLOWS_IN_A_ROW = 20
@@ -19,22 +20,20 @@ class Stepper:
     def __init__(self, model: Classifier, rows: TokenisedRows, total_steps: int) -> None:
         self.model, self.rows, self.total_steps = model, rows, total_steps
         self.config, self.device = model.config, model.encoder.backbone.device
-        # A user's code may look up other tokens, or keep a copy of the whole table.
-        if not (is_a_users(model.forward) or is_a_users(type(model).__init__)):
-            model.encoder.train_only(rows.vocabulary())
+        self.transforms = transforms_of(self.config)
+        for transform in self.transforms:
+            transform.before_training(model, rows)
         # A checkpoint loads in evaluation mode, whatever the mode of the module around it.
         model.train()
-        self.method = method_class(self.config)(model, rows.columns).to(self.device)
-        self.optimiser = self._new_optimiser()
+        self.method = method_of(self.config)
+        self.method.start(model, rows.columns)
+        weights = [*model.parameters(), *self.method.state.to(self.device).parameters()]
+        self.optimiser = ClippedAdamW(weights, self.config.weight_decay, self.config.max_grad_norm)
         needs_scaling = compute_type(self.config.precision, self.device) == torch.float16
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=needs_scaling)
         # Accumulation only saves memory, so the fast path does without it until memory runs out.
         self.parts: int = self.config.accumulation_steps if self.config.plain_path else 1
         self.done = 0
-
-    def _new_optimiser(self) -> ClippedAdamW:
-        weights = [*self.model.parameters(), *self.method.parameters()]
-        return ClippedAdamW(weights, self.config.weight_decay, self.config.max_grad_norm)
 
     def learning_rate(self) -> float:
         warmup = int(self.config.warmup_ratio * self.total_steps)
@@ -50,7 +49,8 @@ class Stepper:
             if tally.isfinite().all():
                 break
             tally = self._attempt(chosen)
-        self.model.encoder.decay_unseen(1 - self.learning_rate() * self.config.weight_decay)
+        for transform in self.transforms:
+            transform.after_step(self.model, self.learning_rate())
         self.method.end_step()
         self.done += 1
         return tally
@@ -121,22 +121,17 @@ class Stepper:
             "done": self.done,
             "parts": self.parts,
             "model": self.model.state_dict(),
-            "method": self.method.state_dict(),
+            "method": self.method.state.state_dict(),
             "total_steps": self.total_steps,
             "optimiser": self.optimiser.state_dict(),
             "scaler": self.scaler.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        # A released checkpoint has neither its steps in all nor a method.
-        if state.get("total_steps", self.total_steps) != self.total_steps or state["done"] > self.total_steps:
+        if state["total_steps"] != self.total_steps or state["done"] > self.total_steps:
             raise ValueError("it is of a run with another number of steps")
         self.done, self.parts = state["done"], state["parts"]
-        self.method.load_state_dict(state.get("method", {}))
-        # A released checkpoint of an encoder that then had no fast path trains every embedding row.
-        if not any(name.startswith("encoder.") and name.endswith("_extra_state") for name in state["model"]):
-            self.model.encoder.train_whole_vocabulary()
-            self.optimiser = self._new_optimiser()
+        self.method.state.load_state_dict(state["method"])
         self.model.load_state_dict(state["model"])
         self.optimiser.load_state_dict(state["optimiser"])
         # Empty where the run began on a device that needed no loss scaling.

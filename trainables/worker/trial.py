@@ -1,110 +1,109 @@
-"""Carries out one job: resumes or starts its training, scores it, and publishes the result."""
+"""Carries out one job: gives a producer its materials, resumes it, and publishes what it predicts."""
 
 import pkgutil
-import platform
 import sys
 import tempfile
 import time
 from collections.abc import Generator, Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
-import transformers
 
-from analysis.metrics import choosing_epochs_by, evaluate, with_own
+from analysis.metrics import choosing_epochs_by, with_own
 from search_spaces import System
-from search_spaces.baselines import baseline_of
 from search_spaces.errors import first_line
-from trainables.baselines.bias_models import with_first_stage
-from trainables.baselines.dfr import refit
-from trainables.classifier import Classifier, Output
 from trainables.data.arrow import map_rows
-from trainables.data.groups import groups_of
 from trainables.data.tokens import TokenisedRows
 from trainables.files import file_digest, json_lines, read_json_lines, write_json
-from trainables.inference import Line, infer, lines_of
 from trainables.machine.allocator import keep_freed_memory
-from trainables.machine.device import device_name, use_device
-from trainables.machine.precision import compute_type
-from trainables.machine.processor import this_processor
-from trainables.training.kept_model import build_classifier, load_classifier, save_classifier
-from trainables.training.loop import Loop
-from trainables.training.preparation import ROWS, Summary, truncated_share
+from trainables.producers.producer import Materials, Producer, producer_of
+from trainables.producers.with_classifier import WithClassifier
+from trainables.training.kept_model import save_classifier
+from trainables.training.preparation import ROWS, PreparedFacts, truncated_share
 from trainables.worker.job import Job
-from trainables.worker.results import EVALUATIONS, MODEL, RECORD, Environment, Evaluation, Report, Training
+from trainables.worker.results import EVALUATIONS, MODEL, RECORD, Evaluation, Report
 from trainables.worker.staging import Staging
 
-SECONDS_BETWEEN_PAUSES = 2.0
 SECONDS_BETWEEN_CHECKPOINTS = 180.0
+
+
+class StagedExamples:
+    """A prepared folder, which is fetched and read when it is first needed."""
+
+    def __init__(self, staging: Staging, name: str | None) -> None:
+        self._staging, self._name = staging, name
+
+    @cached_property
+    def folder(self) -> Path:
+        assert self._name, "a job that only scores has no training or validation rows"
+        return self._staging.on_this_machine(self._name)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(read_json_lines(self.folder / ROWS))
+
+    @cached_property
+    def tokens(self) -> TokenisedRows:
+        return map_rows(self.folder)
 
 
 class Trial:
     def __init__(self, job: Job) -> None:
-        self.job = job
+        self.job, self.staging = job, Staging(job.staging)
         # Last, so that a user's analysis.py hides no package of ours.
         sys.path += [folder for folder in job.import_from if folder not in sys.path]
-        self.system: System = pkgutil.resolve_name(job.system).shaped(job.shape)
-        self.config = self.system.restore(job.config)
-        self.metrics = choosing_epochs_by(job.epoch_metric, with_own(self.system.metrics))
-        self.staging = Staging(job.staging)
-        self.device = use_device(job.use_gpu)
-        self.resumed_at: list[int] = []
-        # The validation figures and lines to publish, where they are known already.
-        self._validated: tuple[dict[str, float], list[Line]] | None = None
+        self.train = StagedExamples(self.staging, job.train)
+        self.validation = StagedExamples(self.staging, job.evaluations.get(job.validation))
 
     def run(self) -> Iterator[Report]:
         """Yields the share of training that is done, now and then."""
-        job, baseline = self.job, baseline_of(self.config)
-        if self.staging.has(job.result):
+        if self.staging.has(self.job.result):
             return
-        torch.set_num_threads(job.threads)
+        torch.set_num_threads(self.job.threads)
         keep_freed_memory()
-        if job.train is None:
-            self._publish(self._kept_model(), None)
-        elif baseline and baseline.card.refits:
-            model = self._kept_model()
-            self._publish(model, self._refit(model))
-        else:
-            loop = yield from self._train(job.train)
-            self._publish(loop.model, self._record(loop, job.train))
+        given = self._materials()
+        self._publish((yield from self._train(given)) if self.job.train else WithClassifier(given))
 
-    def _kept_model(self) -> Classifier:
-        folder = self.staging.on_this_machine(self.job.model)
-        return load_classifier(self.system, self.config, self.job.seed, folder).to(self.device)
-
-    def _train(self, prepared: str) -> Generator[Report, None, Loop]:
-        job, loop = self.job, self._start(prepared)
-        if misfit := self._resume(loop):
-            yield Report(0.0, note=f"its checkpoint cannot be used ({misfit}), so it starts again.")
-            loop = self._start(prepared)
-        saved = reported = time.monotonic()
-        while not loop.finished:
-            epoch_ended = loop.advance(SECONDS_BETWEEN_PAUSES)
-            if not loop.finished and (epoch_ended or time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS):
-                with self.staging.writing(job.checkpoint) as draft, draft.open("wb") as file:
-                    torch.save(loop.state_dict() | {"key": job.key, "resumed_at": self.resumed_at}, file)
-                saved = time.monotonic()
-            if not loop.finished and time.monotonic() - reported >= job.seconds_between_reports:
-                yield Report(loop.stepper.done / loop.stepper.total_steps)
-                reported = time.monotonic()
-        if loop.at.best_epoch < loop.at.epoch:
-            self._validated = None
-        return loop
-
-    def _start(self, prepared: str) -> Loop:
+    def _materials(self) -> Materials:
         job, here = self.job, self.staging.on_this_machine
-        model = build_classifier(self.system, self.config, job.seed, here(job.model)).to(self.device)
-        recipe, rows, earlier = self.system.make_recipe(self.config, job.seed), map_rows(here(prepared)), None
-        if job.first_stage:
-            earlier = np.array(
-                [[*line["probabilities"].values()] for line in read_json_lines(here(job.first_stage))]
-            )
-        rows.columns = with_first_stage(recipe, rows.columns, earlier)
-        return Loop(model, recipe, rows, lambda: self._validate(model), self.metrics)
+        system: System = pkgutil.resolve_name(job.system).shaped(job.shape)
+        earlier = read_json_lines(here(job.first_stage)) if job.first_stage else []
+        return Materials(
+            system=system,
+            config=system.restore(job.config),
+            seed=job.seed,
+            model=here(job.model),
+            train=self.train,
+            validation=self.validation,
+            validation_units=np.array(job.validation_units),
+            first_stage=np.array([[*line["probabilities"].values()] for line in earlier])
+            if earlier
+            else None,
+            metrics=choosing_epochs_by(job.epoch_metric, with_own(system.metrics)),
+            use_gpu=job.use_gpu,
+            threads=job.threads,
+        )
 
-    def _resume(self, loop: Loop) -> str | None:
+    def _train(self, given: Materials) -> Generator[Report, None, Producer]:
+        job, producer = self.job, producer_of(given)
+        if misfit := self._resume(producer):
+            yield Report(0.0, note=f"its checkpoint cannot be used ({misfit}), so it starts again.")
+            producer = producer_of(given)
+        saved = reported = time.monotonic()
+        for pause in producer.train():
+            if pause.ends_an_epoch or time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS:
+                with self.staging.writing(job.checkpoint) as draft, draft.open("wb") as file:
+                    torch.save(producer.state_dict() | {"key": job.key}, file)
+                saved = time.monotonic()
+            if time.monotonic() - reported >= job.seconds_between_reports:
+                yield Report(pause.share_done)
+                reported = time.monotonic()
+        return producer
+
+    def _resume(self, producer: Producer) -> str | None:
         """Returns what is wrong with the checkpoint, if there is one that cannot be used."""
         if not self.staging.has(self.job.checkpoint):
             return None
@@ -112,98 +111,49 @@ class Trial:
             self.staging.copy_out(self.job.checkpoint, Path(scratch, "state"))
             try:
                 state = torch.load(Path(scratch, "state"), map_location="cpu", weights_only=True)
-                if state.get("key", self.job.key) != self.job.key:
+                if state["key"] != self.job.key:
                     return "it is another run's"
-                loop.load_state_dict(state)
-                self.resumed_at = [*state["resumed_at"], loop.stepper.done]
+                producer.load_state_dict(state)
             except torch.OutOfMemoryError:
                 raise
             except Exception as error:  # A file of any content raises any kind.
                 return first_line(error)[:100]
         return None
 
-    def _refit(self, model: Classifier) -> Training:
-        started, (rows, tokens) = time.perf_counter(), self._set(self.job.validation)
-        output = refit(model, tokens, groups_of(rows), np.array(self.job.validation_units))
-        self._validated = self._scored(output, model, rows, tokens)
-        return Training(
-            train_examples=len(rows),
-            steps=0,
-            train_seconds=time.perf_counter() - started,
-            best_epoch=1,
-            history=[{"epoch": 1, **self._validated[0]}],
-            diagnostics={},
-            resumed_at_steps=[],
-            environment=self._environment(model),
-        )
-
-    def _validate(self, model: Classifier) -> dict[str, float]:
-        self._validated = self._score(model, self.job.validation)
-        return self._validated[0]
-
-    def _set(self, rows_hash: str) -> tuple[pd.DataFrame, TokenisedRows]:
-        folder = self.staging.on_this_machine(self.job.evaluations[rows_hash])
-        return pd.DataFrame(read_json_lines(folder / ROWS)), map_rows(folder)
-
-    def _score(self, model: Classifier, rows_hash: str) -> tuple[dict[str, float], list[Line]]:
-        rows, tokens = self._set(rows_hash)
-        return self._scored(infer(model, tokens), model, rows, tokens)
-
-    def _scored(
-        self, output: Output, model: Classifier, rows: pd.DataFrame, tokens: TokenisedRows
-    ) -> tuple[dict[str, float], list[Line]]:
-        lines = lines_of(output, model, self.system.layout, rows, tokens)
-        return evaluate(rows.assign(prediction=[line["prediction"] for line in lines]), self.metrics), lines
-
-    def _publish(self, model: Classifier, training: Training | None) -> None:
-        job, here = self.job, self.staging.on_this_machine
+    def _publish(self, producer: Producer) -> None:
+        job = self.job
         with self.staging.writing(job.result) as folder:
             (folder / EVALUATIONS).mkdir(parents=True)
-            for rows_hash in job.evaluations:
-                known = self._validated if rows_hash == job.validation else None
-                metrics, lines = known or self._score(model, rows_hash)
+            for rows_hash, name in job.evaluations.items():
+                examples = (
+                    self.validation if rows_hash == job.validation else StagedExamples(self.staging, name)
+                )
+                metrics, lines = producer.score(examples)
                 predictions = folder / EVALUATIONS / f"{rows_hash}.jsonl"
                 predictions.write_text(json_lines(lines), encoding="utf-8")
                 summary = Evaluation(
                     metrics=metrics,
                     predictions_sha256=file_digest(predictions),
-                    truncated_share=truncated_share(here(job.evaluations[rows_hash])),
+                    truncated_share=truncated_share(examples.folder)
+                    if isinstance(producer, WithClassifier)
+                    else 0.0,
                 )
                 write_json(predictions.with_suffix(".json"), summary.as_json())
-            if training is None or job.train is None:
-                return
-            write_json(folder / RECORD, training.as_json())
-            if job.keep_model:
-                fitted = Summary.of(here(job.train)).fitted
-                save_classifier(
-                    model, here(job.model), folder / MODEL, job.system, fitted, job.shape, job.headers
-                )
+            if job.train:
+                self._publish_training(producer, folder)
 
-    def _record(self, loop: Loop, prepared: str) -> Training:
-        # A system's diagnostics may read columns that only its own training rows have.
-        is_own = baseline_of(self.config) is None
-        return Training(
-            train_examples=len(loop.batches.order),
-            steps=loop.stepper.done,
-            train_seconds=loop.at.train_seconds,
-            best_epoch=loop.at.best_epoch,
-            history=loop.at.history,
-            diagnostics=loop.model.diagnose(loop.rows, self._set(self.job.validation)[1]) if is_own else {},
-            resumed_at_steps=self.resumed_at,
-            environment=self._environment(loop.model),
-            truncated_share=truncated_share(self.staging.on_this_machine(prepared)),
-        )
-
-    def _environment(self, model: Classifier) -> Environment:
-        dtype = compute_type(self.config.precision, self.device)
-        return Environment(
-            python=platform.python_version(),
-            torch=str(torch.__version__),
-            transformers=transformers.__version__,
-            device=device_name(self.device),
-            processor=this_processor().name if self.device.type == "cpu" else None,
-            threads=self.job.threads,
-            compute_type=str(dtype),
-            encoder_path="packed" if model.encoder.packed else "plain",
-            matrix_products=model.encoder.backend(dtype),
-        )
+    def _publish_training(self, producer: Producer, folder: Path) -> None:
+        job, record = self.job, producer.record()
+        cut = {"truncated_share": truncated_share(self.train.folder)} if record.steps else {}
+        write_json(folder / RECORD, record.as_json() | cut)
+        if job.keep_model and isinstance(producer, WithClassifier):
+            fitted = PreparedFacts.of(self.train.folder).fitted
+            save_classifier(
+                producer.model,
+                producer.given.model,
+                folder / MODEL,
+                job.system,
+                fitted,
+                job.shape,
+                job.headers,
+            )

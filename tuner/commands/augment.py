@@ -6,9 +6,9 @@ import sys
 import numpy as np
 
 from search_spaces import InputError
-from search_spaces.baselines import baseline_of
-from trainables.baselines.columns import GROUP, SLICE
 from trainables.data.splitting import fixed_sample
+from trainables.methods.columns import GROUP, SLICE
+from trainables.methods.method import Method, method_of
 from trainables.recipe import CHUNK_ROWS
 from trainables.training.preparation import checked_columns
 from tuner.console.terminal import Terminal
@@ -35,9 +35,12 @@ def run(options: StudyOptions) -> int:
         terminal.say(reading.line)
     for note in plan.inputs.data.notes:
         terminal.warn(note)
-    if (baseline := baseline_of(config)) and baseline.method in ("jtt", "dfr"):
+    method = method_of(config)
+    if not method.takes_steps:
+        raise InputError(f"{method.name} takes no training steps, so augment has no epoch to show.")
+    if method.first_stage(recipe.layout) and type(method).draw is not Method.draw:
         raise InputError(
-            f"What {baseline.method} trains on comes from its first stage, so augment cannot show it."
+            f"What {method.name} trains on comes from its first stage, so augment cannot show it."
         )
     source = fixed_sample(dataset.train, config.max_train_examples)
     with terminal.awaiting("the new rows, and what the system needs for them, such as WordNet"):

@@ -17,8 +17,9 @@ from trainables.data.request import DataRequest
 from trainables.data.splitting import fixed_sample
 from trainables.encoder.random_models import DEBERTA_V3_OPTIONS, save_random_model
 from trainables.encoder.sources import locate_model
-from trainables.machine.device import device_name, use_device, why_no_card
-from trainables.training.rehearsal import Errors, Rehearsal
+from trainables.machine.device import device_name, use_device, why_no_gpu
+from trainables.producers.device_check import DeviceCheck, Errors
+from trainables.producers.in_memory import InMemory
 from tuner.commands.catalogue import CheckOptions
 from tuner.console.terminal import Terminal
 from tuner.planning.systems import BUILT_IN, load_system
@@ -45,7 +46,7 @@ class Check:
 
 def run(options: CheckOptions) -> int:
     terminal, device = Terminal(results_to_stderr=options.as_json), options.device
-    if device == "cuda" and (cause := why_no_card()):
+    if device == "cuda" and (cause := why_no_gpu()):
         raise InputError(f"There is no GPU to check: {cause} To check the CPU, give --device cpu.")
     if not options.model:
         # The random models are too small for threads, which wait long for each other on a busy machine.
@@ -83,7 +84,8 @@ def _checks(system: System, checkpoints: dict[str, Path], device: torch.device) 
             _forget_peak(device)
             errors, error = None, None
             try:
-                errors = Rehearsal(system, config, rows, checkpoints[model]).run(device)
+                runs = InMemory(system, rows, rows, checkpoints[model], Path(scratch))
+                errors = DeviceCheck(runs, config, device.type == "cuda").run()
             except Exception as raised:  # Whatever a driver or a kernel raises is the finding.
                 error = f"{type(raised).__name__}: {' '.join(str(raised).split())}"
             passed = errors is not None and errors.are_rounding(precision)

@@ -62,18 +62,20 @@ def _sides(store: Store, name: str) -> Iterator[Side]:
     study.check_variant(asked)
     models = results_of(Outcome(store, study)).by_model
     for part in models:
-        variant = asked or study.reference or _best_point(study, part.model)
+        variant = asked or study.question.reference or _best_point(study, part.model)
         side = Side(
             f"{study.name}:{variant}" + (f" ({part.model})" if len(models) > 1 else ""), part, variant
         )
         if variant not in set(part.scored()["variant"]):
-            raise InputError(f"{side.label} has no finished seed. To finish it: {part.study.command}")
+            raise InputError(
+                f"{side.label} has no finished seed. To finish it: {part.study.question.command}"
+            )
         yield side
 
 
 def _best_point(study: StudyRecord, model: str) -> str:
     """A search has no reference."""
-    sign = 1 if study.objective.direction == "maximize" else -1
+    sign = 1 if study.question.objective.direction == "maximize" else -1
     points = [point for point in study.points if point.config["model"] == model]
     merits = {point.variant: sign * point.objective for point in points if point.objective is not None}
     return max(merits, key=merits.__getitem__, default=points[0].variant)
@@ -82,13 +84,15 @@ def _best_point(study: StudyRecord, model: str) -> str:
 def _notes(side: Side) -> Iterator[str]:
     study = side.results.study
     yield from (f"{study.name}: {warning}" for warning in side.results.warnings)
-    if study.own_metrics:
+    if study.question.own_metrics:
         yield (
-            f"Only built-in metrics are compared, and not {', '.join(own.name for own in study.own_metrics)}."
+            f"Only built-in metrics are compared, and not "
+            f"{', '.join(own.name for own in study.question.own_metrics)}."
         )
-    if study.looks:
+    if study.question.looks:
         yield (
-            f"{study.name} added seeds because of what it saw, so only its first {len(study.seeds)} are used."
+            f"{study.name} added seeds because of what it saw, so only its first "
+            f"{len(study.question.seeds)} are used."
         )
 
 

@@ -12,11 +12,12 @@ from analysis.report.prose.conclusion import unfitness
 from analysis.report.prose.groups import missing_groups_notes
 from analysis.report.render.table import markdown_text
 from analysis.results import Results
-from analysis.study import VALIDATION, plain_name
+from analysis.study.names import VALIDATION, plain_name
 from search_spaces import InputError
 from trainables.classifier import is_a_users
 from trainables.files import atomically, follow_umask
 from trainables.inference import infer
+from trainables.methods.method import method_of
 from trainables.recipe import Recipe
 from trainables.training.exporting import NotStock, refuse_if_unlike, stock_classifier
 from trainables.worker.results import RECORD
@@ -96,11 +97,11 @@ def _probed(model: LoadedModel) -> tuple[list[list[str]], torch.Tensor]:
     # A few texts cannot show that a user's code leaves every text alone.
     own = getattr(recipe, "own", recipe)
     is_own_code = type(own).texts is not Recipe.texts or is_a_users(classifier.forward)
-    if model.card.system not in BUILT_IN.values() and is_own_code:
+    if model.described.system not in BUILT_IN.values() and is_own_code:
         raise NotStock("its system has its own way to read a text")
     rows = pd.DataFrame({name: PROBES[number:] + PROBES[:number] for number, name in enumerate(names)})
     texts = [rows[name].tolist() for name in names]
-    if recipe.texts(rows, model.card.fitted) != texts:
+    if recipe.texts(rows, model.described.fitted) != texts:
         raise NotStock("it rewrites or drops a text before the encoder reads it")
     classifier.config = model.config.model_copy(update={"precision": "fp32"})
     return texts, infer(classifier, model.preparer.in_memory(rows)).logits
@@ -117,11 +118,14 @@ def _card(model: LoadedModel, results: Results | None, labels: list[str], limit:
     return CARD.format(
         encoder=encoder,
         system=model.system.name,
-        seed=record.seed if record else model.card.seed,
+        seed=record.seed if record else model.described.seed,
         labels=", ".join(f"`` {label} ``" if "`" in label else f"`{label}`" for label in labels),
         example='{"text": "The first text.", "text_pair": "The second."}' if is_pair else '"A text."',
         limit=limit,
-        figures=_figures(record) + _reservations(results, record.key) if record else "",
+        figures=_figures(record, method_of(model.config).fits_on_validation)
+        + _reservations(results, record.key)
+        if record
+        else "",
         settings=json.dumps(settings, indent=1),
     )
 
@@ -131,8 +135,8 @@ def _reservations(results: Results | None, key: str) -> str:
     return "".join(f"\n{markdown_text(note)}\n" for note in notes if note)
 
 
-def _figures(record: RunRecord) -> str:
-    epoch, is_refit = record.history[record.best_epoch - 1], record.config.get("method") == "dfr"
+def _figures(record: RunRecord, is_refit: bool) -> str:
+    epoch = record.reported_epoch
     shown = [f"{metric_name(m.name)} {epoch[m.name]:.1f}" for m in BUILT_IN_METRICS if m.name in epoch]
     refit = (
         " Its last layer was fitted on those rows, so these are of two fits on half of them each."

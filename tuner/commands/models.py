@@ -7,7 +7,7 @@ from analysis.report.prose.conclusion import unfitness
 from analysis.results import Results
 from analysis.statistics.best_runs import ranked_runs
 from search_spaces.errors import InputError
-from trainables.training.card import MODEL_CARD
+from trainables.training.model_file import MODEL_FILE
 from tuner.console.terminal import Terminal
 from tuner.loaded_model import LoadedModel
 from tuner.store.outcome import Outcome
@@ -18,7 +18,7 @@ from tuner.store.store import Store
 def named_model(model: Path, out: Path, terminal: Terminal) -> tuple[LoadedModel, Results | None]:
     """A folder, or `STUDY[:VARIANT]` for its kept run that is best on validation. Also gives its study."""
     name, _, variant = str(model).partition(":")
-    is_a_folder = (model / MODEL_CARD).exists() or "/" in name
+    is_a_folder = (model / MODEL_FILE).exists() or "/" in name
     study = None if is_a_folder or not out.is_dir() else Store(out).study(name)
     if study is None:
         loaded = LoadedModel(model)
@@ -28,7 +28,7 @@ def named_model(model: Path, out: Path, terminal: Terminal) -> tuple[LoadedModel
         results = results_of(Outcome(Store(out), study))
         loaded = _best_kept(results, variant, model, terminal)
         # Another study may have trained this run, from a file with other headers.
-        loaded.headers = study.text_headers or loaded.headers
+        loaded.headers = study.data.text_headers or loaded.headers
     if results and (why := unfitness(results, loaded.folder.resolve().parent.name)):
         terminal.warn(why)
     return loaded, results
@@ -39,7 +39,8 @@ def _best_kept(results: Results, variant: str, named: Path, terminal: Terminal) 
     kept = runs[(runs["kept_model"] != "") & (runs["variant"].eq(variant) | (not variant))]
     if kept.empty:
         raise InputError(
-            f"{named} has no kept model. To train one, add --keep-models all to: {results.study.command}"
+            f"{named} has no kept model. To train one, add --keep-models all to: "
+            f"{results.study.question.command}"
         )
     best = kept.iloc[0]
     terminal.say(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.metrics import evaluate
-from analysis.report.prose.groups import group_names, lacking_notes, small_groups_notes
+from analysis.report.prose.groups import group_names, lacking_notes, small_groups_notes, worst_group
 from analysis.units import are_in_a_group
 from search_spaces import InputError, Layout
 from trainables.data.formats.files import open_table
@@ -45,9 +45,8 @@ def run(options: ScoreOptions) -> int:
 
 def _name_the_worst_group(rows: pd.DataFrame, terminal: Terminal) -> None:
     names, counted = group_names(rows["condition"], rows), are_in_a_group(rows)
-    groups = (rows["label"] == rows["prediction"])[counted].groupby(names[counted]).agg(["mean", "size"])
-    worst = groups["mean"].idxmin()
-    terminal.say(f"Worst group: {worst}, of size {groups['size'][worst]:,}.")
+    worst = worst_group((rows["label"] == rows["prediction"]).groupby(names).mean(), rows, names)
+    terminal.say(f"Worst group: {worst}, of size {np.sum(names == worst):,}.")
     crossed = (
         rows[["condition"]]
         .drop_duplicates()

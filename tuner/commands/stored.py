@@ -64,10 +64,8 @@ def report(options: ReportOptions) -> int:
         raise unknown("reference", reference, known)
     pages = {}
     for study in chosen:
-        results = results_of(
-            Outcome(store, study.model_copy(update=_references(study).get(reference or "", {})))
-        )
-        had = {metric.name for name in study.sets for metric in results.metrics_on(name)}
+        results = results_of(Outcome(store, study.asking(**_references(study).get(reference or "", {}))))
+        had = {metric.name for name in study.data.sets for metric in results.metrics_on(name)}
         if had and (lacking := [name for name in options.metrics if name not in had]):
             Terminal().warn(f"No set of {study.name} has {', '.join(lacking)}.")
         folder = options.output / study.name if options.output else store.derived.report(study.name)
@@ -102,10 +100,10 @@ def _write(results: "Results", folder: Path, metrics: Sequence[str]) -> Path:
 
 def _check_names(options: ReportOptions, studies: list[StudyRecord]) -> None:
     metrics = dict.fromkeys(metric.name for study in studies for metric in study.metrics)
-    sources = [(s, name) for s in studies for name in (s.data, *s.models)]
+    sources = [(s, name) for s in studies for name in (s.data.source, *s.models)]
     names = dict.fromkeys(
         [
-            *(name for s in studies for name in (*s.variants, *s.sets)),
+            *(name for s in studies for name in (*s.variants, *s.data.sets)),
             *(name for s, source in sources for name in (source, s.plain_name(source))),
         ]
     )
@@ -135,7 +133,8 @@ def _listed(outcome: Outcome) -> dict[str, Any]:
     ]
     return {
         "study": study.name,
-        **study.model_dump(include={"system", "kind", "profile", "data"}),
+        **study.question.model_dump(include={"system", "kind", "profile"}),
+        "data": study.data.source,
         "command": study.command_for(outcome.store.root, from_anywhere=True),
         **{name: counts[name] for name in STATUSES},
         "failures": failures,

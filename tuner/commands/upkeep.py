@@ -63,7 +63,7 @@ def merge(options: MergeOptions) -> int:
             slot.key: run_label(point.variant, point.tuned, slot.seed, slot.fold)
             for study in theirs.studies()
             for point in study.points
-            for slot in study.slots(point)
+            for slot in point.runs
         }
         for key in merged.different:
             terminal.result(f"Differs: {labels.get(key, 'a first stage')} ({key})")

@@ -1,15 +1,17 @@
 """Lays a table out in a terminal's width. No name or figure is ever cut: a wide table is drawn in parts."""
 
 import textwrap
-from collections.abc import Iterator
-from itertools import zip_longest
 
+from rich.box import SIMPLE_HEAD
 from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
 
 from analysis.report.render.table import Table, marked
 from tuner.console.escapes import printable
 
-GAP = "  "
+GAP = 2
 # A column of sentences is not made narrower than this, to make room for another.
 NARROWEST_TEXT = 23
 
@@ -22,14 +24,19 @@ def wrapped(text: str, width: int) -> list[str]:
     ]
 
 
-def drawn(table: Table, width: int) -> Iterator[str]:
-    for number, part in enumerate(table.side_by_side(lambda part: _span(_widths(part, 0)) <= width)):
-        widths = _widths(part, width)
-        yield from [""] if number else []
-        yield from _lines(part, part.full_header, widths, is_header=True)
-        yield "─" * min(_span(widths), width)
-        for row in part.rows:
-            yield from _lines(part, list(map(marked, row)), widths)
+def drawn(table: Table, width: int) -> str:
+    parts = table.side_by_side(lambda part: _span(_widths(part, 0)) <= width)
+    return "\n\n".join(_drawn_part(part, _widths(part, width)) for part in parts)
+
+
+def _drawn_part(table: Table, widths: list[int]) -> str:
+    grid = Grid(box=SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for title, width, numeric in zip(table.full_header, widths, table.numeric, strict=True):
+        grid.add_column(Text(printable(title)), justify="right" if numeric else "left", width=width)
+    for row in table.rows:
+        grid.add_row(*(Text(printable(marked(cell))) for cell in row))
+    lines = Console(width=_span(widths)).render_lines(grid)
+    return "\n".join("".join(segment.text for segment in line).rstrip() for line in lines)
 
 
 def _widths(table: Table, room: int) -> list[int]:
@@ -50,15 +57,4 @@ def _widths(table: Table, room: int) -> list[int]:
 
 
 def _span(widths: list[int]) -> int:
-    return sum(widths) + len(GAP) * (len(widths) - 1)
-
-
-def _lines(table: Table, cells: list[str], widths: list[int], is_header: bool = False) -> Iterator[str]:
-    columns = [wrapped(cell, width) for cell, width in zip(cells, widths, strict=True)]
-    if is_header:
-        columns = [[""] * (max(map(len, columns)) - len(column)) + column for column in columns]
-    numeric = table.numeric
-    for line in zip_longest(*columns, fillvalue=""):
-        pads = [" " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True)]
-        parts = zip(line, pads, numeric, strict=True)
-        yield GAP.join(pad + text if right else text + pad for text, pad, right in parts).rstrip()
+    return sum(widths) + GAP * (len(widths) - 1)

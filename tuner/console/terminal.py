@@ -47,7 +47,7 @@ class Terminal:
         self.result("")
         self.paragraph(table.title, "bold")
         self.paragraph(table.context, "dim")
-        self.result("\n".join(drawn(table, self.results.width)))
+        self.result(drawn(table, self.results.width))
         for note in table.notes:
             self.paragraph(note, "dim")
 

@@ -6,9 +6,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from analysis.study import VALIDATION
+from analysis.study.names import VALIDATION
 from trainables.encoder.sources import model_files
 from trainables.files import digest, file_digest
+from trainables.methods.method import method_of
 from trainables.worker.job import Job
 from trainables.worker.results import Report
 from tuner.execution.cluster import SECONDS_OF_A_START, Cluster
@@ -17,10 +18,9 @@ from tuner.execution.prepared import Preparation, Prepared
 from tuner.execution.ray_session import own_import_folders
 from tuner.execution.stages import Stages
 from tuner.listener import Listener
-from tuner.planning.keeping import holders_of
 from tuner.planning.plan import Plan
 from tuner.planning.work import Work
-from tuner.store.records import FirstStage, Provenance
+from tuner.store.records import FirstStageCost, Provenance
 
 # From all trials together. A trial waits for Tune at each, so on a large cluster it reports less often.
 REPORTS_PER_SECOND = 1
@@ -94,7 +94,8 @@ class Executor:
 
     def _job(self, prepared: Prepared, at_once: int) -> Job:
         plan, work, run, started = self.plan, prepared.work, prepared.work.run, self.cluster.start()
-        keep_model, need = holders_of(plan, work) != set(), work.need
+        need, keep = work.need, plan.keep_models
+        keep_model = keep == "all" or work.gives_model or (keep == "best" and work.is_asked)
         # The run whose kept model it starts from.
         source = self.store.record(need.key if need else work.key) if prepared.starts_from_a_run else None
         model = digest([source.key, source.finished]) if source else plan.inputs.model(run.config.model)[1]
@@ -118,7 +119,7 @@ class Executor:
             },
             validation=plan.inputs.data.of(run.fold).evaluations[VALIDATION],
             validation_units=plan.inputs.split(run.fold).sets[VALIDATION].units.tolist()
-            if need and need.rows is None
+            if method_of(run.config).fits_on_validation
             else [],
             headers=plan.inputs.data.headers,
             keep_model=keep_model,
@@ -164,8 +165,8 @@ class Executor:
             self.store.add_evaluations(work.key, fetch)
             return
         before = {rows: self.store.metrics(work.key, rows) for rows in work.evaluations}
-        holders = holders_of(self.plan, work) or ()
-        if earlier := self.store.add_run(work.key, fetch, self._provenance(work, node), holders):
+        is_temporary = self.plan.keep_models != "all"
+        if earlier := self.store.add_run(work.key, fetch, self._provenance(work, node), is_temporary):
             self._say_what_changed(work, before, earlier)
         self.trained.add(work.key)
 
@@ -187,13 +188,13 @@ class Executor:
         plan, run = self.plan, work.run
         first, stage = self.store.record(work.need.key) if work.need else None, None
         if first:
-            stage = FirstStage(key=first.key, steps=first.steps, train_seconds=first.train_seconds)
+            stage = FirstStageCost(key=first.key, steps=first.steps, train_seconds=first.train_seconds)
         return Provenance(
             system=plan.system.name,
             seed=run.seed,
             config=run.config.stored(),
             point=plan.keys.of_point(run.point),
-            decided_by=plan.keys.deciders(run.config),
+            decided_by=plan.keys.inputs_of(run.config),
             data=plan.inputs.request.source,
             node=node,
             fold=run.fold,

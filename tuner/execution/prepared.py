@@ -6,12 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.study import TRAIN
+from analysis.study.names import TRAIN
 from trainables.data.arrow import map_rows
 from trainables.encoder.sources import model_files, weight_files
 from trainables.files import digest, file_digest, read_json, remove
+from trainables.methods.method import method_of
 from trainables.sharing import input_identity, reads_ids_or_categories, rows_identity
-from trainables.training.preparation import Preparer, Summary, is_intact
+from trainables.training.preparation import PreparedFacts, Preparer, is_intact
 from tuner.listener import Listener
 from tuner.planning.plan import Plan
 from tuner.planning.work import Work
@@ -90,7 +91,7 @@ class Preparation:
             with self.listener.counting("Preparing rows", len(source_rows())) as advance:
                 preparer("The training rows").write_training(source_rows(), train, advance)
         self._count_truncated(train, "training")
-        if work.need and work.need.rows is None:
+        if not method_of(config).takes_steps:
             return Prepared(work, checkpoint, train, evaluations, size)
         rows = map_rows(train)
         # A first stage's errors add rows, which this estimate does without.
@@ -117,7 +118,7 @@ class Preparation:
         return self._tokenizer_digests[checkpoint]
 
     def _count_truncated(self, folder: Path, name: str) -> None:
-        truncated = Summary.of(folder).truncated
+        truncated = PreparedFacts.of(folder).truncated
         message = (
             f"{truncated:,} {name} inputs are longer than max_length, or than the encoder takes, and are cut."
         )

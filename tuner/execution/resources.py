@@ -88,9 +88,9 @@ def _smallest_card() -> int:
     def memory() -> int | str:
         import torch
 
-        from trainables.machine.device import why_no_card
+        from trainables.machine.device import why_no_gpu
 
-        return why_no_card() or torch.cuda.get_device_properties(0).total_memory
+        return why_no_gpu() or torch.cuda.get_device_properties(0).total_memory
 
     nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("GPU")]
     asked = {_on_node(memory, node, num_gpus=0.001).remote(): node for node in nodes}

@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator
 
-from analysis.study import short
 from search_spaces import InputError
 from tuner.planning.plan import Plan
 from tuner.planning.retraining import changes
 from tuner.planning.tuning import candidates
 from tuner.planning.upgrading import KEPT_AS, asks_the_same
+from tuner.spec.difference import as_typed, differences
 from tuner.spec.options import Kind, StudyOptions
 from tuner.store.records import StudyRecord
 
-# With another of these, it is another study.
-FIXED = ("system", "profile", "folds", "fold_by", "metric", "field", "factorial", "fields", "objective")
 MOST_DIFFERENCES = 6
 
 
 def check_question(kind: Kind, options: StudyOptions, earlier: StudyRecord, before: StudyOptions) -> None:
-    _refuse(earlier, list(_other_question(kind, options, earlier, before)))
+    was = earlier.question.kind
+    _refuse(
+        earlier,
+        [*([f"it was {was} and this is {kind}"] if was != kind else []), *differences(before, options)],
+    )
 
 
 def check_continuation(plan: Plan) -> StudyRecord | None:
@@ -27,17 +29,19 @@ def check_continuation(plan: Plan) -> StudyRecord | None:
     """
     name = plan.options.name or ""
     for earlier in plan.store.studies() if name else ():
-        if earlier.name.casefold() == name.casefold() and (earlier.name != name or not earlier.is_named):
+        if earlier.name.casefold() == name.casefold() and (
+            earlier.name != name or not earlier.question.is_named
+        ):
             raise InputError(f"The store has a study {earlier.name!r}. Give --name another.")
-        if earlier.name == name and (differences := list(dict.fromkeys(_lost(plan, earlier)))):
-            if not earlier.facts and KEPT_AS in name:
+        if earlier.name == name and (lost := list(dict.fromkeys(_lost(plan, earlier)))):
+            if earlier.is_migrated and KEPT_AS in name:
                 raise InputError(
                     f"{name!r} holds what an earlier version trained, and this one cannot continue it: "
-                    f"{'; '.join(differences[:MOST_DIFFERENCES])}."
+                    f"{'; '.join(lost[:MOST_DIFFERENCES])}."
                 )
-            if not earlier.facts and asks_the_same(plan.options, earlier):
+            if earlier.is_migrated and asks_the_same(plan.options, earlier):
                 return earlier
-            _refuse(earlier, differences)
+            _refuse(earlier, lost)
     return None
 
 
@@ -48,35 +52,27 @@ def seeds_reached(plan: Plan) -> dict[str, dict[str, int]]:
     reached = {model: dict(counts) for model, counts in earlier.earlier_seeds.items()}
     for point in earlier.points:
         counts = reached.setdefault(str(point.config["model"]), {})
-        seeds = {slot.seed for slot in earlier.slots(point)}
+        seeds = {slot.seed for slot in point.runs}
         counts[point.variant] = max(counts.get(point.variant, 0), len(seeds))
     return reached
-
-
-def _other_question(
-    kind: Kind, options: StudyOptions, earlier: StudyRecord, before: StudyOptions
-) -> Iterator[str]:
-    if kind != earlier.kind:
-        yield f"it was {earlier.kind} and this is {kind}"
-    for name in FIXED:
-        if (was := getattr(before, name)) != (now := getattr(options, name)):
-            yield f"--{name.replace('_', '-')} was {_typed(was)} and is {_typed(now)}"
 
 
 def _lost(plan: Plan, earlier: StudyRecord) -> Iterator[str]:
     """What the study has, and this plan would not."""
     data = plan.inputs.data
-    if earlier.training_rows != data.whole[0]:
+    if earlier.data.training_rows != data.whole[0]:
         yield (
-            f"the training rows were {earlier.data} ({earlier.sizes['train']:,}) and are {plan.data_label} "
-            f"({data.sizes['train']:,}), which differ"
+            f"the training rows were {earlier.data.source} ({earlier.data.sizes['train']:,}) and are "
+            f"{plan.data_label} ({data.sizes['train']:,}), which differ"
         )
         return
-    if changed := [name for name, rows in earlier.evaluations.items() if data.evaluations.get(name) != rows]:
+    if changed := [
+        name for name, rows in earlier.data.evaluations.items() if data.evaluations.get(name) != rows
+    ]:
         yield f"the rows of {', '.join(changed)} differ"
         return
-    if lacking := set(earlier.seeds) - set(plan.options.seeds):
-        yield f"it has just gained the seeds {_typed(sorted(lacking))}, so give the command again"
+    if lacking := set(earlier.question.seeds) - set(plan.options.seeds):
+        yield f"it has just gained the seeds {as_typed(sorted(lacking))}, so give the command again"
     points = [each for point in plan.points for each in candidates(plan.grid, point)]
     keys = {(point.variant, plan.keys.of_point(point)) for point in points}
     for old in (point for point in earlier.points if point.origin == "grid" or plan.kind == "search"):
@@ -95,15 +91,11 @@ def _lost(plan: Plan, earlier: StudyRecord) -> Iterator[str]:
         yield from fewest or ["the model's files or the system's code differ"]
 
 
-def _refuse(earlier: StudyRecord, differences: list[str]) -> None:
-    if differences:
+def _refuse(earlier: StudyRecord, found: list[str]) -> None:
+    if found:
         raise InputError(
-            f"The study {earlier.name!r} was run otherwise: {'; '.join(differences[:MOST_DIFFERENCES])}. "
-            f"Give --name another name, or continue it as it was, with the files that it had:\n"
-            f"  {earlier.command}"
+            f"The study {earlier.name!r} already exists with different settings: "
+            f"{'; '.join(found[:MOST_DIFFERENCES])}. Give --name another name, or continue it as it was, "
+            "with the files that it had:\n"
+            f"  {earlier.question.command}"
         )
-
-
-def _typed(value: object) -> str:
-    parts = value if isinstance(value, list | tuple) else [] if value is None else [value]
-    return ",".join(part if isinstance(part, str) else short(part) for part in parts) or "not given"

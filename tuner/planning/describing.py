@@ -4,11 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 
-from analysis import study as parts
 from analysis.metrics.standard import WORST_GROUP_ACCURACY
-from search_spaces import Layout, Range, TrainingConfig
-from search_spaces.baselines import BIAS_FIELDS, baseline_of
-from tuner.planning.baselines import fallbacks, fewer_shallow_rows, groups_used
+from analysis.study.data_facts import DataFacts
+from analysis.study.names import TRAIN, VALIDATION, short
+from analysis.study.points import PointRecord, Slot
+from analysis.study.question import Goal, OwnMetric, PublishedTable, Question
+from search_spaces import Range, TrainingConfig
+from trainables.methods.method import method_of
+from tuner.planning.methods import fallbacks, groups_used, training_data
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Point, Run
 from tuner.store.records import FORMAT, StudyRecord
@@ -17,7 +20,6 @@ Validation = Callable[[Run], Mapping[str, float] | None]
 
 
 def describe(plan: Plan, runs: Sequence[Run], validation: Validation) -> StudyRecord:
-    system, options, data = plan.system, plan.options, plan.inputs.data
     by_point: dict[Point, list[Run]] = {}
     for run in runs:
         by_point.setdefault(run.point, []).append(run)
@@ -25,60 +27,74 @@ def describe(plan: Plan, runs: Sequence[Run], validation: Validation) -> StudyRe
     return StudyRecord(
         format=FORMAT,
         name=plan.name,
-        kind=plan.kind,
-        system=system.name,
-        command=options.command(plan.kind),
-        folder=str(plan.folder),
-        own_variants=options.model_dump(mode="json")["own_variants"],
-        profile=options.profile,
-        data=plan.data_label,
-        sizes=data.sizes,
-        evaluations=data.evaluations,
-        folds=[fold.evaluations for fold in data.folds],
-        seeds=list(options.seeds),
-        looks=list(plan.looks.seeds),
-        margin=options.margin,
-        metric=plan.primary.name,
-        epoch_metric=next((metric.name for metric in system.metrics[::-1] if metric.chooses_epoch), None),
-        is_named=bool(options.name),
-        toggles={
-            name: off for name, off in system.toggles.items() if isinstance(off, bool | int | float | str)
-        },
-        asked=options.model_dump(mode="json", exclude_unset=True),
-        training_rows=data.whole[0],
-        model_files={model: plan.inputs.model(model)[1] for model in plan.models},
-        validation_is_split_off=data.validation_is_split_off,
-        overlaps=data.overlaps,
-        validation_overlaps=data.validation_overlaps,
-        categorised=data.categorised,
-        keeps_units=data.keeps_units,
-        facts=plan.facts,
-        units=data.units,
-        fold_by=" or ".join(options.fold_by) or None,
-        text_headers=data.headers,
-        searched={name: _in_words(span) for space in plan.spaces.values() for name, span in space.items()},
-        keep_models=plan.keep_models,
-        spelt_classes=system.layout.is_open,
-        field=plan.grid.field,
-        reference=plan.reference,
-        reference_base=plan.grid.reference_base,
-        factorial=plan.grid.cells,
-        objective=parts.Objective(name=plan.objective.name, direction=plan.objective.direction),
-        texts=system.layout.text_names,
-        tables=dict(system.tables),
+        question=_question(plan),
+        data=_data_facts(plan),
         remarks=[
-            *system.remarks([point.config for point in by_point]),
-            *fallbacks(list(by_point), system.layout, data),
-        ],
-        published=[parts.PublishedTable(**asdict(table)) for table in system.published],
-        own_metrics=[
-            parts.OwnMetric(name=m.name, lower_is_better=m.lower_is_better, limits=m.limits)
-            for m in system.metrics
+            *plan.system.remarks([point.config for point in by_point]),
+            *fallbacks(list(by_point), plan.system.layout, plan.inputs.data),
         ],
         points=[
             _point(plan, point, its_runs, values.get(point.row), validation, contestants[point.row] > 1)
             for point, its_runs in by_point.items()
         ],
+    )
+
+
+def _question(plan: Plan) -> Question:
+    system, options = plan.system, plan.options
+    return Question(
+        kind=plan.kind,
+        command=options.command(plan.kind),
+        folder=str(plan.folder),
+        asked=options.model_dump(mode="json", exclude_unset=True),
+        is_named=bool(options.name),
+        keep_models=plan.keep_models,
+        system=system.name,
+        profile=options.profile,
+        own_variants=options.model_dump(mode="json")["own_variants"],
+        toggles={
+            name: off for name, off in system.toggles.items() if isinstance(off, bool | int | float | str)
+        },
+        tables=dict(system.tables),
+        published=[PublishedTable(**asdict(table)) for table in system.published],
+        own_metrics=[
+            OwnMetric(name=m.name, lower_is_better=m.lower_is_better, limits=m.limits) for m in system.metrics
+        ],
+        epoch_metric=next((metric.name for metric in system.metrics[::-1] if metric.chooses_epoch), None),
+        model_files={model: plan.inputs.model(model)[1] for model in plan.models},
+        seeds=list(options.seeds),
+        looks=list(plan.looks.seeds),
+        field=plan.grid.field,
+        searched={name: _in_words(span) for space in plan.spaces.values() for name, span in space.items()},
+        factorial=plan.grid.cells,
+        objective=Goal(name=plan.objective.name, direction=plan.objective.direction),
+        metric=plan.primary.name,
+        reference=plan.reference,
+        reference_base=plan.grid.reference_base,
+        margin=options.margin,
+    )
+
+
+def _data_facts(plan: Plan) -> DataFacts:
+    data, layout = plan.inputs.data, plan.system.layout
+    has_units = any(plan.facts[name].units < plan.facts[name].rows for name in (TRAIN, VALIDATION))
+    return DataFacts(
+        source=plan.data_label,
+        texts=layout.text_names,
+        text_headers=data.headers,
+        spelt_classes=layout.is_open,
+        sizes=data.sizes,
+        contents=plan.facts,
+        categorised=data.categorised,
+        training_rows=data.whole[0],
+        evaluations=data.evaluations,
+        splits=[split.evaluations for split in data.splits],
+        units=data.units,
+        validation_is_split_off=data.validation_is_split_off,
+        kept_together="units" if data.keeps_units and has_units else None,
+        fold_by=" or ".join(plan.options.fold_by) or None,
+        overlaps=data.overlaps,
+        validation_overlaps=data.validation_overlaps,
     )
 
 
@@ -101,9 +117,9 @@ def _point(
     objective: float | None,
     validation: Validation,
     is_contested: bool,
-) -> parts.Point:
+) -> PointRecord:
     slots = [
-        parts.Slot(
+        Slot(
             key=plan.keys.of_run(run),
             seed=run.seed,
             fold=run.fold,
@@ -112,13 +128,12 @@ def _point(
         )
         for run in runs
     ]
-    baseline = baseline_of(point.config)
-    return parts.Point(
+    method, layout = method_of(point.config), plan.system.layout
+    return PointRecord(
         variant=point.variant,
         base=point.base,
         origin=point.origin,
         point=plan.keys.of_point(point),
-        keys=[slot.key for slot in slots],
         objective=objective,
         config=point.config.stored(),
         runs=slots,
@@ -128,29 +143,21 @@ def _point(
             plan.system.layout,
             plan.inputs.data,
         ),
-        in_effect=_in_effect(point.config, plan.system.layout),
-        is_baseline=baseline is not None,
-        bias_model=baseline.bias_model_for(plan.system.layout) if baseline else None,
-        shallow_rows=fewer_shallow_rows(point.config, plan.system.layout, plan.inputs.data),
+        in_effect=method.fields_in_effect(layout) if method.name else _in_effect(point.config),
+        method=method.account(training_data(point.config, layout, plan.inputs.data)) if method.name else None,
         tuned=point.config.model_dump(mode="json", include=set(point.tuned)),
         tuned_in_vain=sorted(point.config.inert_fields().intersection(point.tuned)),
     )
 
 
-def _in_effect(config: TrainingConfig, layout: Layout) -> list[str]:
-    if not (baseline := baseline_of(config)):
-        return [name for name in type(config).model_fields if name not in config.inert_fields()]
-    # The bias model has a field of its own, and only a shallow one has settings.
-    unused = {"bias_model"} if baseline.bias_model_for(layout) == "shallow" else set(BIAS_FIELDS)
-    return [name for name in baseline.card.fields if name not in unused or not baseline.has_bias_model]
+def _in_effect(config: TrainingConfig) -> list[str]:
+    return [name for name in type(config).model_fields if name not in config.inert_fields()]
 
 
 def _in_words(span: Range | tuple[object, ...]) -> str:
     if isinstance(span, tuple):
-        return " or ".join(map(parts.short, span))
-    return f"from {parts.short(span.low)} to {parts.short(span.high)}" + (
-        " on a log scale" if span.log else ""
-    )
+        return " or ".join(map(short, span))
+    return f"from {short(span.low)} to {short(span.high)}" + (" on a log scale" if span.log else "")
 
 
 def _is_chosen_by_groups(plan: Plan, point: Point, is_contested: bool) -> bool:

@@ -9,10 +9,10 @@ from statistics import median
 import numpy as np
 import pandas as pd
 
-from analysis.study import TRAIN
-from search_spaces.baselines import baseline_of
-from trainables.baselines.columns import EARLIER
+from analysis.study.names import TRAIN
 from trainables.data.tokens import Columns
+from trainables.methods.columns import EARLIER
+from trainables.methods.method import method_of
 from trainables.sharing import rows_identity
 from trainables.training.preparation import checked_columns
 from tuner.planning.plan import Plan
@@ -61,12 +61,11 @@ class Estimator:
             columns = checked_columns(recipe.columns(made, recipe.fit(sample)), len(made))
             self._prepared[setting] = columns, characters * TOKEN_BYTES_PER_CHARACTER * scale
         columns, disk = self._prepared[setting]
-        if baseline := baseline_of(run.config):
+        if (method := method_of(run.config)).name:
             classes = len(recipe.layout.classes)
             columns = {**columns, EARLIER: np.eye(classes)[(columns["label"] + at_most) % classes]}
-            if baseline.method == "shallow":
-                # Its rows do not grow with the training set.
-                columns, scale = {"label": np.zeros(min(rows, 2 * baseline.shallow_rows))}, 1.0
+            if method.most_rows_read:
+                columns, scale = {"label": np.zeros(min(rows, method.most_rows_read))}, 1.0
         epochs = [recipe.batches(columns, epoch) for epoch in range(run.config.epochs)]
         examples = scale * sum(len(epoch.order) for epoch in epochs)
         return Size(run, round(scale * sum(map(len, epochs))), examples, (setting, disk))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from analysis.study import TRAIN, VALIDATION
+from analysis.study.names import TRAIN, VALIDATION
 from search_spaces.layout import Shape
 from trainables.data.dataset import Dataset, RowSet, Split
 from trainables.data.facts import overlaps, smallest_group
@@ -50,14 +50,10 @@ class Fingerprints(SplitFingerprints):
     validation_overlaps: dict[str, int]
     # The file's header for each column that a model reads, where it is not our name.
     headers: dict[str, str]
-    folds: list[SplitFingerprints]
-
-    @property
-    def splits(self) -> list[SplitFingerprints]:
-        return self.folds or [self]
+    splits: list[SplitFingerprints]
 
     def of(self, fold: int | None) -> SplitFingerprints:
-        return self if fold is None else self.folds[fold]
+        return self.splits[fold or 0]
 
 
 def fingerprints_of(dataset: Dataset) -> Fingerprints:
@@ -69,8 +65,9 @@ def fingerprints_of(dataset: Dataset) -> Fingerprints:
         for seen, counts in shared.items()
         for name, count in counts.items()
     ]
+    whole = _of_split(dataset)
     return Fingerprints(
-        **_of_split(dataset).as_json(),
+        **whole.as_json(),
         notes=[*dataset.notes, *notes],
         shape=dataset.layout.shape,
         validation_is_split_off=VALIDATION in dataset.made,
@@ -81,7 +78,8 @@ def fingerprints_of(dataset: Dataset) -> Fingerprints:
         overlaps=shared[TRAIN],
         validation_overlaps=shared[VALIDATION],
         headers=dataset.readings[TRAIN].headers,
-        folds=list(map(_of_split, dataset.splits)) if len(dataset.splits) > 1 else [],
+        # Hashing takes long, and an only split is the whole.
+        splits=list(map(_of_split, dataset.splits)) if len(dataset.splits) > 1 else [whole],
     )
 
 

@@ -6,7 +6,7 @@ from math import prod
 from typing import Any
 
 from analysis.metrics.standard import WORST_GROUP_ACCURACY
-from analysis.study import short
+from analysis.study.names import short
 from search_spaces import InputError, System, TrainingConfig
 from search_spaces.baselines import BASELINES, GROUP_OF_ALL
 from search_spaces.errors import unknown

@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 from pydantic import JsonValue
 
-from analysis.study import TRAIN, SetFacts
+from analysis.study.data_facts import SetFacts
+from analysis.study.names import TRAIN
 from search_spaces import InputError
 from trainables.data.dataset import Dataset, Split
 from trainables.data.facts import facts_of
@@ -47,7 +48,7 @@ class Inputs:
         return self._read
 
     def split(self, fold: int | None) -> Split:
-        return self.dataset if fold is None else self.dataset.splits[fold]
+        return self.dataset.splits[fold or 0]
 
     def facts(self, max_train_examples: int | None) -> dict[str, SetFacts]:
         def compute() -> dict[str, Any]:

@@ -2,14 +2,14 @@
 
 from weakref import WeakKeyDictionary
 
-from analysis.study import VALIDATION
+from analysis.study.names import VALIDATION
 from search_spaces import TrainingConfig
-from search_spaces.baselines import baseline_of
 from trainables.files import digest
+from trainables.methods.method import method_of
 from trainables.sharing import reads_ids_or_categories
 from tuner.planning.inputs import Inputs
 from tuner.planning.runs import Point, Run
-from tuner.store.records import Deciders
+from tuner.store.records import KeyInputs
 
 # Key versions for users' own systems. Version 1 cut float columns, shared fits and left out categories.
 # Version 2 partly unfroze a frozen encoder, and passed over its adapters.
@@ -25,7 +25,7 @@ class Keys:
         """What chooses this config's epoch in place of the usual metric."""
         return self._epoch_metric if config.report_epoch == "best" and config.epochs > 1 else None
 
-    def deciders(self, config: TrainingConfig) -> Deciders:
+    def inputs_of(self, config: TrainingConfig) -> KeyInputs:
         inputs, loaded, system = self.inputs, self.inputs.loaded, self.inputs.loaded.system
         recipe = system.make_recipe(config, 0)
         # A metric that chooses the epoch may read the validation rows' categories.
@@ -50,22 +50,17 @@ class Keys:
         splits = inputs.data.splits
         if any(split.is_sampled(config.max_train_examples) for split in splits):
             fields["sample"] = digest([split.strata for split in splits])
-        if (
-            (baseline := baseline_of(config))
-            and baseline.card.refits
-            and any(s.units[VALIDATION] for s in splits)
-        ):
+        method = method_of(config)
+        if method.fits_on_validation and any(split.units[VALIDATION] for split in splits):
             fields["validation_units"] = digest([split.units[VALIDATION] for split in splits])
-        if baseline and (
-            version := baseline.method_version(inputs.loaded.system.shaped(inputs.data.shape).layout)
-        ):
+        if version := method.version(system.shaped(inputs.data.shape).layout):
             fields["method_version"] = version
-        if inputs.data.folds:
-            fields["folds"] = digest([fold.read_by(reads_all) for fold in inputs.data.folds])
-        return Deciders.model_validate(fields)
+        if len(splits) > 1:
+            fields["folds"] = digest([fold.read_by(reads_all) for fold in splits])
+        return KeyInputs.model_validate(fields)
 
     def of_config(self, config: TrainingConfig) -> str:
-        return digest(self.deciders(config).as_json())
+        return digest(self.inputs_of(config).as_json())
 
     def of_point(self, point: Point) -> str:
         if point not in self._of_point:

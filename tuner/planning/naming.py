@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from search_spaces.validation import validated
-from tuner.planning.continuation import FIXED, check_question
+from tuner.planning.continuation import check_question
 from tuner.planning.plan import Plan
 from tuner.planning.systems import load_system
 from tuner.planning.upgrading import from_here
+from tuner.spec.difference import FIXED
 from tuner.spec.options import Kind, StudyOptions
 from tuner.store.records import StudyRecord
 from tuner.store.store import Store
@@ -21,9 +22,9 @@ QUESTION = (*FIXED, "study", "data", "model", "set", "tune", "encoding")
 
 def plan_for(kind: Kind, options: StudyOptions) -> Plan:
     earlier = Store(options.out).study(options.name) if options.name else None
-    if earlier is None or not earlier.is_named:
+    if earlier is None or not earlier.question.is_named:
         return Plan(kind, options)
-    before = validated(StudyOptions, earlier.asked, "option")
+    before = validated(StudyOptions, earlier.question.asked, "option")
     given = {name for name in options.model_fields_set.intersection(QUESTION) if getattr(options, name)}
     subject = {"system", "data"}
     restated = bool(given & subject) and before.model_fields_set & subject <= given
@@ -62,7 +63,7 @@ def _joined(kind: Kind, options: StudyOptions, earlier: StudyRecord, before: Stu
     joined: dict[str, Any] = {name: getattr(before, name) for name in CARRIED if name in had - given}
     if "seeds" in given and (new := [seed for seed in options.seeds if seed not in before.seeds]):
         # The seeds that it grew to followed from its first ones, so they now become first ones too.
-        grown = sorted({slot.seed for point in earlier.points for slot in earlier.slots(point)})
+        grown = sorted({slot.seed for point in earlier.points for slot in point.runs})
         joined["seeds"] = tuple(dict.fromkeys((*before.seeds, *grown, *new)))
     else:
         joined["seeds"] = before.seeds
@@ -103,16 +104,19 @@ def _joined_rows(
         "own_variants": before.own_variants | options.own_variants,
         "variants": before.variants,
     }
-    if earlier.field:
+    if earlier.question.field:
         # As the config reads them, so that 1 and 1.0 are one value.
         system = load_system(options.system).system
-        new = [system.resolve(grid[0].config, {earlier.field: value}).stored() for value in options.values]
-        values = (config[earlier.field] for config in (*(point.config for point in grid), *new))
+        new = [
+            system.resolve(grid[0].config, {earlier.question.field: value}).stored()
+            for value in options.values
+        ]
+        values = (config[earlier.question.field] for config in (*(point.config for point in grid), *new))
         joined["values"] = tuple(dict.fromkeys("none" if value is None else value for value in values))
     added = options.variants or tuple(options.own_variants.keys() - before.own_variants.keys())
     if added and added != before.variants:
         names = before.variants
         if kind == "ablate" and not names:
-            names = tuple(point.variant for point in grid if point.variant not in earlier.factorial)
+            names = tuple(point.variant for point in grid if point.variant not in earlier.question.factorial)
         joined["variants"] = tuple(dict.fromkeys((*names, *added)))
     return joined

@@ -6,10 +6,10 @@ import numpy as np
 
 from analysis.metrics import ACCURACY, evaluate
 from analysis.metrics.standard import SMALL_GROUP, WORST_GROUP_ACCURACY
-from analysis.study import VALIDATION
+from analysis.study.names import VALIDATION
 from search_spaces import InputError
 from trainables.recipe import Recipe
-from tuner.planning.baselines import check_baselines
+from tuner.planning.methods import check_methods
 from tuner.planning.overrides import check_overrides
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Point
@@ -23,7 +23,7 @@ MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
 def checked_notes(plan: Plan) -> list[str]:
     tried = [each for point in plan.points for each in candidates(plan.grid, point)]
     searched = [Point(plan.grid.base, plan.grid.config(model, plan.grid.base, {})) for model in plan.spaces]
-    check_baselines([*tried, *searched], plan.system.layout, plan.inputs.data)
+    check_methods([*tried, *searched], plan.system.layout, plan.inputs.data)
     if plan.loaded.own_code:
         check_overrides(plan.system, [*tried, *searched], bool(plan.options.variants))
     _check_vocabulary(plan)

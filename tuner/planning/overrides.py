@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from search_spaces import InputError, System
-from search_spaces.baselines import baseline_of
+from trainables.methods.method import method_of
 from trainables.recipe import Recipe
 from tuner.planning.runs import Point
 
@@ -18,7 +18,7 @@ def check_overrides(system: System, points: Sequence[Point], variants_were_named
     def trains_its_own_way(settings: object) -> bool:
         return isinstance(settings, dict) and settings.get("method", "") is None
 
-    for point in (point for point in points if getattr(point.config, "method", "") == "group_adversary"):
+    for point in (point for point in points if method_of(point.config).reads_features):
         if system.classifier_class().for_config(point.config).forward is Classifier.forward:
             raise InputError(
                 f"{point.variant} reads the encoder's features, so the classifier's `forward` must give "
@@ -30,7 +30,9 @@ def check_overrides(system: System, points: Sequence[Point], variants_were_named
     ):
         return
     has_such_a_variant = any(map(trains_its_own_way, system.all_variants().values()))
-    if not all(baseline_of(point.config) for point in points) or (has_such_a_variant and variants_were_named):
+    if not all(method_of(point.config).name for point in points) or (
+        has_such_a_variant and variants_were_named
+    ):
         return
     for point in points:
         for kind, base, names in (

@@ -2,10 +2,12 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from analysis.metrics import ACCURACY
 from analysis.statistics.looks import Looks
-from analysis.study import GENERATED, SetFacts
+from analysis.study.data_facts import SetFacts
+from analysis.study.names import GENERATED
 from search_spaces import InputError, System
 from search_spaces.errors import unknown
 from trainables.data.request import DataRequest
@@ -26,6 +28,8 @@ READING = ("eval", "test", "column", "label", "encoding", "folds", "fold_by")
 
 
 class Plan:
+    name: str
+
     def __init__(self, kind: Kind, options: StudyOptions) -> None:
         self.kind, self.options, self.folder = kind, options, Path.cwd()
         if options.in_process and (options.address or options.storage):
@@ -93,21 +97,16 @@ class Plan:
         models = self.grid.models if self.grid.extra else ()
         return {model: search_space(self.grid, model, self.system.layout) for model in models}
 
-    @cached_property
-    def name(self) -> str:
+    def load(self) -> Self:
+        """Reads the data and the models, and downloads what is missing. The plan has a name from then on."""
+        self.name = self.options.name or self._name_from_keys()
+        return self
+
+    def _name_from_keys(self) -> str:
         """The same for the same question and protocol, however many extra trials it grows to."""
-        return self._name(list(self.searches.values()))
-
-    @cached_property
-    def name_without_extra_trials(self) -> str:
-        return self.name if self.kind == "search" else self._name([])
-
-    def _name(self, searches: list[str]) -> str:
         options = self.options
-        if options.name:
-            return options.name
         points = [(point.variant, self.keys.of_point(point)) for point in self.points]
-        identity = [points, searches, sorted(options.seeds), self.inputs.data.evaluations]
+        identity = [points, list(self.searches.values()), sorted(options.seeds), self.inputs.data.evaluations]
         if options.tune or options.max_seeds:
             # The margin, the reference and the headline set decide when a growing study stops.
             identity.append(

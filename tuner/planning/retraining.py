@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from analysis.study import short
+from analysis.study.names import short
 from search_spaces.config import StoredSettings, TrainingConfig
 from tuner.planning.keys import RULES, RULES_FOR_A_CHANGED_ENCODER
 from tuner.planning.plan import Plan
 from tuner.planning.upgrading import asks_the_same
 from tuner.planning.work import Work
-from tuner.store.records import Deciders, RunRecord
+from tuner.store.records import KeyInputs, RunRecord
 
 MOST_REASONS = 5
 CHANGES = {
@@ -61,7 +61,7 @@ def _earlier_keys(plan: Plan) -> dict[tuple[object, ...], list[str]]:
     keys: dict[tuple[object, ...], list[str]] = {}
     for study in reversed(plan.store.studies()):
         for point in study.points if asks_the_same(plan.options, study) else ():
-            for slot in study.slots(point):
+            for slot in point.runs:
                 keys.setdefault((point.variant, repr(point.tuned), slot.seed, slot.fold), []).append(slot.key)
     return keys
 
@@ -87,7 +87,7 @@ def changes(
     plan: Plan, config: TrainingConfig, earlier: StoredSettings, record: RunRecord | None
 ) -> Iterator[str]:
     """From an earlier config. A run of it says what its key was made of."""
-    settings, now = config.stored(), plan.keys.deciders(config)
+    settings, now = config.stored(), plan.keys.inputs_of(config)
     if record and now.rules and record.decided_by.rules is None:
         yield OLD_RULES
         return
@@ -107,7 +107,9 @@ def changes(
         yield from _beyond_settings(plan, record, now, settings)
 
 
-def _beyond_settings(plan: Plan, record: RunRecord, now: Deciders, settings: StoredSettings) -> Iterator[str]:
+def _beyond_settings(
+    plan: Plan, record: RunRecord, now: KeyInputs, settings: StoredSettings
+) -> Iterator[str]:
     before = record.decided_by
     if before.model != now.model:
         model, earlier = settings["model"], record.config["model"]

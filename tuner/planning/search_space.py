@@ -3,8 +3,9 @@
 from typing import Any
 
 from search_spaces import InputError, Layout, Range
-from search_spaces.baselines import BIAS_FIELDS, FIELDS, baseline_of
+from search_spaces.baselines import BaselineConfig
 from search_spaces.errors import unknown
+from trainables.methods.method import method_of
 from tuner.planning.grid import Grid
 
 Space = dict[str, Range | tuple[Any, ...]]
@@ -26,17 +27,16 @@ def search_space(grid: Grid, model: str | None, layout: Layout) -> Space:
         if getattr(start, name) != off
     }
     space = toggles if grid.kind == "ablate" else toggles | dict(system.ranges)
-    if grid.kind == "search" and (baseline := baseline_of(start)):
+    if grid.kind == "search" and isinstance(start, BaselineConfig) and start.method:
+        ranged = system.optional_ranges.keys()
         own = {
             name: system.optional_ranges[name]
-            for name in baseline.card.fields
-            if name in system.optional_ranges
+            for name in method_of(start).fields_in_effect(layout)
+            if name in ranged
         }
-        if baseline.bias_model_for(layout) != "shallow":
-            own = {name: choices for name, choices in own.items() if name not in BIAS_FIELDS}
-        if idle := FIELDS.intersection(options.fields, system.optional_ranges) - own.keys():
+        if idle := start.methods_fields().intersection(options.fields, ranged) - own.keys():
             raise InputError(
-                f"{min(idle)} has no effect in {baseline.method} as it is set, so it cannot be searched."
+                f"{min(idle)} has no effect in {start.method} as it is set, so it cannot be searched."
             )
         space = {name: choices for name, choices in (space | own).items() if name not in start.inert_fields()}
     if options.fields:

@@ -12,7 +12,7 @@ import analysis
 import search_spaces
 import trainables
 from analysis import metrics
-from analysis.study import RESERVED_NAMES
+from analysis.study.names import RESERVED_NAMES
 from search_spaces.errors import InputError, unknown
 from search_spaces.system import System
 from trainables.files import digest

@@ -16,7 +16,9 @@ KEPT_AS = "-before-upgrade"
 def asks_the_same(options: StudyOptions, earlier: StudyRecord) -> bool:
     """From any folder, and whether a setting was typed or given from Python."""
     asked = {
-        name: earlier.asked[name] for name in (*SUBJECT, "data", "model", "set") if name in earlier.asked
+        name: earlier.question.asked[name]
+        for name in (*SUBJECT, "data", "model", "set")
+        if name in earlier.question.asked
     }
     before = validated(StudyOptions, asked, "option")
     settings = [{name: str(value).lower() for name, value in each.set.items()} for each in (options, before)]
@@ -31,7 +33,7 @@ def asks_the_same(options: StudyOptions, earlier: StudyRecord) -> bool:
 
 def from_here(name: str | Path, earlier: StudyRecord) -> str | Path:
     """A path that was typed in another folder."""
-    folder = Path(earlier.folder or ".")
+    folder = Path(earlier.question.folder or ".")
     return folder / name if name and folder != Path.cwd() and (folder / name).exists() else name
 
 
@@ -42,7 +44,5 @@ def keep_under_another_name(store: Store, study: StudyRecord) -> str:
     name = next(
         name for name in names if (known := store.study(name)) is None or known.updated == study.updated
     )
-    for key in {key for point in study.points for key in point.keys}:
-        store.add_holders(key, {name})
     store.copy_study(study, name)
     return name

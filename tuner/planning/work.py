@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from analysis.study import VALIDATION
+from analysis.study.names import VALIDATION
 from search_spaces import InputError
-from search_spaces.baselines import baseline_of
-from tuner.planning.baselines import first_stage
+from trainables.methods.method import method_of
+from tuner.planning.methods import first_stage
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Run
 from tuner.store.records import RunRecord
@@ -70,11 +70,13 @@ def _work(plan: Plan, key: str, wish: _Wish) -> Work | None:
     if record and plan.loaded.own_code:
         _refuse_changed_defaults(run, record)
     lacking = [rows for rows in wanted if not record or store.metrics(key, rows) is None]
-    train, baseline = not (record and store.model(key)), baseline_of(run.config)
+    train, method = not (record and store.model(key)), method_of(run.config)
     # Its kept model was fitted on the validation rows, so it cannot score them.
-    if baseline and baseline.card.refits and plan.inputs.data.of(run.fold).evaluations[VALIDATION] in lacking:
+    if method.fits_on_validation and plan.inputs.data.of(run.fold).evaluations[VALIDATION] in lacking:
         train = True
-    needs_model = wish.gives_model or (wish.is_asked and plan.options.keep_models == "all")
+    stage = method.first_stage(plan.system.layout)
+    has_a_model = method.takes_steps or (stage and stage.gives_model)
+    needs_model = wish.gives_model or (has_a_model and wish.is_asked and plan.options.keep_models == "all")
     if not lacking and not (train and needs_model):
         return None
     if train:

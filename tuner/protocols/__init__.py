@@ -2,7 +2,6 @@
 
 from tuner.planning.plan import Plan
 from tuner.protocols.fixed import FixedSeeds
-from tuner.protocols.folds import Folds
 from tuner.protocols.growing import GrowingSeeds
 from tuner.protocols.progress import Progress
 from tuner.protocols.protocol import Protocol
@@ -32,9 +31,7 @@ def export_searches(plan: Plan, progress: Progress) -> None:
 
 def _runs_of_a_point(plan: Plan) -> Protocol:
     options = plan.options
-    protocol: Protocol = FixedSeeds(options.seeds)
-    if options.folds:
-        protocol = Folds(protocol, options.folds)
+    protocol: Protocol = FixedSeeds(options.seeds, options.folds or 1)
     if options.tune:
         protocol = Tuning(protocol, plan)
     return protocol

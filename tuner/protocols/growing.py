@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from analysis.statistics.effects import effects_by
-from analysis.statistics.findings import Finding
 from analysis.statistics.verdicts import verdicts_by
+from analysis.study.verdicts import Finding
 from tuner.planning.continuation import seeds_reached
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Point, Run
@@ -85,7 +85,9 @@ class GrowingSeeds:
             ]
             # A factorial's main effect needs all its cells.
             effects = effects_by(part, results.headline, metrics)
-            compared += [(effect, results.study.factorial) for effect in effects if ":" not in effect.term]
+            compared += [
+                (effect, results.study.question.factorial) for effect in effects if ":" not in effect.term
+            ]
             for finding, variants in compared:
                 sides = {(part.model, variant) for variant in variants}
                 if finding.max_seeds and finding.seeds == latest and not sides & failed:

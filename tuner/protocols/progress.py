@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from analysis.metrics import evaluate
 from analysis.results import Results
-from analysis.study import VALIDATION
+from analysis.study.names import VALIDATION
 from tuner.planning.describing import describe
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Run

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from analysis.study import TRAIN
+from analysis.study.names import TRAIN
 from search_spaces.errors import Unreadable
 from trainables.data.reading_line import in_counts
 from tuner.listener import Listener
@@ -35,14 +35,14 @@ def announce(plan: Plan, listener: Listener) -> None:
         with listener.awaiting(f"the model {model}, from disk or from the hub"):
             plan.inputs.model(model)
     with listener.awaiting("what the system needs, such as WordNet"):
-        name, notes = plan.name, [*misspelt_name_notes(plan), *checked_notes(plan)]
+        name, notes = plan.load().name, [*misspelt_name_notes(plan), *checked_notes(plan)]
     check_continuation(plan)
     counts = {part: f"{size:,}" for part, size in data.splits[0].sizes.items()}
     if plan.facts[TRAIN].rows < data.splits[0].sizes[TRAIN]:
         counts[TRAIN] = f"a sample of {plan.facts[TRAIN].rows:,} of {counts[TRAIN]}"
     sizes = ", ".join(f"{count} {part}" for part, count in counts.items())
-    if data.folds:
-        sizes = f"{data.sizes['train']:,} rows in {len(data.folds)} folds; the first has {sizes}"
+    if len(data.splits) > 1:
+        sizes = f"{data.sizes['train']:,} rows in {len(data.splits)} folds; the first has {sizes}"
     listener.say(f"Study {name}: {plan.system.name}, profile {plan.options.profile}", style="bold")
     if plan.options.name and plan.store.study(name):
         listener.say(f"It continues, with all that it had, as: {plan.options.command(plan.kind)}")

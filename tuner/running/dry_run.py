@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+from analysis.report.prose.reservations import earlier_judgements
+from analysis.study.data_facts import folds_of
 from search_spaces.errors import DownloadError
 from tuner.listener import Listener
-from tuner.planning.baselines import first_stage
 from tuner.planning.describing import describe
 from tuner.planning.estimate import Estimator, Size
+from tuner.planning.methods import first_stage
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Run
 from tuner.planning.tuning import candidates
@@ -15,7 +17,7 @@ from tuner.protocols import protocol_of
 from tuner.protocols.progress import Progress
 from tuner.protocols.search import UNPROPOSED
 from tuner.running.announcing import announce, announce_work
-from tuner.running.second_chances import second_chances
+from tuner.running.second_chances import judged_before
 from tuner.store.outcome import Outcome
 from tuner.store.summary import Estimate, RunSummary, Summary, summarise
 
@@ -38,7 +40,9 @@ def dry_run(plan: Plan, listener: Listener) -> DryRun:
     wanted = protocol_of(plan).ask(plan.points, progress)
     study, work = describe(plan, wanted.runs, progress.validation), missing_work(plan, wanted.runs)
     announce_work(plan, wanted.runs, work, listener)
-    for note in second_chances(study, plan.store):
+    for note in earlier_judgements(
+        study.model_copy(update={"judged_before": judged_before(study, plan.store)})
+    ):
         listener.warn(note)
     sizes = {each.key: estimator.size(each.run) for each in work if each.train}
     least = estimator.cost(list(sizes.values()))
@@ -76,7 +80,7 @@ def _costliest(plan: Plan, possible: list[Run], estimator: Estimator) -> list[Si
 
 
 def _without_keys(plan: Plan) -> DryRun:
-    folds = range(plan.options.folds or 0) or [None]
+    folds = folds_of(plan.options.folds or 1)
     points = [each for point in plan.typed_grid.all_points() for each in candidates(plan.typed_grid, point)]
     runs = [Run(point, seed, fold) for point in points for seed in plan.options.seeds for fold in folds]
     listed = [

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from analysis.statistics.effects import all_effects
-from analysis.statistics.verdicts import all_verdicts
+from analysis.report.prose.reservations import earlier_judgements
 from search_spaces import InputError
 from tuner.execution.cluster import Cluster
 from tuner.execution.executor import Executor
@@ -25,11 +24,11 @@ from tuner.protocols.progress import Progress
 from tuner.running.announcing import announce, announce_work
 from tuner.running.damage import set_aside_damaged
 from tuner.running.kept_models import KeptModels
-from tuner.running.second_chances import earlier_budgets, earlier_grids, second_chances
+from tuner.running.second_chances import earlier_budgets, earlier_grids, judged_before
 from tuner.store.finished import Finished
 from tuner.store.outcome import Outcome
 from tuner.store.records import StudyRecord
-from tuner.store.results import results_of
+from tuner.store.results import verdicts_of
 from tuner.tracking.mirror import Mirror
 
 
@@ -79,9 +78,7 @@ class _Loop:
             work = self._missing(wanted.runs)
             if is_first:
                 announce_work(self.plan, wanted.runs, work, self.listener)
-                for note in second_chances(
-                    describe(self.plan, wanted.runs, self.progress.validation), self.store
-                ):
+                for note in earlier_judgements(self._record(wanted.runs)):
                     self.listener.warn(note)
             for news in wanted.news:
                 if news not in said:
@@ -95,17 +92,15 @@ class _Loop:
                 self._train(wanted.runs, work)
 
     def conclude(self, runs: list[Run]) -> Finished:
-        """Stores the study with what its own metrics gave, for a report that has none of their code."""
-        study, executor = self._record(runs), self.executor
-        self._settle_models(runs, [])
-        outcome = Outcome(self.store, study, executor.trained, executor.errors)
-        stored: dict[str, object] = {"figures_digest": outcome.figures_digest}
-        if study.own_metrics:
-            results = results_of(outcome, self.plan.metrics)
-            all_verdicts(results)
-            all_effects(results)
-            stored["own_figures"] = results.own_figures
-        study = study.model_copy(update=stored)
+        """Stores the study, and then its verdicts, which may take long."""
+        earlier, study = self.store.study(self.plan.name), self._save(runs, [], ended=True)
+        if earlier and not self.plan.system.metrics:
+            # They are used if they still hold. A system's own metrics may have been edited.
+            study = study.model_copy(
+                update={"verdicts": earlier.verdicts.model_copy(update={"figures_digest": None})}
+            )
+        outcome = Outcome(self.store, study, self.executor.trained, self.executor.errors)
+        study = study.model_copy(update={"verdicts": verdicts_of(outcome, self.plan.metrics)})
         self.store.save_study(study)
         if self.plan.searches and (
             self.progress.attempted or not self.store.derived.optuna_database.exists()
@@ -121,8 +116,7 @@ class _Loop:
         )
 
     def _train(self, runs: list[Run], work: list[Work]) -> None:
-        self.store.save_study(self._record(runs).model_copy(update={"ended": False}))
-        self._settle_models(runs, work)
+        self._save(runs, work, ended=False)
         self.mirror.start()
         self.executor.run(work, self._on_done)
         self.progress.attempted.update(each.key for each in work)
@@ -131,22 +125,25 @@ class _Loop:
         self.progress.forget(work.key)
         if work.is_asked:
             self.kept.consider(work.run, self.progress.validation(work.run))
+            self.kept.delete_unwanted()
             self.mirror.add_run(self.plan.name, work.key)
 
-    def _settle_models(self, runs: list[Run], work: list[Work]) -> None:
-        needed = [each.need.key for each in work if each.need and each.need.rows is None]
-        needed += [each.key for each in work if not each.train]
-        self.kept.hold_as_needed(needed)
+    def _save(self, runs: list[Run], work: list[Work], ended: bool) -> StudyRecord:
+        """The record says which models it wants before any other is deleted."""
+        self.kept.expect(work)
         for run in runs:
             self.kept.consider(run, self.progress.validation(run))
-        if not needed:
-            self.kept.let_go_of_needed()
+        state = {"ended": ended, "models_kept": self.kept.best, "models_needed": sorted(self.kept.needed)}
+        study = self._record(runs).model_copy(update=state)
+        self.store.save_study(study)
+        self.kept.delete_unwanted()
+        return study
 
     def _record(self, runs: list[Run]) -> StudyRecord:
         study = describe(self.plan, runs, self.progress.validation)
         return study.model_copy(
             update={
-                "cautions": second_chances(study, self.store),
+                "judged_before": judged_before(study, self.store),
                 "earlier_budgets": earlier_budgets(study, self.store),
                 "earlier_grids": earlier_grids(study, self.store),
                 "earlier_seeds": seeds_reached(self.plan),
@@ -159,10 +156,11 @@ def _store_inputs(plan: Plan) -> None:
     while inputs.unsaved:
         store.derived.add_fingerprint(*inputs.unsaved.popitem())
     stored: set[str] = set()
-    for fold in (None, *range(len(inputs.data.folds))):
-        for name, rows_hash in inputs.data.of(fold).evaluations.items():
+    for number, hashes in [(None, inputs.data), *enumerate(inputs.data.splits)]:
+        for name, rows_hash in hashes.evaluations.items():
             if rows_hash not in stored and store.rows(rows_hash) is None:
-                store.add_rows(rows_hash, inputs.split(fold).sets[name].rows)
+                rows = inputs.dataset if number is None else inputs.split(number)
+                store.add_rows(rows_hash, rows.sets[name].rows)
             stored.add(rows_hash)
     for name, units_hash in inputs.data.units.items():
         if units_hash and store.rows(units_hash) is None:

@@ -2,19 +2,19 @@
 
 from collections import Counter
 
-from analysis.statistics.differences import LEVEL
+from analysis.study.verdicts import JudgedBefore
 from tuner.store.records import StudyRecord
 from tuner.store.store import Store
 
 
-def second_chances(study: StudyRecord, store: Store) -> list[str]:
+def judged_before(study: StudyRecord, store: Store) -> JudgedBefore | None:
     created = (store.study(study.name) or study).created or float("inf")
     judged = [
         other
         for other in store.studies()
         if other.created < created
         and _budget(other) > 1
-        and set(other.evaluations.values()) == set(study.evaluations.values())
+        and set(other.data.evaluations.values()) == set(study.data.evaluations.values())
     ]
     budgets = {
         _budget(other) for other in judged if _grid(other) == _grid(study) and _budget(other) < _budget(study)
@@ -25,27 +25,22 @@ def second_chances(study: StudyRecord, store: Store) -> list[str]:
         if other.ended and _grid(other) < _grid(study) and _contests(other).keys() == _contests(study).keys()
     }
     grids = earlier_grids(study, store) + len(narrower)
-    if not (budgets or grids) or not study.reference:
-        return []
-    had = {"--max-seeds": f"up to {' and '.join(map(str, sorted(budgets)))} seeds"} if budgets else {}
-    had |= {"--tune": "fewer values to tune"} if grids else {}
-    chances = len(budgets) + grids + 1
-    return [
-        f"This question was judged before with {', and '.join(had.values())}. If you raised that because of "
-        f"what you saw, the error rate of the verdicts is up to {LEVEL * chances:.0%}, not "
-        f"{LEVEL:.0%}. To keep {LEVEL:.0%}, fix {' and '.join(had)} beforehand."
-    ]
+    return (
+        JudgedBefore(budgets=sorted(budgets), grids=grids)
+        if (budgets or grids) and study.question.reference
+        else None
+    )
 
 
 def earlier_budgets(study: StudyRecord, store: Store) -> list[int]:
     """A named study's record is replaced as it grows, so it carries the budgets at which it was judged."""
-    before = store.study(study.name) if study.is_named else None
+    before = store.study(study.name) if study.question.is_named else None
     budgets = {*before.earlier_budgets, *([_budget(before)] if before.ended else [])} if before else set()
     return sorted(budget for budget in budgets if 1 < budget < _budget(study))
 
 
 def earlier_grids(study: StudyRecord, store: Store) -> int:
-    if not (before := store.study(study.name) if study.is_named else None):
+    if not (before := store.study(study.name) if study.question.is_named else None):
         return 0
     now = _contests(study)
     is_wider = any(now[row] > points for row, points in _contests(before).items())
@@ -53,7 +48,7 @@ def earlier_grids(study: StudyRecord, store: Store) -> int:
 
 
 def _budget(study: StudyRecord) -> int:
-    return max([len(study.seeds), *study.looks])
+    return max([len(study.question.seeds), *study.question.looks])
 
 
 def _grid(study: StudyRecord) -> frozenset[str]:

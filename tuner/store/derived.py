@@ -1,5 +1,6 @@
 """The parts of a store that can be made again, and so may be deleted between commands."""
 
+import time
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,17 @@ class Derived:
 
     def note_experiment(self, study: str, experiment: str) -> None:
         self.add_fingerprint(digest(["experiment", study]), experiment)
+
+    def earlier_mirrors(self) -> set[Path]:
+        return set(self._root.glob("mlflow-earlier-*"))
+
+    def set_mirror_aside(self) -> None:
+        """Outside of what `prune` deletes, since a user may have added to it."""
+        self.forget_mirrored()
+        (folder := self._root / f"mlflow-earlier-{time.time_ns()}").mkdir()
+        for part in [*self._root.glob(f"{self.mlflow_database.name}*"), self.mlflow_artifacts]:
+            if part.exists():
+                part.rename(folder / part.name)
 
     def forget_mirrored(self) -> None:
         remove(self.cache / "mirrored")

@@ -47,8 +47,8 @@ def _merge_run(ours: Store, theirs: Store, key: str) -> str:
             ours.set_aside(key, "damaged")
         _copy(theirs.run_folder(key), ours.run_folder(key))
         return "added"
-    if ours.model(key) and theirs.model(key):
-        ours.add_holders(key, theirs.holders(key))
+    if theirs.model(key) and not theirs.is_temporary(key):
+        ours.keep_for_good(key)
     sets = [rows for rows in theirs.evaluated_on(key) if theirs.metrics(key, rows)]
     shared = [rows for rows in sets if ours.metrics(key, rows)]
     files = [[store.predictions_file(key, rows).read_bytes() for rows in shared] for store in (ours, theirs)]
@@ -79,9 +79,6 @@ def _merge_study(ours: Store, theirs: Store, study: StudyRecord) -> str | None:
             break
         # The second is a copy that an earlier merge brought, of a study that has grown there since.
         if not known or (name != study.name and _has_all_of(study, known)):
-            # Our own study of its first name may let go of a model that this one wants.
-            for key in filter(theirs.holders, _runs(study) if name != study.name else ()):
-                ours.add_holders(key, {name})
             ours.copy_study(study, name)
             return name
     return None
@@ -89,16 +86,13 @@ def _merge_study(ours: Store, theirs: Store, study: StudyRecord) -> str | None:
 
 def _has_all_of(whole: StudyRecord, part: StudyRecord) -> bool:
     return (
-        _runs(part) <= _runs(whole)
-        and set(part.evaluations.values()) <= set(whole.evaluations.values())
-        and (part.metric, part.reference) == (whole.metric, whole.reference)
+        part.keys <= whole.keys
+        and set(part.data.evaluations.values()) <= set(whole.data.evaluations.values())
+        and (part.question.metric, part.question.reference)
+        == (whole.question.metric, whole.question.reference)
         and (whole.ended or not part.ended)
-        and part.margin in (None, whole.margin)
+        and part.question.margin in (None, whole.question.margin)
     )
-
-
-def _runs(study: StudyRecord) -> set[str]:
-    return {key for point in study.points for key in point.keys}
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from analysis.study import Point, Slot
+from analysis.study.points import PointRecord, Slot
 from trainables.files import digest
 from trainables.worker.results import Evaluation
 from tuner.store.records import RunRecord, StudyRecord
@@ -19,7 +19,7 @@ FIGURES = ("train_examples", "steps", "train_seconds", "best_epoch")
 
 @dataclass(frozen=True)
 class RunState:
-    point: Point
+    point: PointRecord
     slot: Slot
     # Only of a run that is done, which is one that has been scored on all the study's sets.
     record: RunRecord | None = None
@@ -57,7 +57,7 @@ class Outcome:
 
     @cached_property
     def runs(self) -> list[RunState]:
-        return [self._state(point, slot) for point in self.study.points for slot in self.study.slots(point)]
+        return [self._state(point, slot) for point in self.study.points for slot in point.runs]
 
     def counts(self) -> Counter[Status]:
         """Runs by status. A run that two variants share counts once."""
@@ -67,18 +67,32 @@ class Outcome:
     def figures_digest(self) -> str:
         return digest({run.slot.key: run.metrics for run in self.runs})
 
+    @cached_property
+    def predictions_digest(self) -> str:
+        return digest(
+            [
+                (
+                    run.point.variant,
+                    run.slot.key,
+                    run.slot.chosen,
+                    {name: each.predictions_sha256 for name, each in run.evaluations.items()},
+                )
+                for run in self.runs
+            ]
+        )
+
     @property
     def has_other_runs_now(self) -> bool:
         """Since the study ended, a run was trained again, or `merge` kept another store's in its place."""
-        return self.study.figures_digest not in (None, self.figures_digest)
+        return self.study.verdicts.figures_digest not in (None, self.figures_digest)
 
     @property
     def reused(self) -> int:
         """A first stage that no variant asked for is trained, but is no run of the study."""
         return len({run.slot.key for run in self.runs if run.record} - self.trained)
 
-    def _state(self, point: Point, slot: Slot) -> RunState:
-        key, sets = slot.key, self.study.sets_of(slot.fold)
+    def _state(self, point: PointRecord, slot: Slot) -> RunState:
+        key, sets = slot.key, self.study.data.sets_of(slot.fold)
         if record := self.store.record(key):
             found = {name: each for name, rows in sets.items() if (each := self.store.evaluation(key, rows))}
             if len(found) == len(sets):

@@ -1,6 +1,6 @@
 """What takes a store's disk, and what may go. A run's record and predictions never do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,7 +49,10 @@ def prunable(store: Store, models: Sequence[str]) -> tuple[list[Prunable], list[
         keys = sorted(keys_of(store, studies[study], variant or None))
         named |= dict.fromkeys(keys, name)
         given_up |= {(key, study) for key in keys}
-    wanted = sorted(set(_wanted(store, list(studies.values()))) - given_up)
+    wanted = sorted(
+        {(key, study.name) for study in studies.values() for key in filter(store.model, study.models_wanted)}
+        - given_up
+    )
     spared = {key: study for key, study in wanted if key in named and key not in outright}
     for key, name in (named | outright).items():
         if key not in spared and (folder := store.model(key)):
@@ -63,24 +66,6 @@ def prunable(store: Store, models: Sequence[str]) -> tuple[list[Prunable], list[
         for study in dict.fromkeys(spared.values())
     ]
     return found, notes
-
-
-def _wanted(store: Store, studies: Sequence[StudyRecord]) -> Iterator[tuple[str, str]]:
-    for study in studies:
-        best = _best(store, study)
-        for key in filter(store.model, {key for point in study.points for key in point.keys}):
-            if study.wants_every_model or key in best or study.name in (store.holders(key) or ()):
-                yield key, study.name
-
-
-def _best(store: Store, study: StudyRecord) -> set[str]:
-    best: dict[object, tuple[float, str]] = {}
-    for point in study.points if study.keep_models == "best" else ():
-        for slot in study.slots(point):
-            if slot.validation_merit is not None and store.model(slot.key):
-                entry = slot.validation_merit, slot.key
-                best[point.config["model"]] = max(entry, best.get(point.config["model"], entry))
-    return {key for _, key in best.values()}
 
 
 def _key_of(store: Store, name: str, studies: dict[str, StudyRecord]) -> str:

@@ -1,30 +1,28 @@
 """The files of a store."""
 
-import re
 import shlex
 from pathlib import Path
 
 from pydantic import JsonValue
 
-from analysis.study import Study
+from analysis.study.study import Study
 from search_spaces.config import StoredSettings
 from search_spaces.errors import unknown
-from search_spaces.system import KeepModels
 from trainables.documents import Document
-from trainables.worker.results import Training
+from trainables.producers.record import Training
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Versioned(Document):
     format: int
 
 
-class StoreCard(Versioned):
+class StoreHeader(Versioned):
     id: str
 
 
-class Deciders(Document):
+class KeyInputs(Document):
     """All that decides a run's result, but for its seed and its fold. Its hash is the point's key."""
 
     system: str
@@ -50,7 +48,7 @@ class Deciders(Document):
     method_version: int | None = None
 
 
-class FirstStage(Document):
+class FirstStageCost(Document):
     key: str
     steps: int
     train_seconds: float
@@ -61,11 +59,11 @@ class Provenance(Document):
     seed: int
     config: StoredSettings
     point: str
-    decided_by: Deciders
+    decided_by: KeyInputs
     data: str
     node: str
     fold: int | None = None
-    first_stage: FirstStage | None = None
+    first_stage: FirstStageCost | None = None
 
 
 class RunRecord(Training, Provenance, Versioned):
@@ -77,31 +75,33 @@ class StudyRecord(Study, Versioned):
     # The store sets both.
     created: float = 0.0
     updated: float = 0.0
-    # Where its command was typed.
-    folder: str | None = None
-    keep_models: KeepModels | None = None
-    # The options that were given, for a named study to go on from.
-    asked: StoredSettings = {}
+    # Whether a migration made it, and its command has not run since.
+    is_migrated: bool = False
+    # The runs whose models it keeps as its best, and those that it needs until it ends.
+    models_kept: list[str] = []
+    models_needed: list[str] = []
     earlier_budgets: list[int] = []
     # How often it was judged with fewer values to tune.
     earlier_grids: int = 0
     # By model and variant, the most seeds that a growing study had before this command.
     earlier_seeds: dict[str, dict[str, int]] = {}
-    # Of its runs' metrics when it ended. Its choices and `own_figures` were worked out from those runs.
-    figures_digest: str | None = None
 
     def command_for(self, store: Path, from_anywhere: bool = False) -> str:
         """Its command, for the store where it is now and the name that it has there."""
-        words = shlex.split(self.command)
+        words = shlex.split(self.question.command)
         if "--name" in words:
             words[words.index("--name") + 1] = self.name
         out = words.index("--out") if "--out" in words else len(words)
         typed = Path(words[out + 1] if out < len(words) else "runs").expanduser()
-        if not from_anywhere and self.folder and Path(self.folder, typed).resolve() == store:
+        if (
+            not from_anywhere
+            and self.question.folder
+            and Path(self.question.folder, typed).resolve() == store
+        ):
             return shlex.join(words)
         del words[out : out + 2]
-        if self.folder and Path(self.folder).is_dir():
-            words += ["--directory", self.folder]
+        if self.question.folder and Path(self.question.folder).is_dir():
+            words += ["--directory", self.question.folder]
         return shlex.join([*words, "--out", str(store)])
 
     def check_variant(self, name: str) -> None:
@@ -110,12 +110,14 @@ class StudyRecord(Study, Versioned):
             raise unknown(f"variant of {self.name}", name, self.variants)
 
     @property
-    def wants_every_model(self) -> bool:
-        if self.keep_models:
-            return self.keep_models == "all"
-        # A released study has it only in its command, or in its profile.
-        typed = re.search(r" --keep-models (\w+)", self.command)
-        return typed[1] == "all" if typed else self.profile != "paper"
+    def models_wanted(self) -> set[str]:
+        """Until it ends, any of its runs may be its best."""
+        keep = self.question.keep_models
+        return {
+            *self.models_kept,
+            *self.models_needed,
+            *(self.keys if keep == "all" or (keep == "best" and not self.ended) else ()),
+        }
 
 
 class Failure(Versioned):

@@ -9,6 +9,10 @@ import pandas as pd
 from analysis.metrics import Metric, with_first
 from analysis.metrics.counts import Predicted
 from analysis.results import Results
+from analysis.statistics.effects import all_effects
+from analysis.statistics.stored import basis_of
+from analysis.statistics.verdicts import all_verdicts
+from analysis.study.verdicts import Verdicts
 from search_spaces.errors import InputError
 from trainables.data.units import find_units
 from tuner.store.outcome import Outcome, RunState
@@ -29,13 +33,13 @@ class Predictions:
     ) -> None:
         """`units` gives a set's, where the store may not have them yet."""
         self.store, self.study, self._unstored_units = store, study, units
-        self.rows = {name: self._rows(rows_hash) for name, rows_hash in study.evaluations.items()}
+        self.rows = {name: self._rows(rows_hash) for name, rows_hash in study.data.evaluations.items()}
         self._positions: dict[tuple[str, int | None], np.ndarray] = {}
         self._read: dict[tuple[str, str], Predicted] = {}
 
     def of(self, key: str, fold: int | None, evaluation: str) -> Predicted:
         if (key, evaluation) not in self._read:
-            rows_hash = self.study.sets_of(fold)[evaluation]
+            rows_hash = self.study.data.sets_of(fold)[evaluation]
             if (evaluation, fold) not in self._positions:
                 ids = self.store.predictions(key, rows_hash, "id")
                 self._positions[evaluation, fold] = pd.Index(self.rows[evaluation]["id"]).get_indexer(
@@ -46,13 +50,12 @@ class Predictions:
         return self._read[key, evaluation]
 
     def units(self, evaluation: str) -> np.ndarray:
-        rows, units_hash = self.rows[evaluation], self.study.units.get(evaluation)
+        rows, units_hash = self.rows[evaluation], self.study.data.units.get(evaluation)
         if units_hash is None:
-            # The study was stored without them.
             return (
                 rows["unit"].to_numpy()
-                if "unit" in rows and self.study.fold_by
-                else find_units(rows[self.study.texts])
+                if "unit" in rows and self.study.data.fold_by
+                else find_units(rows[self.study.data.texts])
             )
         if units_hash and self._unstored_units and self.store.rows(units_hash) is None:
             return self._unstored_units(evaluation)
@@ -62,7 +65,7 @@ class Predictions:
         rows = self.store.rows(rows_hash)
         if rows is None:
             raise InputError(
-                f"The rows of {self.study.name} are damaged. To mend them, run: {self.study.command}"
+                f"The rows of {self.study.name} are damaged. To mend them, run: {self.study.question.command}"
             )
         return rows
 
@@ -77,10 +80,12 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
     warnings = [gaps] if counts["done"] < counts.total() else []
     if outcome.has_other_runs_now:
         runs["validation_merit"] = None
-        warnings += [OTHER_RUNS] if study.own_metrics or study.chose_settings or study.looks else []
+        warnings += (
+            [OTHER_RUNS] if study.question.own_metrics or study.chose_settings or study.question.looks else []
+        )
     results = Results(
-        study.model_copy(update={"command": study.command_for(outcome.store.root)}),
-        with_first(study.metric, metrics or study.metrics),
+        study.asking(command=study.command_for(outcome.store.root)),
+        with_first(study.question.metric, metrics or study.metrics),
         runs,
         pd.DataFrame({"key": [], "evaluation": []}),
         pd.DataFrame(
@@ -89,9 +94,10 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
         predictions.rows,
         lambda key, evaluation: predictions.of(key, done[key].slot.fold, evaluation),
         warnings,
-        {} if outcome.has_other_runs_now else dict(study.own_figures),
+        {} if outcome.has_other_runs_now else dict(study.verdicts.own_figures),
         _machines([run.record for run in done.values() if run.record], outcome.store),
         units_of=predictions.units,
+        predictions_digest=outcome.predictions_digest,
     )
     figures = [
         {"key": key, "evaluation": name, **completed(stored, results, key, name)}
@@ -99,6 +105,18 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
         for name, stored in run.metrics.items()
     ]
     return replace(results, figures=pd.DataFrame(figures)) if figures else results
+
+
+def verdicts_of(outcome: Outcome, metrics: Sequence[Metric]) -> Verdicts:
+    """With what the system's own metrics gave, for a report that has none of their code."""
+    results = results_of(outcome, metrics)
+    return Verdicts(
+        figures_digest=outcome.figures_digest,
+        basis=basis_of(results),
+        of_variants=all_verdicts(results),
+        effects=all_effects(results),
+        own_figures=results.own_figures,
+    )
 
 
 def completed(
@@ -109,7 +127,7 @@ def completed(
     possible = [
         metric for metric in results.metrics if not metric.conditions or set(metric.conditions) == conditions
     ]
-    if not results.study.own_metrics and all(metric.name in stored for metric in possible):
+    if not results.study.question.own_metrics and all(metric.name in stored for metric in possible):
         return stored
     fresh = results.once(("completed", key, evaluation), lambda: results.evaluate([key], evaluation))
     # A study that was stopped has not stored its own metrics yet, but each of its runs has.
@@ -120,9 +138,11 @@ def completed(
 def _machines(records: Sequence[RunRecord], store: Store) -> pd.DataFrame:
     stages = {record.first_stage.key for record in records if record.first_stage} - {r.key for r in records}
     return pd.DataFrame(
-        record.environment.model_dump(exclude_none=True)
+        record.environment.model_dump()
         | {
-            "compute_type": record.environment.compute_type.removeprefix("torch."),
+            "compute_type": (record.environment.compute_type or "").removeprefix("torch.") or None,
+            "steps": record.steps,
+            "frozen_share": record.frozen_share,
             "key": record.key,
             "model": record.decided_by.model,
             "seconds": record.train_seconds,
@@ -144,7 +164,7 @@ def _described(run: RunState, study: StudyRecord) -> dict[str, object]:
         "model": config["model"],
         "report_epoch": config["report_epoch"],
         "truncated_shares": {name: each.truncated_share for name, each in run.evaluations.items()},
-        "value": config[study.field] if study.field else None,
+        "value": config[study.question.field] if study.question.field else None,
         **{f"diagnostic_{name}": value for name, value in diagnostics.items()},
     }
 

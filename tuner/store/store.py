@@ -13,17 +13,18 @@ from search_spaces.config import StoredSettings
 from search_spaces.errors import InputError, unknown
 from trainables.documents import Document
 from trainables.files import atomically, file_digest, read_json, read_json_lines, remove, write_json
-from trainables.training.card import MODEL_CARD
+from trainables.training.model_file import MODEL_FILE
 from trainables.worker.results import EVALUATIONS, MODEL, RECORD, Evaluation
 from tuner.store.derived import Derived
-from tuner.store.records import FORMAT, Failure, Proposals, Provenance, RunRecord, StoreCard, StudyRecord
+from tuner.store.migrations.from_format_1 import migrated_study
+from tuner.store.records import FORMAT, Failure, Proposals, Provenance, RunRecord, StoreHeader, StudyRecord
 
 if TYPE_CHECKING:
     import pandas as pd
 
 ERRORS_OF_DAMAGE = (OSError, ValueError, KeyError, TypeError)
-# In a model's folder: those who hold it for now, one a line. A model without it is kept for good.
-CLAIM = "kept-as-best-of"
+# In a model's folder, it says that the model goes once no study wants it. Without it, it is kept for good.
+TEMPORARY = "kept-as-best-of"
 
 Typed = TypeVar("Typed", bound=Document)
 
@@ -35,23 +36,23 @@ class Store:
         self.staging = self.root / "staging"
         self.set_aside_folder = self.root / "set-aside"
         self.data_frames = self.root / "data-frames"
-        self._card = self.root / "store.json"
+        self._header = self.root / "store.json"
         if self.root.exists() and not self.root.is_dir():
             raise InputError(f"The store {root} is a file; --out takes a folder.")
-        read_document(self._card, StoreCard)
+        read_document(self._header, StoreHeader)
 
     @classmethod
     def existing(
         cls, root: Path, hint: str = " Run a study first, or name its folder with --out."
     ) -> "Store":
         store = cls(root)
-        if not store._card.exists():
+        if not store._header.exists():
             raise InputError(f"{root} holds no run store.{hint}")
         return store
 
     @property
     def id(self) -> str:
-        return read_json(self._card)["id"]
+        return read_json(self._header)["id"]
 
     @contextmanager
     def locked(self, on_waiting: Callable[[], None]) -> Iterator[None]:
@@ -66,8 +67,7 @@ class Store:
         except OSError as error:
             raise InputError(f"The store {self.shown} cannot be written: {error.strerror}.") from None
         try:
-            if read_document(self._card, StoreCard) is None:
-                write_json(self._card, StoreCard(format=FORMAT, id=uuid.uuid4().hex[:12]).as_json())
+            self._migrate()
             for pattern in (
                 "*/.draft-*",
                 "runs/*/.draft-*",
@@ -80,6 +80,18 @@ class Store:
             yield
         finally:
             lock.release()
+
+    def _migrate(self) -> None:
+        """Each file is replaced whole and says its own format, so a kill at any point loses nothing."""
+        header = read_document(self._header, StoreHeader)
+        # The header goes first, so that an earlier version refuses the store from then on.
+        if header is None or header.format < FORMAT:
+            fields = header.as_json() if header else {"id": uuid.uuid4().hex[:12]}
+            write_json(self._header, fields | {"format": FORMAT})
+        for file in self.root.glob("studies/*.json"):
+            written = _read_versioned(file, FORMAT)
+            if written and written["format"] < FORMAT and (study := self.study(file.stem)):
+                write_json(file, study.as_json())
 
     def run_folder(self, key: str) -> Path:
         return self.root / "runs" / key
@@ -123,39 +135,21 @@ class Store:
 
     def model(self, key: str) -> Path | None:
         folder = self.run_folder(key) / MODEL
-        return folder if (folder / MODEL_CARD).exists() else None
+        return folder if (folder / MODEL_FILE).exists() else None
 
-    def holders(self, key: str) -> set[str] | None:
-        """None for a model that is kept for good, or is not there."""
-        claim = self.run_folder(key) / MODEL / CLAIM
-        return set(claim.read_text().splitlines()) if self.model(key) and claim.exists() else None
+    def is_temporary(self, key: str) -> bool:
+        return bool(self.model(key)) and (self.run_folder(key) / MODEL / TEMPORARY).exists()
 
-    def held_models(self) -> list[str]:
-        return [claim.parents[1].name for claim in self.root.glob(f"runs/[!.]*/{MODEL}/{CLAIM}")]
-
-    def set_holders(self, key: str, holders: Collection[str] | None) -> None:
-        """None keeps the model for good. With no holder, it is deleted."""
-        folder = self.run_folder(key) / MODEL
-        if holders is None:
-            (folder / CLAIM).unlink(missing_ok=True)
-        elif holders:
-            with atomically(folder / CLAIM) as draft:
-                draft.write_text("\n".join(sorted(holders)))
-        else:
-            self.remove_model(key)
-
-    def add_holders(self, key: str, more: set[str] | None) -> None:
-        """For a model that is held for now. None keeps it for good."""
-        if (holders := self.holders(key)) is not None:
-            self.set_holders(key, None if more is None else holders | more)
+    def keep_for_good(self, key: str) -> None:
+        (self.run_folder(key) / MODEL / TEMPORARY).unlink(missing_ok=True)
 
     def remove_model(self, key: str) -> None:
         # The card goes first, so that what a kill leaves is no model.
-        (self.run_folder(key) / MODEL / MODEL_CARD).unlink()
+        (self.run_folder(key) / MODEL / MODEL_FILE).unlink()
         remove(self.run_folder(key) / MODEL)
 
     def add_run(
-        self, key: str, fetch: Callable[[Path], None], provenance: Provenance, holders: Collection[str] = ()
+        self, key: str, fetch: Callable[[Path], None], provenance: Provenance, is_temporary: bool = False
     ) -> Path | None:
         """`fetch` writes a trial's result to a folder. Returns where an earlier run was set aside."""
         earlier = None
@@ -163,8 +157,8 @@ class Store:
             fetch(draft)
             record = {"format": FORMAT, "key": key, "finished": time.time(), **provenance.as_json()}
             write_json(draft / RECORD, record | read_json(draft / RECORD))
-            if holders and (draft / MODEL).is_dir():
-                (draft / MODEL / CLAIM).write_text("\n".join(sorted(holders)))
+            if is_temporary and (draft / MODEL).is_dir():
+                (draft / MODEL / TEMPORARY).touch()
             if self.run_folder(key).exists():
                 earlier = self.set_aside(key, "replaced")
         self._failure_file(key).unlink(missing_ok=True)
@@ -207,9 +201,15 @@ class Store:
         )
 
     def study(self, name: str) -> StudyRecord | None:
-        study = read_document(self.study_file(name), StudyRecord)
-        # Its name makes paths, so it is that of its file, even in a copy or in a store from elsewhere.
-        return study.model_copy(update={"name": name}) if study else None
+        if not (written := _read_versioned(self.study_file(name), FORMAT)):
+            return None
+        try:
+            if written["format"] == 1:
+                written = migrated_study(written, lambda key: bool(self.model(key)))
+            # Its name makes paths, so it is that of its file, even in a copy or in a store from elsewhere.
+            return StudyRecord.model_validate(written | {"name": name})
+        except ERRORS_OF_DAMAGE:
+            return None
 
     def study_file(self, name: str) -> Path:
         return self.root / "studies" / f"{name}.json"

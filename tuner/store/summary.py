@@ -7,7 +7,7 @@ from pydantic import JsonValue
 from analysis.results import Results
 from analysis.statistics.effects import all_effects
 from analysis.statistics.verdicts import all_verdicts
-from analysis.study import SetFacts
+from analysis.study.data_facts import SetFacts
 from search_spaces.config import StoredSettings
 from trainables.documents import Document
 from tuner.store.outcome import Outcome, RunState, Status
@@ -69,12 +69,12 @@ def summarise(outcome: Outcome, results: Results | None) -> Summary:
     """A dry run has no `results`."""
     counts = outcome.counts()
     verdicts = [asdict(verdict) for verdict in all_verdicts(results)] if results else []
-    if not outcome.study.reference_base:
+    if not outcome.study.question.reference_base:
         for verdict in verdicts:
             del verdict["value"]
     return Summary(
         study=outcome.study.name,
-        data=outcome.study.facts,
+        data=outcome.study.data.contents,
         trained=len(outcome.trained),
         reused=outcome.reused,
         failed=counts["failed"],
@@ -101,7 +101,7 @@ def summarise_run(run: RunState, outcome: Outcome, results: Results | None) -> R
     if run.error:
         fields["error"] = run.error
     if run.record:
-        sets, model = outcome.study.sets_of(run.slot.fold), store.model(key)
+        sets, model = outcome.study.data.sets_of(run.slot.fold), store.model(key)
         fields["diagnostics"] = run.record.diagnostics
         fields["predictions"] = {name: str(store.predictions_file(key, rows)) for name, rows in sets.items()}
         fields["model"] = str(model) if model else None

@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -20,7 +21,6 @@ from tuner.shadowing import ROOT
 from tuner.store.outcome import Outcome
 from tuner.store.records import StudyRecord
 from tuner.store.store import Store
-from tuner.tracking.moving import follow_the_store
 
 NO_TELEMETRY = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
 # A user's own settings win over these.
@@ -51,10 +51,10 @@ def mlflow_environment() -> dict[str, str]:
 class Mirror:
     def __init__(self, store: Store, listener: Listener) -> None:
         self.store, self.derived, self.listener = store, store.derived, listener
+        self._set_aside = self.derived.earlier_mirrors()
         self._writer: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
-        follow_the_store(self.derived)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -118,6 +118,11 @@ class Mirror:
                 self._send({"study": study.name}, wait=True)
             self._writer.stdin.close()
             self._writer.wait()
+        for folder in self.derived.earlier_mirrors() - self._set_aside:
+            self.listener.warn(
+                "MLflow's database was made in another folder or by another version of MLflow, so it is "
+                f"rebuilt from the store. The earlier one, with any notes of your own, is in {folder}."
+            )
         if self._writer.returncode:
             log = self.derived.log_file("mlflow").read_text(errors="replace")
             lines = log.splitlines() or ["no reason given"]
@@ -144,9 +149,19 @@ class Mirror:
             for run in Outcome(self.store, study).runs
         ]
         judged_by = [
-            study.reference,
-            study.margin,
-            study.own_figures,
+            study.question.reference,
+            study.question.margin,
+            study.verdicts.own_figures,
             [metric.name for metric in study.metrics],
         ]
-        return digest([remote_uri(), named_experiment(), study.name, judged_by, runs])
+        return digest(
+            [
+                str(self.store.root),
+                version("mlflow"),
+                remote_uri(),
+                named_experiment(),
+                study.name,
+                judged_by,
+                runs,
+            ]
+        )

@@ -16,7 +16,7 @@ from tuner.store.store import Store
 
 def main(root: Path) -> None:
     collect_garbage_rarely()
-    from tuner.tracking.mlflow_client import open_client
+    from tuner.tracking.mlflow_client import is_from_elsewhere, open_client
     from tuner.tracking.mlflow_layout import StudyMirror
 
     store, stopping = Store(root), threading.Event()
@@ -30,7 +30,11 @@ def main(root: Path) -> None:
     signal.signal(signal.SIGTERM, stop)
     # The writer of a killed driver may still be finishing.
     with FileLock(store.derived.mlflow_lock):
+        if is_rebuilt := is_from_elsewhere(store):
+            store.derived.set_mirror_aside()
         client = open_client(store)
+        for study in store.studies() if is_rebuilt else ():
+            StudyMirror(client, store, study.name).write_all()
         mirrors: dict[str, StudyMirror] = {}
         for line in sys.stdin:
             busy, message = True, json.loads(line)

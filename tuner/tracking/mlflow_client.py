@@ -12,6 +12,7 @@ from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
+from mlflow.exceptions import MlflowException
 
 from trainables.files import atomically, digest, sqlite_uri
 from tuner.store.store import Store
@@ -33,6 +34,27 @@ def open_client(store: Store) -> MlflowClient:
             MlflowClient(sqlite_uri(Path(scratch, "new.db"))).search_experiments()
             shutil.copyfile(Path(scratch, "new.db"), draft)
     return MlflowClient(sqlite_uri(store.derived.mlflow_database))
+
+
+def is_from_elsewhere(store: Store) -> bool:
+    """Whether the store's database has another version's schema, or paths of where the store once was."""
+    derived = store.derived
+    if remote_uri() or not derived.mlflow_database.exists():
+        return False
+    try:
+        # MLflow keeps a connection for each URI, and this one must not serve a rebuilt database.
+        client = MlflowClient(f"{sqlite_uri(derived.mlflow_database)}?timeout=20")
+    except MlflowException as error:
+        if "database schema" not in str(error):
+            raise
+        return True
+    places = {experiment.artifact_location for experiment in client.search_experiments(ViewType.ALL)}
+    ours = {
+        place
+        for place in places
+        if place.startswith("file:") and place.endswith(f"/{derived.mlflow_artifacts.name}")
+    }
+    return bool(ours - {derived.mlflow_artifacts.as_uri()})
 
 
 def safe_name(name: str) -> str:

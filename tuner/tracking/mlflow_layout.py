@@ -9,7 +9,8 @@ from mlflow import MlflowClient
 
 from analysis.report.page import write_report
 from analysis.results import Results
-from analysis.study import HELD_OUT, Point
+from analysis.study.names import HELD_OUT
+from analysis.study.points import PointRecord
 from trainables.files import digest
 from tuner.store.outcome import STATUSES, Outcome, figures_of, point_label
 from tuner.store.records import RunRecord
@@ -26,7 +27,7 @@ class StudyMirror:
     def __init__(self, client: MlflowClient, store: Store, name: str) -> None:
         self.store, self.name, self._stages = store, name, set[str]()
         self._load()
-        self.experiment = Experiment(client, store, named_experiment() or self.study.system)
+        self.experiment = Experiment(client, store, named_experiment() or self.study.question.system)
         # By run and rows: the study's figures, which include metrics that are newer than the run.
         self._completed: dict[tuple[str, str], dict[str, float]] = {}
 
@@ -52,7 +53,7 @@ class StudyMirror:
                 if name != "epoch"
             ]
         # A later time, so that MLflow shows a metric's new value once its function has changed.
-        seconds = self.study.updated if self.study.own_metrics else record.finished
+        seconds = self.study.updated if self.study.question.own_metrics else record.finished
         with self.experiment.updating(key, state, logged, seconds) as artifacts:
             (artifacts / "predictions").mkdir()
             for name, rows_hash in self._evaluations(record).items():
@@ -73,7 +74,7 @@ class StudyMirror:
         study, outcome = self.study, Outcome(self.store, self.study)
         results, counts = results_of(outcome), outcome.counts()
         self._completed = {
-            (run.slot.key, study.sets_of(run.slot.fold)[name]): dict(
+            (run.slot.key, study.data.sets_of(run.slot.fold)[name]): dict(
                 completed(stored, results, run.slot.key, name)
             )
             for run in outcome.runs
@@ -91,22 +92,24 @@ class StudyMirror:
         self.store.derived.note_experiment(self.name, self.experiment.id)
         self.store.derived.note_mirrored(self._names_receipt(self.name), self.name)
         state = [
-            study.reference,
-            study.margin,
-            study.own_figures,
+            study.question.reference,
+            study.question.margin,
+            study.verdicts.own_figures,
             [(run.slot.key, run.metrics) for run in outcome.runs],
         ]
-        params = study.model_dump(include={"kind", "profile", "data", "seeds", "command"})
-        key = f"{view.key} {self.name}" if study.is_named else self.name
+        params = study.question.model_dump(include={"kind", "profile", "seeds", "command"}) | {
+            "data": study.data.source
+        }
+        key = f"{view.key} {self.name}" if study.question.is_named else self.name
         self.experiment.run_id(key, self.name, {"level": "study"}, params)
         if not self.experiment.is_current(key, state):
             figures = [(f"runs_{status}", counts[status], 0) for status in STATUSES]
             # Parameters cannot change, and a named study grows.
-            tags = {"study": self.name, "command": study.command[:LONGEST_TAG]}
+            tags = {"study": self.name, "command": study.question.command[:LONGEST_TAG]}
             with self.experiment.updating(key, state, figures, study.updated, tags) as artifacts:
                 write_report(results, artifacts)
 
-    def _write_first_stage(self, record: RunRecord, point: Point) -> None:
+    def _write_first_stage(self, record: RunRecord, point: PointRecord) -> None:
         """Under the first variant that needs it, unless it is a variant's run itself."""
         first = self.store.record(record.first_stage.key) if record.first_stage else None
         if first is None or first.key in self.points or first.key in self._stages:
@@ -122,7 +125,7 @@ class StudyMirror:
         if not self.experiment.is_current(key, first.finished):
             last = {
                 f"validation_{name}": value
-                for name, value in first.history[first.best_epoch - 1].items()
+                for name, value in first.reported_epoch.items()
                 if "train" not in name and name != "epoch"
             }
             logged = [(name, float(value or 0), 0) for name, value in (figures_of(first) | last).items()]
@@ -162,7 +165,7 @@ class StudyMirror:
     def _seed_metrics(self, records: list[RunRecord], results: Results) -> dict[str, float]:
         """Of one seed's runs: their mean, and on the held-out rows, their predictions together."""
         metrics = pd.DataFrame(map(self._metrics, records)).mean().to_dict()
-        if self.study.folds:
+        if self.study.data.is_cross_validated:
             keys = [record.key for record in sorted(records, key=lambda record: record.fold or 0)]
             logged_as, pooled = self.sets.of[self.name][HELD_OUT], results.evaluate(keys, HELD_OUT)
             if logged_as != HELD_OUT:
@@ -171,20 +174,22 @@ class StudyMirror:
             metrics |= {f"{logged_as}_{name}": value for name, value in pooled.items()}
         return metrics
 
-    def _parent(self, point: Point) -> str:
+    def _parent(self, point: PointRecord) -> str:
         return self.experiment.run_id(
             point.point, point_label(point.variant, point.tuned), self._tags(point, "config"), point.config
         )
 
-    def _write_parent(self, point: Point, results: Results, tags: dict[str, str]) -> None:
+    def _write_parent(self, point: PointRecord, results: Results, tags: dict[str, str]) -> None:
         # Under folds a seed's figures come from its runs together, which only this study's results can give.
         keys = (
-            set(point.keys) & set(results.figures["key"]) if self.study.folds else self.keys_of[point.point]
+            set(point.keys) & set(results.figures["key"])
+            if self.study.data.is_cross_validated
+            else self.keys_of[point.point]
         )
         by_seed: dict[int, list[RunRecord]] = defaultdict(list)
         for record in filter(None, map(self.store.record, sorted(keys))):
             by_seed[record.seed].append(record)
-        whole = [records for records in by_seed.values() if len(records) == max(len(self.study.folds), 1)]
+        whole = [records for records in by_seed.values() if len(records) == len(self.study.data.splits)]
         values = defaultdict(list)
         for records in whole:
             for name, value in self._seed_metrics(records, results).items():
@@ -201,10 +206,15 @@ class StudyMirror:
         with self.experiment.updating(point.point, [values, tags], logged, self.study.updated, tags):
             pass
 
-    def _tags(self, point: Point, level: str) -> dict[str, str]:
-        tags = {"level": level, "variant": point.variant, "origin": point.origin, "data": self.study.data}
-        if self.study.folds:
-            tags["folds"] = str(len(self.study.folds))
+    def _tags(self, point: PointRecord, level: str) -> dict[str, str]:
+        tags = {
+            "level": level,
+            "variant": point.variant,
+            "origin": point.origin,
+            "data": self.study.data.source,
+        }
+        if self.study.data.is_cross_validated:
+            tags["folds"] = str(len(self.study.data.splits))
         return tags
 
 
@@ -212,6 +222,6 @@ def _place(record: RunRecord) -> dict[str, int]:
     return {"seed": record.seed} if record.fold is None else {"seed": record.seed, "fold": record.fold}
 
 
-def _run_name(point: Point, record: RunRecord) -> str:
+def _run_name(point: PointRecord, record: RunRecord) -> str:
     place = (f"{axis} {number}" for axis, number in _place(record).items())
     return " ".join([point_label(point.variant, point.tuned), *place])

@@ -6,7 +6,7 @@ from analysis.report.tables.metrics import MOST_CONDITIONS
 from analysis.results import Results
 from analysis.statistics.findings import SAME_RUN
 from analysis.statistics.verdicts import verdicts
-from analysis.study import Point
+from analysis.study.points import PointRecord
 from tuner.tracking.mlflow_client import LONGEST_TAG, safe_name
 
 
@@ -17,13 +17,13 @@ class StudyView:
         self.member, self.verdict = f"study.{key}", f"verdict.{safe_name(self.study.name)}"
         self.search = f"tags.`{self.member}` = 'shown'"
 
-    def tags(self, point: Point) -> dict[str, str]:
+    def tags(self, point: PointRecord) -> dict[str, str]:
         """For the point's parent run. Tuned values that lost are left out of the view."""
         twins = [other for other in self.study.points if other.point == point.point]
-        is_shown = any(slot.chosen for twin in twins for slot in self.study.slots(twin))
+        is_shown = any(slot.chosen for twin in twins for slot in twin.runs)
         verdict = self._verdict(twins) if is_shown else "not chosen"
         names = ", ".join(dict.fromkeys(twin.variant for twin in twins))
-        missing = [note for name in self.study.sets for note in missing_groups_notes(self.results, name)]
+        missing = [note for name in self.study.data.sets for note in missing_groups_notes(self.results, name)]
         return {
             self.member: "shown" if is_shown else "hidden",
             self.verdict: verdict,
@@ -42,16 +42,22 @@ class StudyView:
         means = [safe_name(f"{logged_as}_{name}_mean") for name in names]
         return [f"tags.`{self.verdict}`", *(f"metrics.`{name}`" for name in [*means, "seeds"])]
 
-    def _verdict(self, twins: list[Point]) -> str:
+    def _verdict(self, twins: list[PointRecord]) -> str:
         names = {twin.variant for twin in twins}
         part = next(part for part in self.results.by_model if part.model == twins[0].config["model"])
         for found in verdicts(part) if len(part.scored()) else ():
-            if found.variant in names and found.metric == self.study.metric and found.verdict != SAME_RUN:
+            if (
+                found.variant in names
+                and found.metric == self.study.question.metric
+                and found.verdict != SAME_RUN
+            ):
                 gap = (
                     ""
                     if found.difference is None
                     else f" ({signed(found.difference)} against {found.reference})"
                 )
                 return found.verdict + gap
-        is_reference = self.study.reference in names or twins[0].base == self.study.reference_base
+        is_reference = (
+            self.study.question.reference in names or twins[0].base == self.study.question.reference_base
+        )
         return "reference" if is_reference else "no verdict"

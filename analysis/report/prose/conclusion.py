@@ -6,15 +6,17 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from analysis.report.cells import in_words, metric_name, reference_shown, shown, signed, sized, some_in_words
-from analysis.report.prose.reservations import reservations
+from analysis.report.prose.reservations import earlier_judgements, reservations
 from analysis.results import NEAR_CHANCE, ONE_CLASS, Results
 from analysis.statistics.best_runs import ranked_runs
 from analysis.statistics.contrasts import Contrasts
 from analysis.statistics.effects import effects
-from analysis.statistics.findings import LEARNT_NOTHING, NO_VERDICT, SAME_RUN, Finding
+from analysis.statistics.findings import LEARNT_NOTHING, NO_VERDICT, SAME_RUN
 from analysis.statistics.judging import BETTER, EQUIVALENT, OPEN, WORSE
-from analysis.statistics.verdicts import Verdict, verdicts
-from analysis.study import VALIDATION, Study
+from analysis.statistics.verdicts import verdicts
+from analysis.study.names import VALIDATION
+from analysis.study.study import Study
+from analysis.study.verdicts import Finding, Verdict
 
 FLAGS = {NEAR_CHANCE: "is near chance", ONE_CLASS: "predicts one class"}
 NONE_IS_FIT = "No model is fit to use."
@@ -32,11 +34,11 @@ def conclusion(results: Results) -> list[str]:
     lines = list(results.warnings)
     for part in models:
         of = f"With {part.plain_name(part.model)}, on" if len(results.by_model) > 1 else "On"
-        lines += [*_answer(part, of), *_other_sets(part), *reservations(part, [part.study.metric])]
+        lines += [*_answer(part, of), *_other_sets(part), *reservations(part, [part.study.question.metric])]
     return [
         *lines,
         *results.caveats,
-        *results.study.cautions,
+        *earlier_judgements(results.study),
         *_settling(results, models),
         *_model_to_use(results),
     ]
@@ -55,18 +57,18 @@ def _answer(results: Results, opening: str) -> Iterator[str]:
     study, found = results.study, _primary(results, results.headline)
     if not found:
         why = "No other variant has a finished seed"
-        if len(study.variants) == 1 or not study.reference:
+        if len(study.variants) == 1 or not study.question.reference:
             why = "There is no reference to compare with"
         elif results.metrics[0] not in results.metrics_on():
-            why = f"Only the study's command can compute {metric_name(study.metric)}"
+            why = f"Only the study's command can compute {metric_name(study.question.metric)}"
         yield f"{why}, so there is no verdict."
         return
     yield from _alike(results)
-    if len(study.seeds) == 1 and not study.looks:
+    if len(study.question.seeds) == 1 and not study.question.looks:
         yield "One seed cannot tell a difference from noise, so there is no verdict."
         return
     yield (
-        f"{opening} {sized(results, results.headline)}, in {metric_name(study.metric)}, against "
+        f"{opening} {sized(results, results.headline)}, in {metric_name(study.question.metric)}, against "
         f"{reference_shown(results)}:"
     )
     named = [(shown(results, verdict.variant), verdict) for verdict in found]
@@ -78,7 +80,7 @@ def _answer(results: Results, opening: str) -> Iterator[str]:
     parts = [
         (effect.term, effect)
         for effect in effects(results)
-        if effect.metric == study.metric and ":" not in effect.term
+        if effect.metric == study.question.metric and ":" not in effect.term
     ]
     if parts:
         yield "Over the factorial, with each part on against off:"
@@ -94,7 +96,7 @@ def _answer(results: Results, opening: str) -> Iterator[str]:
 def _alike(results: Results) -> Iterator[str]:
     """Where settings that differ change no prediction, the code may pass over them."""
     contrasts, firsts = Contrasts(results, results.headline, []), dict[str, list[str]]()
-    for variant in sorted(contrasts.keys, key=lambda variant: variant != results.study.reference):
+    for variant in sorted(contrasts.keys, key=lambda variant: variant != results.study.question.reference):
         first = next((other for other in firsts if contrasts.predict_the_same(variant, other)), None)
         if first is None:
             firsts[variant] = []
@@ -116,12 +118,14 @@ def _by_verdict(found: Sequence[tuple[str, Finding]], study: Study, titles: dict
             if finding.verdict == verdict
         ]
         if names:
-            within = f", within {study.margin:g} points" if verdict == EQUIVALENT else ""
+            within = f", within {study.question.margin:g} points" if verdict == EQUIVALENT else ""
             yield f"{title}{within}: {some_in_words(names)}."
 
 
 def _other_sets(results: Results) -> Iterator[str]:
-    for evaluation in (name for name in results.study.sets if name not in (results.headline, VALIDATION)):
+    for evaluation in (
+        name for name in results.study.data.sets if name not in (results.headline, VALIDATION)
+    ):
         found = _primary(results, evaluation)
         said = [
             f"{verdict}: {some_in_words(names)}"
@@ -137,10 +141,10 @@ def _settling(results: Results, models: Sequence[Results]) -> Iterator[str]:
     study, found = results.study, [v for part in models for v in _primary(part, part.headline)]
     changes: dict[str, object] = {}
     if results.warnings or not study.ended:
-        yield from ("To finish the study:", Command(study.command))
+        yield from ("To finish the study:", Command(study.question.command))
         return
-    if found and len(study.seeds) == 1 and not study.looks:
-        changes["--seeds"] = f"{study.seeds[0]}-{study.seeds[0] + SEEDS_ADVISED - 1}"
+    if found and len(study.question.seeds) == 1 and not study.question.looks:
+        changes["--seeds"] = f"{study.question.seeds[0]}-{study.question.seeds[0] + SEEDS_ADVISED - 1}"
     elif not (still_open := [verdict for verdict in found if verdict.verdict == OPEN]):
         return
     elif all(verdict.advice.endswith(LEARNT_NOTHING) for verdict in still_open):
@@ -149,17 +153,17 @@ def _settling(results: Results, models: Sequence[Results]) -> Iterator[str]:
             "another learning_rate or a larger model."
         )
         return
-    elif study.kind != "search":
+    elif study.question.kind != "search":
         if budgets := [verdict.max_seeds for verdict in still_open if verdict.max_seeds]:
             changes["--max-seeds"] = min(budgets)
         if results.headline == VALIDATION:
             changes = {"--folds": FOLDS_ADVISED, **changes}
             # Other rows make it another study.
-            changes |= {"--name": f"{study.name}-folds"} if study.is_named else {}
+            changes |= {"--name": f"{study.name}-folds"} if study.question.is_named else {}
     if changes:
         yield from (
             "This may settle what is open; --dry-run gives its cost:",
-            Command(_with(study.command, changes)),
+            Command(_with(study.question.command, changes)),
         )
     else:
         yield "What is open needs more evaluation rows; more seeds cannot settle it."
@@ -172,7 +176,7 @@ def _model_to_use(results: Results) -> Iterator[str]:
     kept, best = ranked[ranked["kept_model"] != ""], ranked.iloc[0]
 
     def named(run: pd.Series) -> str:
-        fold = f", fold {run['fold']}" if study.folds else ""
+        fold = f", fold {run['fold']}" if study.data.is_cross_validated else ""
         return f"{shown(results, run['variant'])} at seed {run['seed']}{fold}"
 
     if kept.empty:
@@ -201,12 +205,16 @@ def _doubts(results: Results, run: pd.Series) -> Iterator[str]:
         yield f"its variant is worse on {results.printed(headline)}"
     if headline != VALIDATION and (flag := results.flag(run["key"], headline)):
         yield f"it {FLAGS[flag]} on {results.printed(headline)}"
-    if VALIDATION in results.study.overlaps:
+    if VALIDATION in results.study.data.overlaps:
         yield "validation has training rows in it"
 
 
 def _primary(results: Results, evaluation: str) -> list[Verdict]:
-    return [verdict for verdict in verdicts(results, evaluation) if verdict.metric == results.study.metric]
+    return [
+        verdict
+        for verdict in verdicts(results, evaluation)
+        if verdict.metric == results.study.question.metric
+    ]
 
 
 def _part_removed(study: Study, verdict: Verdict) -> str | None:
@@ -214,7 +222,11 @@ def _part_removed(study: Study, verdict: Verdict) -> str | None:
     configs = {point.variant: point.config for point in study.points}
     ours, theirs = configs[verdict.variant], configs[verdict.reference]
     changed = [name for name in ours if ours[name] != theirs[name] and name != "model"]
-    if len(changed) == 1 and changed[0] in study.toggles and ours[changed[0]] == study.toggles[changed[0]]:
+    if (
+        len(changed) == 1
+        and changed[0] in study.question.toggles
+        and ours[changed[0]] == study.question.toggles[changed[0]]
+    ):
         return changed[0]
     return None
 

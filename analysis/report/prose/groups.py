@@ -16,9 +16,9 @@ MOST_GROUPS_SHOWN, MOST_VARIANTS_NAMED = 30, 8
 def worst_group_notes(results: Results, evaluation: str) -> Iterator[str]:
     sizes, variants_by_group = group_sizes(results, evaluation), dict[str, list[str]]()
     accuracies = group_accuracies(results, evaluation)
-    eligible = np.unique(_groups(results, evaluation)[are_in_a_group(results.rows[evaluation])])
+    rows, names = results.rows[evaluation], _groups(results, evaluation)
     for variant, by_seed in accuracies.items():
-        variants_by_group.setdefault(str(by_seed.loc[eligible].mean(axis=1).idxmin()), []).append(variant)
+        variants_by_group.setdefault(worst_group(by_seed.mean(axis=1), rows, names), []).append(variant)
     named = [
         f"{group} ({sizes[group]:,} {'row' if sizes[group] == 1 else 'rows'}) for "
         f"{_listed(variants, len(accuracies))}"
@@ -29,6 +29,11 @@ def worst_group_notes(results: Results, evaluation: str) -> Iterator[str]:
     yield from worst_group_limits(results, evaluation)
 
 
+def worst_group(accuracies: pd.Series, rows: pd.DataFrame, names: np.ndarray) -> str:
+    """`accuracies` are by group, and `names` are those of each row's group."""
+    return str(accuracies.loc[np.unique(names[are_in_a_group(rows)])].idxmin())
+
+
 def worst_group_limits(results: Results, evaluation: str) -> Iterator[str]:
     """What a set's worst group cannot show."""
     yield from missing_groups_notes(results, evaluation)
@@ -37,7 +42,7 @@ def worst_group_limits(results: Results, evaluation: str) -> Iterator[str]:
 
 
 def missing_groups_notes(results: Results, evaluation: str) -> Iterator[str]:
-    if facts := results.study.facts.get(evaluation):
+    if facts := results.study.data.contents.get(evaluation):
         yield from lacking_notes(results.printed(evaluation), facts.missing_groups)
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+import pandas as pd
+
 from analysis.metrics.counts import NO_GROUP
 from analysis.report.cells import in_words
 from analysis.report.prose.citations import Citations
@@ -13,7 +15,9 @@ from analysis.report.prose.groups import missing_groups_notes
 from analysis.report.prose.methods_protocol import MOST_DESCRIBED, protocol_sentences
 from analysis.report.prose.reservations import repeated_rows, shared_rows, truncated_shares
 from analysis.results import Results
-from analysis.study import GENERATED, HELD_OUT, TRAIN, VALIDATION, Point, Study, plain_name, short
+from analysis.study.names import GENERATED, HELD_OUT, VALIDATION, plain_name, short
+from analysis.study.points import CLASSES_ONLY, PointRecord
+from analysis.study.study import Study
 from analysis.units import are_in_a_group
 
 SYSTEMS = {"mlaci": "MLA-CI", "acda": "acda"}
@@ -27,9 +31,11 @@ GENERAL = set(
 
 
 def methods_paragraph(results: Results, cite: Citations) -> str:
-    """With the marks of `analysis.citations` in it."""
+    """With the marks of `Citations` in it."""
     study = results.study
-    usual = next((point for point in study.points if point.variant == study.reference), study.points[0])
+    usual = next(
+        (point for point in study.points if point.variant == study.question.reference), study.points[0]
+    )
     sentences = chain(
         _data(results, usual, cite),
         _variants(results, usual, cite),
@@ -41,8 +47,8 @@ def methods_paragraph(results: Results, cite: Citations) -> str:
     return " ".join(sentences)
 
 
-def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
-    study, sizes = results.study, results.study.sizes
+def _data(results: Results, usual: PointRecord, cite: Citations) -> Iterator[str]:
+    study, sizes = results.study, results.study.data.sizes
 
     def rows_of(name: str, size: int) -> str:
         # Only its name can say which public set a file is. Hans may be the user's.
@@ -51,33 +57,33 @@ def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         known |= {"snli_hard"} if {"snli", "hard"} <= words else set()
         return f"{size:,} rows of {results.plain_name(name)}{cite.of(*known)}"
 
-    is_dealt = study.is_dealt(VALIDATION)
+    is_dealt = study.data.is_dealt(VALIDATION)
     data = (
         f"{sizes['train']:,} synthetic rows"
-        if study.data == GENERATED
-        else rows_of(study.data, sizes["train"])
+        if study.data.source == GENERATED
+        else rows_of(study.data.source, sizes["train"])
     )
-    yield f"We used {data} for {'cross-validation' if study.folds else 'training'}."
+    yield f"We used {data} for {'cross-validation' if study.data.is_cross_validated else 'training'}."
     sample = usual.config.get("max_train_examples")
     if "max_train_examples" not in _varied(study) and isinstance(sample, int) and sample < sizes["train"]:
         yield f"A run trained on a fixed sample of at most {sample:,} of them."
     alike = _what_stays_together(results)
-    if study.folds:
+    if study.data.is_cross_validated:
         together = f", in which {alike} stay together" if alike else ""
         inner = ", and each run's validation rows were split off its other folds" if is_dealt else ""
         yield (
-            f"The rows were dealt into {len(study.folds)} stratified folds{together}, the same for every "
-            f"run. Each fold was held out once for each seed{inner}."
+            f"The rows were dealt into {len(study.data.splits)} stratified folds{together}, the same for "
+            f"every run. Each fold was held out once for each seed{inner}."
         )
-    described = {HELD_OUT} if study.folds else set()
-    if is_dealt or study.validation_is_split_off:
+    described = {HELD_OUT} if study.data.is_cross_validated else set()
+    if is_dealt or study.data.validation_is_split_off:
         described.add(VALIDATION)
-    if study.validation_is_split_off and not study.folds:
+    if study.data.validation_is_split_off and not study.data.is_cross_validated:
         yield (
             f"Another {sizes[VALIDATION]:,} of its rows, split off with each class's share kept"
             f"{f' and so that {alike} stay together' if alike else ''}, were the validation set."
         )
-    if sets := [rows_of(name, sizes[name]) for name in study.sets if name not in described]:
+    if sets := [rows_of(name, sizes[name]) for name in study.data.sets if name not in described]:
         yield f"We {'also ' if described else ''}evaluated on {in_words(sets)}."
     yield from shared_rows(results)
     yield from repeated_rows(results)
@@ -85,26 +91,22 @@ def _data(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
 
 def _what_stays_together(results: Results) -> str:
     study = results.study
-    if study.fold_by:
-        return f"rows with the same {study.fold_by}"
-    if not study.facts:
-        # It was split by exact copies alone, and only into folds.
-        has_copies = study.folds and results.copies(HELD_OUT).max() + 1 < study.sizes[HELD_OUT]
-        return "rows with the same text" if has_copies else ""
-    if not study.keeps_units or all(
-        study.facts[name].units == study.facts[name].rows for name in (TRAIN, VALIDATION)
-    ):
-        return ""
+    if study.data.fold_by:
+        return f"rows with the same {study.data.fold_by}"
+    if study.data.kept_together != "units":
+        return "rows with the same text" if study.data.kept_together else ""
     return (
         "copies, near copies and pairs with one first text"
-        if len(study.texts) > 1
+        if len(study.data.texts) > 1
         else "copies and near copies"
     )
 
 
 def _groups(results: Results) -> Iterator[str]:
     study, rows = results.study, results.rows[results.headline]
-    if study.metric == "worst_group_accuracy" or any(p.groups_used for p in study.points if p.is_baseline):
+    if study.question.metric == "worst_group_accuracy" or any(
+        p.groups_used for p in study.points if p.method
+    ):
         kinds = "class" if rows["condition"].nunique() == rows["label"].nunique() else "condition"
         sizes = (
             rows[are_in_a_group(rows)]
@@ -112,7 +114,7 @@ def _groups(results: Results) -> Iterator[str]:
             .size()
         )
         labels = [each["category"] for each in results.rows.values() if "category" in each]
-        crossed = " crossed with its group label" if labels or study.categorised else ""
+        crossed = " crossed with its group label" if labels or study.data.categorised else ""
         blank = (
             ", and a row with no such label is in none" if any((c == NO_GROUP).any() for c in labels) else ""
         )
@@ -122,50 +124,45 @@ def _groups(results: Results) -> Iterator[str]:
             f"A row's group is its {kinds}{crossed}{blank}; {results.printed(results.headline)} has "
             f"{unlabelled}{len(sizes):,} groups, of {span} rows."
         )
-        yield from (note for name in study.sets for note in missing_groups_notes(results, name))
+        yield from (note for name in study.data.sets for note in missing_groups_notes(results, name))
     if lacking := dict.fromkeys(
-        results.printed(p.variant) for p in study.points if "classes only" in p.groups_used
+        results.printed(p.variant) for p in study.points if CLASSES_ONLY in p.groups_used
     ):
         yield f"For lack of group labels, {in_words(list(lacking))} took the classes as groups."
-    if refitted := dict.fromkeys(
-        results.printed(p.variant) for p in study.points if p.config.get("method") == "dfr" and p.is_baseline
-    ):
-        yield (
-            f"For {in_words(list(refitted))}, only the last layer of the erm model was refitted, by logistic "
-            "regression with an L2 penalty on the validation rows, with equal weight for each group; on "
-            "validation itself, each half was predicted by a fit on the other."
-        )
 
 
 def _varied(study: Study) -> set[str | None]:
-    return {study.field, *study.searched_ranges, *(name for point in study.points for name in point.tuned)}
+    return {
+        study.question.field,
+        *study.question.searched,
+        *(name for point in study.points for name in point.tuned),
+    }
 
 
-def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
+def _variants(results: Results, usual: PointRecord, cite: Citations) -> Iterator[str]:
     study, points = results.study, list({point.variant: point for point in results.study.points}.values())
     own = [point for point in points if not _is_plain(point, study)]
-    if own and study.system in SYSTEMS:
-        swaps = study.system == "acda" and any(point.config["augmentation"] for point in own)
+    if own and study.question.system in SYSTEMS:
+        swaps = study.question.system == "acda" and any(point.config["augmentation"] for point in own)
         words = f", with word swaps from WordNet{cite.of('wordnet')}" if swaps else ""
-        yield f"The system is {SYSTEMS[study.system]}{cite.of(study.system)}{words}."
-    if is_search := study.kind == "search":
-        base = usual.base or (str(usual.config["method"]) if usual.is_baseline else "")
-        start = _variant(results, usual.model_copy(update={"variant": base}), usual, cite)
+        yield f"The system is {SYSTEMS[study.question.system]}{cite.of(study.question.system)}{words}."
+    if is_search := study.question.kind == "search":
+        base = usual.base or (usual.method.name if usual.method else "")
+        start = _variant(results, usual.model_copy(update={"variant": base}), usual)
         origin = f" from {start}" if base else ""
         yield f"We trained the {len(study.points)} points of a search{origin}."
     else:
-        described = [_variant(results, point, usual, cite) for point in points[:MOST_DESCRIBED]]
+        described = [_variant(results, point, usual) for point in points[:MOST_DESCRIBED]]
         more = [f"{len(points) - MOST_DESCRIBED} more"] if len(points) > MOST_DESCRIBED else []
         yield f"We trained {in_words([*described, *more])}."
-    if study.factorial:
+    if study.question.factorial:
         yield (
-            f"A factorial turned {in_words(list(next(iter(study.factorial.values()))))} on and off; a part's "
-            "effect is the mean difference that it makes, over the settings of the others."
+            f"A factorial turned {in_words(list(next(iter(study.question.factorial.values()))))} on and off; "
+            "a part's effect is the mean difference that it makes, over the settings of the others."
         )
-    if half := max(point.shallow_rows or 0 for point in study.points):
-        yield f"A shallow bias model had at most half of the training rows, or {half:,}."
+    yield from _methods(results, points[:MOST_DESCRIBED], cite)
     # A field may have no effect at the reference's value of a sweep, and have one at the others.
-    swept = [point for point in study.points if study.kind != "ablate" and point.base == usual.base]
+    swept = [point for point in study.points if study.question.kind != "ablate" and point.base == usual.base]
     in_effect = {name for point in [usual, *swept] for name in point.in_effect}
     settings = [name for name in usual.config if name in in_effect - GENERAL - _varied(study)]
     if settings and not all(_is_plain(point, study) for point in [usual, *swept]):
@@ -173,34 +170,46 @@ def _variants(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         yield f"{'Each' if is_search else results.printed(usual.variant)} has {listed}."
 
 
-def _is_plain(point: Point, study: Study) -> bool:
+def _is_plain(point: PointRecord, study: Study) -> bool:
     """Whether the system's own parts are off. A sweep or a search from erm may turn one on."""
-    are_off = all(point.config[name] == off for name, off in study.toggles.items())
-    return point.is_baseline or ("erm" in (point.variant, point.base) and are_off)
+    are_off = all(point.config[name] == off for name, off in study.question.toggles.items())
+    return bool(point.method) or ("erm" in (point.variant, point.base) and are_off)
 
 
-def _variant(results: Results, point: Point, usual: Point, cite: Citations) -> str:
+def _variant(results: Results, point: PointRecord, usual: PointRecord) -> str:
     config, is_plain = point.config, _is_plain(point, results.study)
     changed = [name for name in config if config[name] != usual.config[name] and name not in NAMED_OTHERWISE]
     # A baseline has the system's own parts off, which needs no listing.
     fields = [
-        *(point.in_effect if point.is_baseline else ()),
+        *(point.in_effect if point.method else ()),
         *(n for n in changed if n in GENERAL or not is_plain),
     ]
-    searched = (results.study.searched_ranges or config) if point.origin == "optuna" else ()
-    said_elsewhere = {results.study.field, *point.tuned, *searched}
-    used = config | ({"shallow_rows": point.shallow_rows} if point.shallow_rows else {})
-    settings = [f"{name} {short(used[name])}" for name in fields if name not in said_elsewhere]
-    if point.bias_model:
-        settings.append(f"with the bias model {point.bias_model}{cite.of(point.bias_model)}")
-    method = str(config.get("method")) if point.is_baseline else ""
-    kind = f", which is {method}" if method not in point.variant else ""
-    return f"{results.printed(point.variant)}{kind}{cite.of(method)}" + (
-        f" ({', '.join(settings)})" if settings else ""
+    searched = (results.study.question.searched or config) if point.origin == "optuna" else ()
+    said_elsewhere = {results.study.question.field, *point.tuned, *searched}
+    settings = [f"{name} {short(config[name])}" for name in fields if name not in said_elsewhere]
+    kind = (
+        f", which is {point.method.name}" if point.method and point.method.name not in point.variant else ""
     )
+    return f"{results.printed(point.variant)}{kind}" + (f" ({', '.join(settings)})" if settings else "")
 
 
-def _training(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
+def _methods(results: Results, points: list[PointRecord], cite: Citations) -> Iterator[str]:
+    variants: dict[str, list[str]] = {}
+    for point in points:
+        if point.method and (point.method.sentence or point.method.references):
+            said = (point.method.sentence or f"the method was {point.method.name}") + cite.of_entries(
+                point.method.references
+            )
+            name = (
+                results.printed(point.variant)
+                if results.study.question.kind == "ablate"
+                else point.method.name
+            )
+            variants.setdefault(said, []).append(name)
+    return (f"For {in_words(list(dict.fromkeys(names)))}, {said}." for said, names in variants.items())
+
+
+def _training(results: Results, usual: PointRecord, cite: Citations) -> Iterator[str]:
     study, config = results.study, dict[str, Any](usual.config)
     varied = _varied(study)
 
@@ -213,8 +222,11 @@ def _training(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         if varied & {"batch_size", "accumulation_steps"}
         else config["batch_size"] * config["accumulation_steps"]
     )
+    stepped = results.machines.query("steps > 0") if len(results.machines) else results.machines
+    if len(results.machines) and stepped.empty:
+        return
     yield (
-        f"Unless said otherwise, all weights of {in_words(models)} were fine-tuned with "
+        f"Unless said otherwise, {_weights_trained(stepped)} of {in_words(models)} were fine-tuned with "
         f"AdamW{cite.of('adamw')}: epochs {value('epochs')}, learning rate {value('learning_rate')} with "
         f"linear decay, warm-up share {value('warmup_ratio')}, batch size {rows}, weight decay "
         f"{value('weight_decay')}, gradient norm clipped at {value('max_grad_norm')}, head dropout "
@@ -224,16 +236,26 @@ def _training(results: Results, usual: Point, cite: Citations) -> Iterator[str]:
         f"{max(share, 0.001):.1%} of {inputs}" for inputs, share in truncated_shares(results) if share
     ]:
         yield f"That limit, or the encoder's, cut up to {in_words(cut)}."
-    if study.field:
-        values = dict.fromkeys(short(p.config[study.field]) for p in study.points if p.origin == "grid")
-        yield f"{study.field} took the values {in_words(list(values))}."
+    if study.question.field:
+        values = dict.fromkeys(
+            short(p.config[study.question.field]) for p in study.points if p.origin == "grid"
+        )
+        yield f"{study.question.field} took the values {in_words(list(values))}."
+
+
+def _weights_trained(runs: pd.DataFrame) -> str:
+    shares = sorted(1 - runs["frozen_share"]) if len(runs) else [1.0]
+    if shares[0] == 1:
+        return "all weights"
+    span = " to ".join(dict.fromkeys(f"{share:.1%}" for share in (shares[0], shares[-1])))
+    return f"the head and {span} of the weights"
 
 
 def _compute(results: Results) -> Iterator[str]:
     machines = results.machines
     if machines.empty:
         return
-    names = machines.reindex(columns=["processor"])["processor"].astype(object).fillna(machines["device"])
+    names = machines["processor"].astype(object).fillna(machines["device"])
     places = [
         f"{name} with {threads} {'thread' if threads == 1 else 'threads'} a run"
         if device.startswith("cpu")
@@ -244,10 +266,14 @@ def _compute(results: Results) -> Iterator[str]:
     spent = f"{hours:,.1f} hours" if hours >= 1 else f"{60 * hours:.1f} minutes"
 
     def each(name: str) -> str:
-        return in_words(list(machines[name].unique()))
+        return in_words(list(machines[name].dropna().unique()))
 
+    libraries = (
+        f", in {each('compute_type')}, with PyTorch {each('torch')} and Transformers {each('transformers')}"
+        if machines["torch"].notna().any()
+        else ""
+    )
     yield (
         f"The {len(machines):,} runs, with any first stages, spent {spent} in training steps in all, on "
-        f"{in_words(list(Counter(places)))}, in {each('compute_type')}, with PyTorch {each('torch')} and "
-        f"Transformers {each('transformers')}."
+        f"{in_words(list(Counter(places)))}{libraries}."
     )

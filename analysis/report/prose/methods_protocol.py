@@ -5,10 +5,10 @@ from itertools import chain
 
 from analysis.report.cells import in_words, metric_name, reference_shown, some_in_words
 from analysis.report.prose.citations import Citations
-from analysis.report.prose.reservations import grid_edges
+from analysis.report.prose.reservations import earlier_judgements, grid_edges
 from analysis.report.tuned_values import choices
 from analysis.results import Results, by_variant
-from analysis.study import VALIDATION, short
+from analysis.study.names import VALIDATION, short
 
 MOST_DESCRIBED = 16
 
@@ -18,11 +18,11 @@ def protocol_sentences(results: Results, cite: Citations) -> Iterator[str]:
 
 
 def _choices(results: Results, cite: Citations) -> Iterator[str]:
-    study, primary = results.study, metric_name(results.study.metric)
+    study, primary = results.study, metric_name(results.study.question.metric)
     chooser = [metric.name for metric in results.metrics_on(VALIDATION)[::-1] if metric.chooses_epoch]
     by = (
-        metric_name(study.epoch_metric or next(iter(chooser), primary))
-        if study.metric == "accuracy"
+        metric_name(study.question.epoch_metric or next(iter(chooser), primary))
+        if study.question.metric == "accuracy"
         else primary
     )
     choosing = results.runs["report_epoch"] == "best"
@@ -34,8 +34,10 @@ def _choices(results: Results, cite: Citations) -> Iterator[str]:
     else:
         yield "Each run reports its last epoch."
     if proposed := len({(p.config["model"], p.variant) for p in study.points if p.origin == "optuna"}):
-        ranges = in_words([f"{name} {span}" for name, span in study.searched_ranges.items()])
-        by = f"by validation {metric_name(study.objective.name)}" + (f", over {ranges}" if ranges else "")
+        ranges = in_words([f"{name} {span}" for name, span in study.question.searched.items()])
+        by = f"by validation {metric_name(study.question.objective.name)}" + (
+            f", over {ranges}" if ranges else ""
+        )
         yield f"Optuna{cite.of('optuna')} proposed {proposed} of the points, {by}."
 
 
@@ -46,10 +48,10 @@ def _tuning(results: Results) -> Iterator[str]:
     if not tried:
         return
     grids = in_words([f"{name} from {', '.join(values)}" for name, values in tried.items()])
-    within = " and each fold" if study.folds else ""
+    within = " and each fold" if study.data.is_cross_validated else ""
     yield (
-        f"For each variant{within} we chose {grids}, by mean validation {metric_name(study.metric)}, "
-        "where the setting has an effect."
+        f"For each variant{within} we chose {grids}, by mean validation "
+        f"{metric_name(study.question.metric)}, where the setting has an effect."
     )
     for part in (part for part in results.by_model if len(part.scored())):
         taken = [
@@ -58,23 +60,23 @@ def _tuning(results: Results) -> Iterator[str]:
             if chosen
         ]
         if 0 < len(taken) <= MOST_DESCRIBED:
-            by_fold = ", by fold where they differ," if study.folds else ""
+            by_fold = ", by fold where they differ," if study.data.is_cross_validated else ""
             yield f"The choices{_with_model(part, results)}{by_fold} were: {in_words(taken)}."
         yield from grid_edges(part)
 
 
 def _seeds(results: Results, cite: Citations) -> Iterator[str]:
     study = results.study
-    if len(study.looks) < 2:
-        count = len(study.seeds)
+    if len(study.question.looks) < 2:
+        count = len(study.question.seeds)
         yield (
             f"Each variant was trained with {count} {'seeds' if count > 1 else 'seed'} "
-            f"({', '.join(map(str, study.seeds))})."
+            f"({', '.join(map(str, study.question.seeds))})."
         )
     else:
         yield (
             "Seeds were added while a verdict was open, with planned looks at "
-            f"{in_words(list(map(str, study.looks)))} seeds, over which the error rate was "
+            f"{in_words(list(map(str, study.question.looks)))} seeds, over which the error rate was "
             f"spent{cite.of('looks')}."
         )
         if not results.warnings:
@@ -91,7 +93,7 @@ def _seeds_reached(results: Results) -> str:
         f"{some_in_words(names) if len(names_by_count) > 1 else 'every variant'} got {count}"
         for count, names in sorted(names_by_count.items())
     ]
-    used = dict.fromkeys([*study.seeds, *sorted(results.scored()["seed"])])
+    used = dict.fromkeys([*study.question.seeds, *sorted(results.scored()["seed"])])
     return f"Of the seeds {', '.join(map(str, used))}, in that order, {'; '.join(got)}."
 
 
@@ -101,16 +103,21 @@ def _with_model(part: Results, results: Results) -> str:
 
 def _test(results: Results, cite: Citations) -> Iterator[str]:
     study = results.study
-    if study.reference and len(study.variants) > 1 and (study.looks or len(study.seeds) > 1):
+    if (
+        study.question.reference
+        and len(study.variants) > 1
+        and (study.question.looks or len(study.question.seeds) > 1)
+    ):
         yield (
             f"Each variant was compared with {reference_shown(results)}, paired by seed and row, with "
-            f"{metric_name(study.metric)} as the primary metric. The 95% intervals treat seeds and "
+            f"{metric_name(study.question.metric)} as the primary metric. The 95% intervals treat seeds and "
             "evaluation rows as crossed random effects, with Student's t for the seeds and a stratified "
             f"bootstrap for the rows. Verdicts are at the 5% level, after Holm's correction{cite.of('holm')} "
             "over the variants, for each metric and set."
         )
-        if study.margin:
+        if study.question.margin:
             yield (
-                f"A difference within {study.margin:g} points, by two one-sided tests, counts as equivalent."
+                f"A difference within {study.question.margin:g} points, by two one-sided tests, counts "
+                "as equivalent."
             )
-    yield from [*study.cautions_for_a_paper, *results.warnings]
+    yield from [*earlier_judgements(study, for_a_paper=True), *results.warnings]

@@ -7,7 +7,9 @@ from analysis.report.cells import in_words, shown, shown_variants, some_in_words
 from analysis.report.prose.groups import worst_group_limits
 from analysis.report.tuned_values import choices
 from analysis.results import Results
-from analysis.study import VALIDATION
+from analysis.statistics.differences import LEVEL
+from analysis.study.names import VALIDATION
+from analysis.study.study import Study
 
 # Shares of a set's rows.
 MANY_COPIES, MUCH_TRUNCATED = 0.05, 0.1
@@ -16,7 +18,7 @@ MANY_COPIES, MUCH_TRUNCATED = 0.05, 0.1
 def reservations(results: Results, metrics: Collection[str]) -> Iterator[str]:
     """For the results of one model."""
     if WORST_GROUP_ACCURACY.name in metrics:
-        yield from (note for name in results.study.sets for note in worst_group_limits(results, name))
+        yield from (note for name in results.study.data.sets for note in worst_group_limits(results, name))
     yield from shared_rows(results)
     yield from repeated_rows(results)
     yield from _unlearned(results)
@@ -29,9 +31,9 @@ def reservations(results: Results, metrics: Collection[str]) -> Iterator[str]:
 
 def shared_rows(results: Results) -> Iterator[str]:
     study = results.study
-    for seen, overlaps in study.rows_seen.items():
+    for seen, overlaps in study.data.rows_seen.items():
         if shares := [
-            f"{count:,} of the {study.sizes[name]:,} rows of {results.printed(name)}"
+            f"{count:,} of the {study.data.sizes[name]:,} rows of {results.printed(name)}"
             for name, count in overlaps.items()
         ]:
             yield f"The {seen} rows also have the texts of {in_words(shares)}."
@@ -40,7 +42,7 @@ def shared_rows(results: Results) -> Iterator[str]:
 def repeated_rows(results: Results) -> Iterator[str]:
     study = results.study
     # Dealt validation rows are some of the held-out ones.
-    sets = [name for name in results.rows if name != VALIDATION or not study.is_dealt(name)]
+    sets = [name for name in results.rows if name != VALIDATION or not study.data.is_dealt(name)]
     units = {name: results.count_units(name) for name in sets}
     if repeats := [
         f"the {len(results.rows[name]):,} rows of {results.printed(name)} are {count:,} units"
@@ -63,12 +65,12 @@ def grid_edges(results: Results) -> Iterator[str]:
 
 
 def truncated_shares(results: Results) -> Iterator[tuple[str, float]]:
-    """Each set's inputs in words, with the largest share of a chosen run. A released run has none."""
+    """Each set's inputs in words, with the largest share of a chosen run."""
     machines, runs = results.machines, results.runs[results.runs["chosen"]]
     if "truncated_share" in machines:
         lost = machines["key"].isin(set(results.runs["key"]) - set(runs["key"]))
         yield "a run's training inputs", max(machines["truncated_share"][~lost], default=0.0)
-    for name in results.study.sets:
+    for name in results.study.data.sets:
         shares = [of_run.get(name, 0.0) for of_run in runs.get("truncated_shares", ())]
         yield f"the inputs of {results.printed(name)}", max(shares, default=0.0)
 
@@ -86,3 +88,18 @@ def _unlearned(results: Results) -> Iterator[str]:
             f"Runs that are near chance on {results.printed(results.headline)}, or predict one class: "
             f"{count:,} of {len(runs):,}{f', with every run of {in_words(wholly)}' if wholly else ''}."
         )
+
+
+def earlier_judgements(study: Study, for_a_paper: bool = False) -> list[str]:
+    if not (before := study.judged_before):
+        return []
+    rate = f"{LEVEL * (len(before.budgets) + before.grids + 1):.0%}"
+    if for_a_paper:
+        return [f"The study was extended after an earlier look, so the error rate may be up to {rate}."]
+    had = {"--max-seeds": f"up to {' and '.join(map(str, before.budgets))} seeds"} if before.budgets else {}
+    had |= {"--tune": "fewer values to tune"} if before.grids else {}
+    return [
+        f"This question was judged before with {', and '.join(had.values())}. If you raised that because of "
+        f"what you saw, the error rate of the verdicts is up to {rate}, not {LEVEL:.0%}. To keep "
+        f"{LEVEL:.0%}, fix {' and '.join(had)} beforehand."
+    ]

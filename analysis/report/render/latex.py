@@ -35,10 +35,10 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
 }
 # What pdfLaTeX's default font encoding lacks. Such a character is written as its code point.
 _BEYOND_LATEX = re.compile(r"[^ -~À-ÏÑ-Ýß-ïñ-ýÿ–—‘’“”]")
-# In points, at \small. The page is ACL's, with a little to spare, because the widths are estimates.
-COLUMN, PAGE, WIDEST_SHRUNK = 205, 420, 560
-NARROW, USUAL, WIDE, GAP, PARAGRAPH = 3.3, 4.9, 7.4, 8, 150
-LONG_CELL, MOST_LINES = 34, 40
+# In characters. A wrong guess costs little, because LaTeX shrinks a table that is too wide.
+COLUMN, WIDEST_SHRUNK, LONG_CELL = 46, 120, 34
+# A long cell is a paragraph of this width, with at least so many characters on a line.
+PARAGRAPH, LINE, MOST_LINES = "150pt", 24, 40
 
 
 def escaped(text: str) -> str:
@@ -87,8 +87,7 @@ def latex_table(table: Table, label: str) -> str:
         )
         for number, tabulars in enumerate(pages)
     ]
-    packages = "booktabs,graphicx" if max(map(_width, parts)) > PAGE else "booktabs"
-    return "\n".join([f"% Needs \\usepackage{{{packages}}}", *floats, ""])
+    return "\n".join([r"% Needs \usepackage{booktabs,graphicx}", *floats, ""])
 
 
 def _tabular(table: Table) -> str:
@@ -97,7 +96,7 @@ def _tabular(table: Table) -> str:
 
     def cell(text: str, column: int) -> str:
         if is_long[column]:
-            return rf"\parbox[t]{{{PARAGRAPH}pt}}{{\raggedright {flowing(text)}\strut}}"
+            return rf"\parbox[t]{{{PARAGRAPH}}}{{\raggedright {flowing(text)}\strut}}"
         written = rf"{{\bfseries\boldmath {escaped(text)}}}" if is_best(text) else escaped(text)
         mark = escaped(text.mark) if isinstance(text, Cell) else ""
         # A box of one width keeps the figures aligned.
@@ -110,8 +109,6 @@ def _tabular(table: Table) -> str:
     head = [*_spans(table), line(table.header)]
     lines = [rf"\begin{{tabular}}{{{spec}}}", r"\toprule", *head, r"\midrule", *map(line, table.rows)]
     written = "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
-    if _width(table) <= PAGE:
-        return written
     return rf"\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{{written}}}"
 
 
@@ -139,25 +136,14 @@ def _long_columns(table: Table) -> list[bool]:
 
 
 def _lines(table: Table) -> int:
-    return 2 + sum(math.ceil(1.1 * max(map(_points, row), default=1) / PARAGRAPH) for row in table.rows)
-
-
-def _width(table: Table) -> float:
-    columns = zip(table.header, *table.rows, strict=True)
-    widths = [
-        PARAGRAPH if long else max(map(_points, cells))
-        for cells, long in zip(columns, _long_columns(table), strict=True)
-    ]
-    for span in filter(None, set(table.spans)):
-        under = [number for number, name in enumerate(table.spans) if name == span]
-        widths[under[-1]] += max(_points(span) - sum(widths[number] for number in under), 0)
-    return sum(widths) + GAP * len(widths)
-
-
-def _points(text: str) -> float:
     # A character that LaTeX lacks is written as eight.
-    spelt = _BEYOND_LATEX.sub(lambda match: "W" if match[0] in _LATEX else "[U+WWWW]", text)
-    width = sum(
-        NARROW if c in "fijlt.,:;!'()- " else WIDE if c.isupper() or c in "mw%&+=#@" else USUAL for c in spelt
+    longest = (
+        max((len(_BEYOND_LATEX.sub("[U+0000]", cell)) for cell in row), default=0) for row in table.rows
     )
-    return width * (1.12 if is_best(text) else 1) + (10 if getattr(text, "mark", "") else 0)
+    return 2 + sum(math.ceil(length / LINE) if length > LONG_CELL else 1 for length in longest)
+
+
+def _width(table: Table) -> int:
+    return sum(
+        min(max(map(len, column)), LONG_CELL) + 2 for column in zip(table.header, *table.rows, strict=True)
+    )

@@ -15,7 +15,7 @@ SMALL_SET = 30
 def changed_rows_table(results: Results) -> Table:
     evaluation = results.headline
     scored, rows = results.scored(), results.rows[evaluation]
-    reference = scored[scored["variant"] == results.study.reference]
+    reference = scored[scored["variant"] == results.study.question.reference]
     texts, listed = _texts(results, evaluation), []
     theirs = results.correct(reference, evaluation)
     for variant, runs in shown_variants(results) if len(reference) else []:
@@ -38,7 +38,7 @@ def changed_rows_table(results: Results) -> Table:
     return table_of(
         results,
         "changed-rows",
-        f"Rows of {evaluation} fixed and broken against {results.study.reference}",
+        f"Rows of {evaluation} fixed and broken against {results.study.question.reference}",
         ["Variant", "Rows", "Id", "Condition", "Seeds right", "Reference", "Text"],
         listed,
         f"A row counts when over half the seeds change. Up to {ROWS_EACH_WAY} are shown each way.",
@@ -47,7 +47,7 @@ def changed_rows_table(results: Results) -> Table:
 
 def small_set_tables(results: Results) -> Iterator[Table]:
     for evaluation, rows in results.rows.items():
-        if len(rows) > SMALL_SET or "examples" not in results.study.tables:
+        if len(rows) > SMALL_SET or "examples" not in results.study.question.tables:
             continue
         right = {
             variant: results.correct(runs, evaluation)
@@ -71,4 +71,4 @@ def _right(seeds: np.ndarray) -> str:
 
 
 def _texts(results: Results, evaluation: str) -> list[str]:
-    return [" / ".join(texts) for texts in results.rows[evaluation][results.study.texts].to_numpy()]
+    return [" / ".join(texts) for texts in results.rows[evaluation][results.study.data.texts].to_numpy()]

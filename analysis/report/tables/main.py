@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from analysis.metrics import Metric
 from analysis.report.cells import metric_name, metric_title, reference_shown, shown, spread, table_of
-from analysis.report.prose.reservations import reservations
+from analysis.report.prose.reservations import earlier_judgements, reservations
 from analysis.report.render.table import NOTHING, Cell, Table
 from analysis.results import ONE_CLASS, Results, by_variant
 from analysis.statistics.findings import TWINS
 from analysis.statistics.judging import BETTER, EQUIVALENT, WORSE
 from analysis.statistics.verdicts import verdicts
-from analysis.study import VALIDATION
+from analysis.study.names import VALIDATION
 
 MARKS = {BETTER: "▲", WORSE: "▼", EQUIVALENT: "≈"}
 
@@ -19,10 +19,10 @@ MARKS = {BETTER: "▲", WORSE: "▼", EQUIVALENT: "≈"}
 def main_table(results: Results, metrics: Sequence[str] = ()) -> Table:
     """For the results of one model. Sets that chose nothing come first."""
     study, variants = results.study, dict(by_variant(results))
-    names = list(metrics or dict.fromkeys([study.metric, "accuracy"]))
+    names = list(metrics or dict.fromkeys([study.question.metric, "accuracy"]))
     columns = [
         (evaluation, metric)
-        for evaluation in study.sets
+        for evaluation in study.data.sets
         for name in names
         for metric in results.metrics_on(evaluation)
         if metric.name == name
@@ -33,8 +33,8 @@ def main_table(results: Results, metrics: Sequence[str] = ()) -> Table:
     rows = [
         [shown(results, variant), *(column.get(variant, NOTHING) for column in cells)] for variant in variants
     ]
-    if any(point.is_baseline for point in study.points):
-        used = {point.variant: point.groups_used for point in study.points}
+    if any(point.method for point in study.points):
+        used = {point.variant: ", ".join(point.groups_used) for point in study.points}
         header, spans = [*header, "Steps", "Group labels"], [*spans, "", ""]
         for row, (variant, seeds) in zip(rows, variants.items(), strict=True):
             row += [f"{seeds['steps'].mean():,.0f}", used[variant] or NOTHING]
@@ -77,8 +77,10 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
         f"Means over {seeds} {'seed' if seeds == '1' else 'seeds'}; the best of a column is in bold, "
         "unless it predicts one class."
     ]
-    if study.reference and counts.max() > 1 and len(counts) > 1:
-        alike = f", ≈ equivalent to it within {study.margin:g} points" if study.margin else ""
+    if study.question.reference and counts.max() > 1 and len(counts) > 1:
+        alike = (
+            f", ≈ equivalent to it within {study.question.margin:g} points" if study.question.margin else ""
+        )
         notes.append(
             f"▲ better than {reference_shown(results)}, ▼ worse{alike}, at 5% after Holm's correction; "
             "with no mark, no difference was shown."
@@ -93,7 +95,7 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
         )
     if "first_stage_steps" in results.runs:
         notes.append("Steps include first stages.")
-    if any(point.is_baseline for point in study.points):
+    if any(point.method for point in study.points):
         notes.append("Group labels: the rows whose groups trained it, or chose an epoch or a setting.")
     notes += reservations(results, [metric.name for _, metric in columns])
-    return [*notes, *study.cautions_for_a_paper]
+    return [*notes, *earlier_judgements(study, for_a_paper=True)]

@@ -20,7 +20,7 @@ from analysis.report.prose.groups import missing_groups_notes, worst_group_notes
 from analysis.report.render.table import Table
 from analysis.report.tables.tuning import tuning_table
 from analysis.results import Results
-from analysis.study import VALIDATION
+from analysis.study.names import VALIDATION
 
 MOST_CONDITIONS = 12
 
@@ -31,26 +31,26 @@ def main_tables(results: Results) -> Iterator[Table]:
     yield summary_table(results, results.headline)
     if study.is_tuned:
         yield tuning_table(results)
-    if "seeds" in study.tables and results.scored()["seed"].nunique() > 1:
+    if "seeds" in study.question.tables and results.scored()["seed"].nunique() > 1:
         yield seeds_table(results)
-    for evaluation in study.sets:
-        if "conditions" in study.tables or len(study.sets) > 1:
+    for evaluation in study.data.sets:
+        if "conditions" in study.question.tables or len(study.data.sets) > 1:
             yield conditions_table(results, evaluation)
 
 
 def summary_table(results: Results, evaluation: str) -> Table:
     study, header, rows, notes = results.study, [], [], []
     choosing = bool((results.runs["report_epoch"] == "best").any())
-    used = {point.variant: point.groups_used for point in study.points}
+    used = {point.variant: ", ".join(point.groups_used) for point in study.points}
     for variant, seeds in shown_variants(results, evaluation):
         cells = {"Variant": variant, "Seeds": str(len(seeds))} | _metric_cells(results, seeds, evaluation)
-        if study.field and choosing and not study.folds:
+        if study.question.field and choosing and not study.data.is_cross_validated:
             cells["Best epoch"] = _epochs(seeds)
         cells |= {
             "Steps": f"{seeds['steps'].mean():,.0f}",
             "Seconds": f"{seeds['train_seconds'].mean():,.0f}",
         }
-        if any(point.is_baseline for point in study.points):
+        if any(point.method for point in study.points):
             cells["Group labels"] = used[seeds["variant"].iloc[0]] or NOTHING
         header = list(cells)
         rows.append(list(cells.values()))
@@ -65,11 +65,13 @@ def summary_table(results: Results, evaluation: str) -> Table:
             )
     if choosing and evaluation == VALIDATION:
         notes.append("Each run's epoch is chosen on these rows, which flatters them.")
-    if study.folds:
+    if study.data.is_cross_validated:
         notes.append(
             "A seed's figures are of its folds' predictions together. Steps and seconds are those of one run."
         )
-    name, title = ("sweep", f"Sweep of {study.field}") if study.field else ("summary", "Variants")
+    name, title = (
+        ("sweep", f"Sweep of {study.question.field}") if study.question.field else ("summary", "Variants")
+    )
     notes += [*worst_group_notes(results, evaluation), *study.remarks, *_flags(results, evaluation)]
     return table_of(results, name, f"{title} on {sized(results, evaluation)}", header, rows, *notes)
 
@@ -106,7 +108,7 @@ def conditions_table(results: Results, evaluation: str) -> Table:
         notes += worst_group_notes(results, evaluation)
     if with_deviation:
         notes.append("σ is the deviation over the conditions.")
-    if results.study.folds and not results.is_pooled(evaluation):
+    if results.study.data.is_cross_validated and not results.study.data.is_pooled(evaluation):
         notes.append("A seed's figures are the mean over its folds' models.")
     name = "conditions" if evaluation == VALIDATION else f"conditions-{evaluation}"
     return table_of(
@@ -158,7 +160,11 @@ def epochs_table(results: Results) -> Table:
         rows.append([variant, _epochs(runs), *map(spread, figures)])
     header = ["Variant", "Chosen epochs", "Training accuracy", "Accuracy", "Accuracy, last epoch"]
     header += [metric_title(str(name).removeprefix("diagnostic_")) for name in diagnostics]
-    note = "In this table the deviation is over every fold's run." if results.study.folds else ""
+    note = (
+        "In this table the deviation is over every fold's run."
+        if results.study.data.is_cross_validated
+        else ""
+    )
     return table_of(results, "epochs", "The chosen epoch, on validation", header, rows, note)
 
 
@@ -188,7 +194,7 @@ def _metric_cells(results: Results, seeds: pd.DataFrame, evaluation: str) -> dic
         cells[metric_title(metric.name)] = spread(seeds[metric.name])
         if metric.by_chance:
             conditions = results.rows[evaluation]["condition"]
-            if not results.is_pooled(evaluation):
+            if not results.study.data.is_pooled(evaluation):
                 conditions = conditions.iloc[results.predictions(seeds["key"].iloc[0], evaluation).rows]
             cells["By chance"] = f"{metric.by_chance(seeds['accuracy'].mean(), Counter(conditions)):.1f}"
     return cells
@@ -202,6 +208,6 @@ def _flags(results: Results, evaluation: str) -> Iterator[str]:
     for variant, seeds in shown_variants(results, evaluation):
         flagged: dict[str, list[str]] = {}
         for run in results.runs_of(seeds).to_dict("records"):
-            fold = f" (fold {run['fold']})" if results.study.folds else ""
+            fold = f" (fold {run['fold']})" if results.study.data.is_cross_validated else ""
             flagged.setdefault(results.flag(run["key"], evaluation), []).append(f"{run['seed']}{fold}")
         yield from (f"{variant}: {flag} at seed {', '.join(runs)}." for flag, runs in flagged.items() if flag)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from analysis.report.cells import metric_title, spread, table_of
 from analysis.report.render.table import Table
 from analysis.results import Results, by_variant
-from analysis.study import VALIDATION
+from analysis.study.names import VALIDATION
 
 
 def published_tables(results: Results) -> Iterator[Table]:
     """For the results of one model. Where the paper used that model too, only those figures are shown."""
-    ours, published = dict(by_variant(results, VALIDATION)), results.study.published
+    ours, published = dict(by_variant(results, VALIDATION)), results.study.question.published
     relevant = [table for table in published if table.model == results.model] or published
     for number, table in enumerate(relevant, start=1):
         metrics = table.columns
@@ -34,8 +34,8 @@ def published_tables(results: Results) -> Iterator[Table]:
         )
         note = (
             f"Published: {table.model} on {table.data}. Ours: {model}, on "
-            f"{results.plain_name(results.study.data)} ({results.study.sizes['train']:,} training rows, "
-            "before any sampling)."
+            f"{results.plain_name(results.study.data.source)} ({results.study.data.sizes['train']:,} "
+            "training rows, before any sampling)."
         )
         if rows:
             yield table_of(

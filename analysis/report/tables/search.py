@@ -7,11 +7,11 @@ from analysis.report.front import pareto_front, traded_metric, whole_points
 from analysis.report.prose.groups import missing_groups_notes
 from analysis.report.render.table import Table
 from analysis.results import Results
-from analysis.study import VALIDATION
+from analysis.study.names import VALIDATION
 
 
 def search_table(results: Results) -> Table:
-    points, objective = whole_points(results), results.study.objective
+    points, objective = whole_points(results), results.study.question.objective
     values = {name: value for name, seeds in points.items() if pd.notna(value := seeds["objective"].iloc[0])}
     ranked = sorted(values, key=values.__getitem__, reverse=objective.direction == "maximize")
     front, metrics = pareto_front(results), [metric.name for metric in results.brief_metrics(VALIDATION)]

@@ -6,13 +6,13 @@ from analysis.report.cells import NOTHING, shown, table_of
 from analysis.report.render.table import Table
 from analysis.report.tuned_values import Choice, choices, tuned_fields
 from analysis.results import Results
-from analysis.study import short
+from analysis.study.names import short
 
 
 def tuning_table(results: Results) -> Table:
     fields, rows = tuned_fields(results), []
     notes = [f"Each variant's best by mean validation {results.metrics[0].name} over the first seeds."]
-    if results.study.folds:
+    if results.study.data.is_cross_validated:
         notes.append("Each fold chose for itself; where they differ, the values are in the folds' order.")
     for variant, chosen in choices(results).items():
         rows.append([shown(results, variant), *(str(chosen.get(field, NOTHING)) for field in fields)])

@@ -15,11 +15,13 @@ from analysis.report.cells import (
     table_of,
 )
 from analysis.report.prose.groups import missing_groups_notes
+from analysis.report.prose.reservations import earlier_judgements
 from analysis.report.render.table import NOTHING, Cell, Table
 from analysis.results import Results
 from analysis.statistics.effects import effects
-from analysis.statistics.findings import TWINS, Finding
+from analysis.statistics.findings import TWINS
 from analysis.statistics.verdicts import verdicts
+from analysis.study.verdicts import Finding
 
 EFFECTS_NOTE = "A part's effect is on minus off. a:b is a's effect with b on, minus its effect with b off."
 
@@ -27,14 +29,14 @@ EFFECTS_NOTE = "A part's effect is on minus off. a:b is a's effect with b on, mi
 def verdict_tables(results: Results, in_brief: bool = False) -> Iterator[Table]:
     """In brief: one for each of the headline's main metrics, and the primary metric's on other sets."""
     study = results.study
-    for evaluation in study.sets:
+    for evaluation in study.data.sets:
         found, on = verdicts(results, evaluation), sized(results, evaluation)
         if not found:
             continue
         title = f"Verdicts against {reference_shown(results)} on {on}"
         named: list[tuple[str, Finding]] = [(shown(results, verdict.variant), verdict) for verdict in found]
         tables = [(f"verdicts-{evaluation}", title, "Variant", named, list(_notes(results, evaluation)))]
-        if len(study.seeds) == 1 and not study.looks:
+        if len(study.question.seeds) == 1 and not study.question.looks:
             if evaluation == results.headline:
                 rows = [["None: one seed cannot tell a difference from noise."]]
                 yield Table(tables[0][0], title, results.context, ["Verdict"], rows, list(results.warnings))
@@ -77,7 +79,7 @@ def findings_table(
     numbers = {advice: number for number, advice in enumerate(advised, start=1)}
     rows = [{subject: label} | _row(finding, numbers.get(finding.advice)) for label, finding in found]
     left_out = set() if names_metrics else {"Metric"}
-    if not results.study.looks and len({finding.seeds for _, finding in found}) == 1:
+    if not results.study.question.looks and len({finding.seeds for _, finding in found}) == 1:
         left_out.add("Seeds")
     header = [column for column in rows[0] if column not in left_out]
     advice = [f"[{number}] {advice}." for advice, number in numbers.items()]
@@ -110,11 +112,14 @@ def _row(finding: Finding, advice: int | None) -> dict[str, str]:
 def _notes(results: Results, evaluation: str) -> Iterator[str]:
     study = results.study
     yield "Intervals cover seeds and rows, for one comparison; verdicts allow for the number of comparisons."
-    if study.looks:
-        yield f"Both allow for the planned looks, at {', '.join(map(str, study.looks))} seeds."
-    if study.margin:
-        yield f"Equivalent: within ±{study.margin:g} points, but for a rare collapse that no seed showed."
-    if study.folds:
+    if study.question.looks:
+        yield f"Both allow for the planned looks, at {', '.join(map(str, study.question.looks))} seeds."
+    if study.question.margin:
+        yield (
+            f"Equivalent: within ±{study.question.margin:g} points, but for a rare collapse that no seed "
+            "showed."
+        )
+    if study.data.is_cross_validated:
         yield "Folds share training rows, so intervals speak of these rows, not of a fresh draw of them."
     yield from missing_groups_notes(results, evaluation)
-    yield from study.cautions
+    yield from earlier_judgements(study)

@@ -1,0 +1,1 @@
+"""A study: its question, its data's facts, its runs and its verdicts."""

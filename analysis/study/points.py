@@ -1,0 +1,57 @@
+"""A study's configs, and the runs of each."""
+
+from typing import Final, Literal
+
+from pydantic import JsonValue
+
+from analysis.study.part import Part
+
+CLASSES_ONLY: Final = "classes only"
+GroupsUsed = Literal["training", "validation", "classes only"]
+
+
+class Slot(Part):
+    """A run, as one study uses it."""
+
+    key: str
+    seed: int
+    fold: int | None = None
+    # False where its tuned values lost.
+    chosen: bool = True
+    # By the study's objective, on validation. Higher is better.
+    validation_merit: float | None = None
+
+
+class MethodAccount(Part):
+    """What a standard method says of itself, for the methods paragraph."""
+
+    name: str
+    sentence: str
+    # BibTeX entries.
+    references: list[str]
+
+
+class PointRecord(Part):
+    """A config under a name. Under tuning, a variant has one for each combination of values."""
+
+    variant: str
+    # The variant that a sweep or a search starts from.
+    base: str
+    origin: str
+    point: str
+    objective: float | None
+    config: dict[str, JsonValue]
+    runs: list[Slot]
+    tuned: dict[str, JsonValue] = {}
+    # The fields that have an effect. Of a baseline, those of its method alone.
+    in_effect: list[str] = []
+    # Of `tuned`, the fields that have none.
+    tuned_in_vain: list[str] = []
+    # None where the system trains in its own way.
+    method: MethodAccount | None = None
+    # The rows whose group labels it read.
+    groups_used: list[GroupsUsed] = []
+
+    @property
+    def keys(self) -> list[str]:
+        return [slot.key for slot in self.runs]

@@ -1,0 +1,71 @@
+"""What a study asks."""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from analysis.study.part import Part
+
+
+class Goal(Part):
+    """What Optuna and the choice of the best run aim at."""
+
+    name: str
+    direction: Literal["minimize", "maximize"]
+
+
+class PublishedTable(Part):
+    title: str
+    model: str
+    data: str
+    columns: list[str]
+    rows: dict[str, list[float]]
+
+
+class OwnMetric(Part):
+    name: str
+    lower_is_better: bool
+    limits: tuple[float, float]
+
+
+class Question(Part):
+    kind: str
+    command: str
+    # Where the command was typed.
+    folder: str | None = None
+    # The options that were given, for a named study to go on from.
+    asked: dict[str, JsonValue] = {}
+    # Whether the study's name is the user's.
+    is_named: bool = False
+    keep_models: Literal["all", "best", "none"] = "all"
+
+    system: str
+    profile: str
+    own_variants: dict[str, dict[str, JsonValue]]
+    # Each switchable part, with the value that turns it off.
+    toggles: dict[str, JsonValue] = {}
+    tables: dict[str, str]
+    published: list[PublishedTable]
+    own_metrics: list[OwnMetric] = []
+    # Among those, the one that chooses epochs.
+    epoch_metric: str | None = None
+    # The fingerprint of each model's files.
+    model_files: dict[str, str] = {}
+
+    seeds: list[int]
+    # The numbers of seeds at which a growing study is judged.
+    looks: list[int] = []
+    # The one that a sweep varies.
+    field: str | None
+    # Each field that Optuna varies, with its range in words.
+    searched: dict[str, str] = {}
+    # For each cell of a factorial, whether each of its toggles is on.
+    factorial: dict[str, dict[str, bool]] = {}
+    objective: Goal
+
+    # The primary one.
+    metric: str = "accuracy"
+    reference: str | None
+    # In a sweep of several variants, the one that the others are compared with at each value.
+    reference_base: str | None = None
+    margin: float | None = None

@@ -1,0 +1,67 @@
+"""All that a report needs to know of a study, so that it needs none of the system's code."""
+
+from itertools import count
+from typing import Self
+
+from analysis.metrics import Metric, with_own
+from analysis.study.data_facts import DataFacts
+from analysis.study.names import plain_name
+from analysis.study.part import Part
+from analysis.study.points import PointRecord
+from analysis.study.question import Question
+from analysis.study.verdicts import JudgedBefore, Verdicts
+
+
+class Study(Part):
+    name: str
+    question: Question
+    data: DataFacts
+    points: list[PointRecord]
+    verdicts: Verdicts = Verdicts()
+    # What its system and its methods say that a reader must know beside the figures.
+    remarks: list[str] = []
+    judged_before: JudgedBefore | None = None
+    # False while its protocol may want more, even if no run is missing.
+    ended: bool = True
+
+    def asking(self, **changes: object) -> Self:
+        """The same runs, under another question."""
+        return self.model_copy(update={"question": self.question.model_copy(update=changes)})
+
+    def plain_name(self, source: str) -> str:
+        """Models that would share one keep enough of their paths to differ."""
+        alike = [model.split("/") for model in self.models if plain_name(model) == plain_name(source)]
+        if len(alike) < 2 or source not in self.models:
+            return plain_name(source)
+        size = next(size for size in count(1) if len({tuple(each[-size:]) for each in alike}) == len(alike))
+        return "/".join(source.split("/")[-size:])
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        """The system's own are without their functions."""
+        own = (
+            Metric(m.name, None, lower_is_better=m.lower_is_better, limits=m.limits)
+            for m in self.question.own_metrics
+        )
+        return with_own(list(own))
+
+    @property
+    def chose_settings(self) -> bool:
+        """Then its figures on validation are flattered."""
+        return self.is_tuned or any(point.origin == "optuna" for point in self.points)
+
+    @property
+    def is_tuned(self) -> bool:
+        return any(point.tuned for point in self.points)
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(str(point.config["model"]) for point in self.points))
+
+    @property
+    def variants(self) -> list[str]:
+        return list(dict.fromkeys(point.variant for point in self.points))
+
+    @property
+    def keys(self) -> set[str]:
+        return {key for point in self.points for key in point.keys}

@@ -1,1 +1,0 @@
-"""The standard baselines, each in one file, for every system."""

@@ -1,0 +1,45 @@
+"""A run's prediction for one row, as it is stored."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypedDict, cast
+
+import numpy as np
+import pandas as pd
+
+from search_spaces.layout import Label, Layout
+
+
+class Line(TypedDict):
+    """Whatever the classifier's `explain` gives follows these."""
+
+    id: int | str
+    label: Label | None
+    # None for an empty text.
+    prediction: Label | None
+    probabilities: dict[str, float]
+
+
+def lines_from(
+    probabilities: np.ndarray,
+    layout: Layout,
+    rows: pd.DataFrame,
+    explanations: Sequence[Mapping[str, Any]] = (),
+    gold_labels: Iterable[object] = (),
+) -> list[Line]:
+    """`gold_labels` are those of the whole set, where `rows` are a part of it."""
+    gold = rows["label"].tolist() if "label" in rows else [None] * len(rows)
+    answers = layout.as_judged([layout.classes[at] for at in probabilities.argmax(-1)], gold, gold_labels)
+    names = list(map(layout.name_of, layout.classes))
+    lines = [
+        {
+            "id": row_id,
+            "label": label,
+            "prediction": answer,
+            "probabilities": dict(zip(names, shares.round(6).tolist(), strict=True)),
+            **explanation,
+        }
+        for row_id, label, answer, shares, explanation in zip(
+            rows["id"].tolist(), gold, answers, probabilities, explanations or [{}] * len(rows), strict=True
+        )
+    ]
+    return cast(list[Line], lines)

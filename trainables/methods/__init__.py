@@ -1,0 +1,1 @@
+"""The standard methods, each in one file, for every system."""

@@ -1,0 +1,188 @@
+"""The base of a standard method. Planning imports these files, so they import torch inside functions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from analysis.study.points import MethodAccount
+from search_spaces import Layout, Range, TrainingConfig
+from search_spaces.baselines import BaselineConfig
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from trainables.classifier import Batch, Classifier, Output
+    from trainables.data.tokens import Columns
+
+FINE_TUNING = "trainables.producers.fine_tuning:FineTuning"
+HOW_TO_GROUP = "Name the column with --column group=HEADER"
+NEEDS_GROUPS = f"needs training rows of several groups. {HOW_TO_GROUP}."
+
+
+@dataclass(frozen=True)
+class FirstStage:
+    """A run with the same seed and fold, which must finish before this one starts."""
+
+    name: str
+    config: TrainingConfig
+    # Otherwise it gives its predictions on the training rows.
+    gives_model: bool = False
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """What planning knows of a run's training rows."""
+
+    layout: Layout
+    rows: int
+    has_groups: bool
+
+
+class Method:
+    """Plain cross entropy over shuffled rows. A subclass overrides what it does differently."""
+
+    name: ClassVar[str]
+
+    class Fields(BaseModel):
+        """They join every system's config. A default is part of stored keys, so it never changes."""
+
+    # Its authors' values, where they are not the fields' defaults.
+    usual: ClassVar[Mapping[str, Any]] = {}
+    # For `search`.
+    ranges: ClassVar[Mapping[str, Range | tuple[Any, ...]]] = {}
+    # A `Producer`, or "module:Class".
+    producer: ClassVar[type | str] = FINE_TUNING
+    # False for one that is only another's first stage.
+    is_a_variant: ClassVar[bool] = True
+    # Its producer learns from the validation rows, so it predicts each half of them from the other.
+    fits_on_validation: ClassVar[bool] = False
+    # Its loss reads `Output.extras["features"]`.
+    reads_features: ClassVar[bool] = False
+    # Whether `weigh` must see a whole batch before any part of it has a loss.
+    weighs_the_batch: ClassVar[bool] = False
+
+    def __init__(self, config: Any) -> None:
+        self.config = config
+
+    # What planning asks.
+
+    @property
+    def takes_steps(self) -> bool:
+        return self.producer == FINE_TUNING
+
+    @property
+    def groups_read(self) -> Literal["training", "validation"] | None:
+        """The rows whose group labels it learns from."""
+        return None
+
+    @property
+    def most_rows_read(self) -> int | None:
+        """Given where an epoch is no longer on more training rows than these."""
+        return None
+
+    def first_stage(self, layout: Layout) -> FirstStage | None:
+        return None
+
+    def stage(self, name: str, **changes: object) -> FirstStage:
+        """A first stage with this run's config, but for the changes."""
+        return FirstStage(name, self.config.model_copy(update=changes))
+
+    def version(self, layout: Layout) -> int | None:
+        """Part of the key. Raise it when the method gives other results."""
+        return None
+
+    def inert_fields(self) -> set[str]:
+        """Those of its fields that have no effect, given the others."""
+        return set()
+
+    def fields_in_effect(self, layout: Layout) -> list[str]:
+        return list(self.Fields.model_fields)
+
+    def refusal(self, data: TrainingData) -> str | None:
+        """Why it cannot run on these rows, to follow the variant's name."""
+        return None
+
+    # What a report says.
+
+    def remarks(self, data: TrainingData) -> Iterator[str]:
+        """For under the table."""
+        return iter(())
+
+    def sentence(self, data: TrainingData) -> str:
+        """For the methods paragraph, to follow "For VARIANT,". It has no full stop."""
+        return ""
+
+    def references(self, layout: Layout) -> list[str]:
+        """BibTeX entries."""
+        return []
+
+    def account(self, data: TrainingData) -> MethodAccount:
+        return MethodAccount(
+            name=self.name, sentence=self.sentence(data), references=self.references(data.layout)
+        )
+
+    # How it trains.
+
+    @cached_property
+    def state(self) -> nn.Module:
+        """Holds its own buffers and weights. They are in the checkpoint, and not in the kept model."""
+        from torch import nn
+
+        return nn.Module()
+
+    def texts(self, texts: list[list[str]]) -> list[list[str]]:
+        """Of the system's one or two lists of texts, those that the encoder reads."""
+        return texts
+
+    def earlier(self, layout: Layout, columns: Columns, first_stage: np.ndarray | None) -> np.ndarray | None:
+        """The column `EARLIER`, given the first stage's probabilities."""
+        return first_stage
+
+    def draw(self, columns: Columns, seed: int, rng: np.random.Generator) -> np.ndarray:
+        """One epoch's rows, in order."""
+        return rng.permutation(len(columns["label"]))
+
+    def start(self, model: Classifier, columns: Columns) -> None:
+        """Adds to `state`, before the first step."""
+
+    def weigh(self, logits: Tensor, batch: Batch) -> None:
+        """It may be called again for the same step, so it changes no lasting state."""
+
+    def loss(self, output: Output, batch: Batch) -> Tensor:
+        """The mean over the batch's rows."""
+        from torch.nn.functional import cross_entropy
+
+        return cross_entropy(output.logits, batch.columns["label"])
+
+    def end_step(self) -> None:
+        pass
+
+
+class OwnTraining(Method):
+    """No standard method: the system's own rows and loss."""
+
+    name = ""
+
+    def start(self, model: Classifier, columns: Columns) -> None:
+        self._model = model
+
+    def loss(self, output: Output, batch: Batch) -> Tensor:
+        return self._model.loss(output, batch)
+
+
+def method_of(config: TrainingConfig) -> Method:
+    if isinstance(config, BaselineConfig) and config.method:
+        return config.methods[config.method](config)
+    return OwnTraining(config)
+
+
+def row_losses(logits: Tensor, batch: Batch) -> Tensor:
+    from torch.nn.functional import cross_entropy
+
+    return cross_entropy(logits, batch.columns["label"], reduction="none")

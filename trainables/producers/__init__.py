@@ -1,0 +1,1 @@
+"""Where a run's predictions come from. Each producer is one file."""

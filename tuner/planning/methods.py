@@ -1,0 +1,92 @@
+"""What the standard methods need of a study's data, what they fall back on, and their first stages."""
+
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+from analysis.report.prose.reservations import MANY_COPIES
+from analysis.study.names import VALIDATION
+from analysis.study.points import CLASSES_ONLY, GroupsUsed
+from search_spaces import InputError, Layout, TrainingConfig
+from trainables.data.hints import listed
+from trainables.methods.method import HOW_TO_GROUP, FirstStage, TrainingData, method_of
+from tuner.planning.fingerprints import Fingerprints
+from tuner.planning.runs import Point, Run
+
+SETS = {"training": "train", "validation": VALIDATION}
+
+
+def first_stage(run: Run, layout: Layout) -> tuple[Run, FirstStage] | None:
+    """It has the same seed and fold, so it trains on the same rows."""
+    if stage := method_of(run.config).first_stage(layout):
+        return Run(Point(f"{stage.name} for {run.point.variant}", stage.config), run.seed, run.fold), stage
+    return None
+
+
+def training_data(config: TrainingConfig, layout: Layout, data: Fingerprints) -> TrainingData:
+    """Of several splits, the first's."""
+    rows = data.splits[0].sizes["train"]
+    return TrainingData(layout, min(rows, config.max_train_examples or rows), _grouped("train", layout, data))
+
+
+def check_methods(points: Sequence[Point], layout: Layout, data: Fingerprints) -> None:
+    for point in points:
+        method = method_of(point.config)
+        stage = method.first_stage(layout)
+        for each in [method, *([method_of(stage.config)] if stage else [])]:
+            if refusal := each.refusal(training_data(point.config, layout, data)):
+                raise InputError(f"{point.variant} {refusal}")
+        if stage and method_of(stage.config).first_stage(layout):
+            raise InputError(f"The first stage of {point.variant} must not have a first stage of its own.")
+        if method.fits_on_validation:
+            _check_refit(point.variant, data)
+
+
+def _check_refit(variant: str, data: Fingerprints) -> None:
+    for name, shared in data.validation_overlaps.items():
+        # The very same rows are predicted by halves, under any name.
+        if (
+            shared >= MANY_COPIES * data.sizes[name]
+            and data.evaluations[name] != data.evaluations[VALIDATION]
+        ):
+            raise InputError(
+                f"{variant} fits on the validation rows, which have {shared:,} of the {data.sizes[name]:,} "
+                f"rows of {name}, so its figures there would be too high. Take those rows out of one of the "
+                f"two, or leave {variant} out of --variants."
+            )
+
+
+def groups_used(
+    config: TrainingConfig, is_chosen_by_groups: bool, layout: Layout, data: Fingerprints
+) -> list[GroupsUsed]:
+    """The rows whose group labels it trains on or is chosen by."""
+    read = cast(
+        list[GroupsUsed],
+        [*filter(None, [config.groups_read]), *(["validation"] if is_chosen_by_groups else [])],
+    )
+    return list(dict.fromkeys(rows if _grouped(SETS[rows], layout, data) else CLASSES_ONLY for rows in read))
+
+
+def fallbacks(points: Sequence[Point], layout: Layout, data: Fingerprints) -> Iterator[str]:
+    """For under the table."""
+    said: dict[str, dict[str, None]] = {}
+    for point in points:
+        for remark in _fallbacks_of(point.config, layout, data):
+            said.setdefault(remark, {})[point.variant] = None
+    return (f"{', '.join(variants)}: {remark}" for remark, variants in said.items())
+
+
+def _fallbacks_of(config: TrainingConfig, layout: Layout, data: Fingerprints) -> Iterator[str]:
+    method = method_of(config)
+    if (read := method.groups_read) and not _grouped(SETS[read], layout, data):
+        yield f"the {read} rows have no group column, so the groups are the classes. {HOW_TO_GROUP}."
+    if method.fits_on_validation:
+        yield "it also fits on validation rows; there, each half is predicted by a fit on the other."
+        if missing := sorted(
+            {name for split in data.splits for name in split.classes_missing_from_validation}
+        ):
+            yield f"validation has no rows of {listed(missing)} to fit on, so it cannot predict them."
+    yield from method.remarks(training_data(config, layout, data))
+
+
+def _grouped(name: str, layout: Layout, data: Fingerprints) -> bool:
+    return bool(layout.attributes and layout.condition_of) or name in data.categorised
