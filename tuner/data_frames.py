@@ -12,7 +12,6 @@ import pandas as pd
 
 from search_spaces.errors import InputError, unknown
 from trainables.data.formats.folders import SPLIT_NAMES, roles_of
-from trainables.data.formats.hub import frame_of
 from trainables.data.formats.raw import numbered_from
 from trainables.files import atomically, digest, file_digest
 
@@ -31,7 +30,7 @@ def with_frames_as_files(options: Mapping[str, Any], folder: Path) -> dict[str, 
         saved["data"] = _saved({"train": data}, folder)
     if isinstance(sets := options.get("eval"), Mapping):
         saved["eval"] = {
-            name: _saved({"rows": rows}, folder) / "rows.jsonl" if _is_a_table(rows) else rows
+            name: next(_saved({"rows": rows}, folder).glob("rows.*")) if _is_a_table(rows) else rows
             for name, rows in sets.items()
         }
     return saved
@@ -46,7 +45,7 @@ def _saved(tables: Mapping[str, Any], folder: Path) -> Path:
     """A folder that is named after its content."""
     with tempfile.TemporaryDirectory() as scratch:
         for name, rows in tables.items():
-            _write(name, rows, Path(scratch, f"{name}.jsonl"))
+            _write(name, rows, Path(scratch))
         target = folder / digest({file.name: file_digest(file) for file in Path(scratch).iterdir()})
         if not target.exists():
             with atomically(target) as draft:
@@ -56,16 +55,22 @@ def _saved(tables: Mapping[str, Any], folder: Path) -> Path:
     return target
 
 
-def _write(name: str, rows: Any, file: Path) -> None:
+def _write(name: str, rows: Any, folder: Path) -> None:
     if not _is_a_table(rows):
         raise InputError(
             f"The {name} rows are a {type(rows).__name__}, not a data frame or a datasets.Dataset."
         )
-    frame = numbered_from(1, name, rows if isinstance(rows, pd.DataFrame) else frame_of(rows)).cells
+    if not isinstance(rows, pd.DataFrame):
+        from pyarrow import parquet
+
+        # Parquet keeps the names of its classes, and their order.
+        parquet.write_table(rows.with_format("arrow")[:], folder / f"{name}.parquet")
+        return
+    frame = numbered_from(1, name, rows).cells
     headers = list(map(str, frame.columns))
     if frame.empty or len(set(headers)) < len(headers):
         raise InputError(f"The {name} data frame is empty, or has two columns of one name.")
-    with file.open("w", encoding="utf-8") as lines:
+    with (folder / f"{name}.jsonl").open("w", encoding="utf-8") as lines:
         for row in frame.itertuples(index=False, name=None):
             lines.write(json.dumps(dict(zip(headers, row, strict=True)), default=_as_json) + "\n")
 

@@ -1,11 +1,15 @@
 """`score` pairs each prediction with its own gold row, or refuses."""
 
 import json
+from itertools import permutations
 
 import pandas as pd
 import pytest
+from datasets import ClassLabel, Dataset, Features, Value
 
+from search_spaces import InputError
 from tests.tuner.commands import in_process
+from tuner.api import run_study
 
 GOLD = pd.DataFrame(
     {
@@ -85,3 +89,26 @@ def test_by_order_is_by_order_or_refused(score):
     assert score(labels.assign(id=range(100, 130)), labels.assign(id=range(30)), "--by-order") == 100
     for gold in (labels, labels.assign(id=range(30))):
         assert "in another order" in score(gold, labels.assign(id=RIGHT.index), "--by-order", status=2)
+
+
+def with_class_names(names):
+    features = Features(premise=Value("string"), hypothesis=Value("string"), label=ClassLabel(names=names))
+    return Dataset.from_dict(GOLD.assign(label=GOLD["label"].map(names.index)).to_dict("list"), features)
+
+
+@pytest.mark.parametrize("names", list(permutations(["entailment", "neutral", "contradiction"])))
+def test_numbers_are_never_read_against_the_gold_files_own_order(tmp_path, capsys, names):
+    with_class_names(list(names)).to_parquet(gold := tmp_path / "gold.parquet")
+    RIGHT.assign(prediction=RIGHT["prediction"].map(names.index)).to_csv(
+        file := tmp_path / "p.csv", index=False
+    )
+    options = []
+    if names != ("entailment", "neutral", "contradiction"):
+        options = in_process(capsys, "score", gold, file, status=2).err.partition("add:")[2].split()
+    assert json.loads(in_process(capsys, "score", gold, file, *options, "--json").out)["accuracy"] == 100
+
+
+def test_an_evaluation_sets_numbers_are_not_read_against_the_training_sets_order(tmp_path):
+    rows = with_class_names(["contradiction", "neutral", "entailment"]).shuffle(0)
+    with pytest.raises(InputError, match="--label more:0=contradiction"):
+        run_study(system="acda", data=rows, eval={"more": rows.to_pandas()}, dry_run=True, out=tmp_path)

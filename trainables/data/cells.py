@@ -1,5 +1,6 @@
 """Cells as text, and the checks of texts and ids."""
 
+import re
 import unicodedata
 from typing import Any
 
@@ -10,6 +11,10 @@ from trainables.data.formats.raw import RawTable
 
 MAX_TEXT_CHARACTERS = 1_000_000
 MOST_OTHERS_NAMED = 10
+# What R, pandas and spreadsheets write for no value.
+MISSING = {"na", "nan", "<na>", "#n/a"}
+# Beside these, NA is North America or Namibia.
+_REGION = re.compile(r"(?!NA|NO)[A-Z]{2}|EMEA|APAC|LATAM")
 
 
 def as_text(cell: Any) -> str:
@@ -58,6 +63,11 @@ def commonest_spellings(cells: pd.Series) -> dict[str, str]:
     counts = spelt_plainly(cells).value_counts().sort_index().sort_values(ascending=False, kind="stable")
     names = pd.Series(counts.index, dtype=str)
     return dict(zip(keys_of(names)[::-1], names[::-1], strict=True))
+
+
+def keys_for_no_group(cells: pd.Series) -> set[str]:
+    has_regions = any(map(_REGION.fullmatch, cells.unique()))
+    return {"", *MISSING} - ({"na"} if has_regions else set())
 
 
 def checked_texts(table: RawTable, cells: pd.Series, raw: pd.Series) -> pd.Series:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from search_spaces.errors import InputError
 from search_spaces.layout import Column, Layout
-from trainables.data.cells import as_text, spelt_plainly
+from trainables.data.cells import as_text, keys_for_no_group, keys_of, spelt_plainly
 from trainables.data.formats.raw import RawTable, header_key
 from trainables.data.hints import SetHints
 
@@ -79,8 +79,12 @@ def column_at(table: RawTable, path: str) -> pd.Series | None:
         return None
     cells = table.cells.iloc[:, list(table.cells.columns).index(header)]
     for step in steps:
-        cells = pd.Series([_inside(cell, step) for cell in cells], cells.index, object)
+        cells = step_into(cells, step)
     return cells if not steps or cells.notna().any() else None
+
+
+def step_into(cells: pd.Series, step: str) -> pd.Series:
+    return pd.Series([_inside(cell, step) for cell in cells], cells.index, object)
 
 
 def _inside(cell: Any, step: str) -> Any:
@@ -92,5 +96,7 @@ def _inside(cell: Any, step: str) -> Any:
 
 def _crossed(columns: list[pd.Series]) -> pd.Series:
     """A row that lacks one of the values has no group."""
-    rows = zip(*(spelt_plainly(cells.map(as_text)).tolist() for cells in columns), strict=True)
+    texts = [spelt_plainly(cells.map(as_text)) for cells in columns]
+    values = [cells.mask(keys_of(cells).isin(keys_for_no_group(cells)), "").tolist() for cells in texts]
+    rows = zip(*values, strict=True)
     return pd.Series([CROSS.join(row) if all(row) else "" for row in rows], columns[0].index)

@@ -8,14 +8,13 @@ import pandas as pd
 
 from search_spaces.errors import InputError, Unreadable, unknown
 from search_spaces.layout import EITHER, Layout
-from trainables.data.cells import commonest_spellings, key_of, keys_of, refuse_first
+from trainables.data.cells import MISSING, commonest_spellings, key_of, keys_of, refuse_first
 from trainables.data.formats.raw import RawTable
 from trainables.data.hints import MOST_SHOWN, SetHints, listed
 from trainables.data.label_ranges import classes_by_range, is_a_range, numbers_in
 
 # As a value or a class, it drops the row.
 NO_LABEL = "-"
-MISSING = {"na", "nan", "<na>", "#n/a"}
 RARE = 0.1
 MOST_CLASSES = 1_000
 # More whole numbers than this, with under five rows each on average, are amounts and not classes.

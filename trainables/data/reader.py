@@ -17,6 +17,7 @@ from trainables.data.headers import column_at, find_headers, header_score
 from trainables.data.hints import Hints, SetHints, listed
 from trainables.data.label_ranges import is_a_range
 from trainables.data.labels import NO_LABEL
+from trainables.data.numberings import check_numberings
 from trainables.data.reading_line import passed_over_by, reading_line
 from trainables.data.rows import Purpose, SetReader
 
@@ -55,7 +56,7 @@ class RowReader:
                 problems.append(error)
         if problems:
             raise Unreadable.of_all(problems)
-        self.check_hints_were_used()
+        self.check_together()
         return sets
 
     def read_one(
@@ -99,7 +100,12 @@ class RowReader:
         reader = self.readers[name]
         return reading_line(name, reader, len(reader.kept) if rows is None else rows, passed_over_by(reader))
 
-    def check_hints_were_used(self) -> None:
+    def check_together(self) -> None:
+        """The checks that need every set."""
+        self._check_hints_were_used()
+        check_numberings(list(self.readers.values()))
+
+    def _check_hints_were_used(self) -> None:
         """One that no file has is a slip of the pen, and some other column would be read in its place."""
         tables = [reader.table for reader in self.readers.values()]
         headers = list(dict.fromkeys(header for table in tables for header in table.cells.columns))

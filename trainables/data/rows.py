@@ -15,6 +15,7 @@ from trainables.data.cells import (
     checked_ids,
     checked_texts,
     commonest_spellings,
+    keys_for_no_group,
     keys_of,
     refuse_first,
     spelt_plainly,
@@ -23,7 +24,6 @@ from trainables.data.formats.raw import RawTable
 from trainables.data.headers import column_at, find_headers, headers_behind, with_derived_columns
 from trainables.data.hints import SetHints
 from trainables.data.labels import (
-    MISSING,
     NO_LABEL,
     Meanings,
     classes_of,
@@ -56,6 +56,7 @@ class SetReader:
         self.remarks: list[str] = []
         self.dropped: dict[str, int] = {}
         self.counts: Counter[str] = Counter()
+        self.read_as: Meanings = {}
         if layout.is_open and not layout.classes:
             texts = [
                 name
@@ -224,6 +225,7 @@ class SetReader:
 
     def _count(self, written: pd.Series, labels: pd.Series) -> None:
         pairs = Counter(zip(keys_of(written).tolist(), labels.tolist(), strict=True))
+        self.read_as = dict(pairs.keys())
         spellings = Counter(label for _, label in pairs)
         for (key, label), count in pairs.items():
             name = self.layout.name_of(label)
@@ -290,9 +292,7 @@ class SetReader:
         """Like labels, groups that differ only in letter case, or as 1 and 1.0 do, are one."""
         written = cells[self.layout.category.name][rows.index]
         found = commonest_spellings(written)
-        # Beside codes such as EU, NA is North America.
-        has_codes = any(name.isupper() and len(name) > 1 for key, name in found.items() if key not in MISSING)
-        absent = dict.fromkeys({"", *MISSING} - ({"na"} if has_codes else set()), NO_GROUP)
+        absent = dict.fromkeys(keys_for_no_group(written), NO_GROUP)
         spellings.update(found | absent | spellings)
         groups = keys_of(written).map(spellings)
         self.remarks.append(f"{groups[groups != NO_GROUP].nunique():,} values of {written.name}")

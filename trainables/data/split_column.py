@@ -11,17 +11,21 @@ from search_spaces.errors import InputError, Unreadable, unknown
 from trainables.data.cells import as_text, key_of, keys_of
 from trainables.data.formats.folders import roles_of
 from trainables.data.formats.raw import RawTable, header_key
-from trainables.data.headers import column_at
+from trainables.data.headers import column_at, step_into
 from trainables.data.hints import MOST_SHOWN, SPLIT, SetHints, listed
 from trainables.data.labels import NO_LABEL
 
 ROLES = ("train", "validation", "test")
 MOST_SPLITS = 50
 # A column with such a header, or such a value, may hold splits. What its values mean is then asked.
-_TELLING_HEADER = re.compile(r".*(split|partition).*|(is|in)?(train|test|dev|validation|holdout)(ing)?(set)?")
+_TELLING_HEADER = re.compile(
+    r".*(split|partition).*|(is|in|for)?(train|test|dev|val|validation|eval|evaluation|h[eo]ldout)(ing)?(set)?"
+    r"|(is|in|for)valid(set)?"
+)
 _TELLING_VALUE = re.compile(
     r"(?<![a-z])((public|private)?test(ing|set)?|tst|h[eo]ld.?out|trainval|trn)(?![a-z])"
 )
+_FILE_NAME = re.compile(r".{,100}\.(csv|tsv|txt|jsonl?|parquet|xlsx?)(\.gz)?")
 
 
 def divided(
@@ -80,9 +84,8 @@ def _columns(table: RawTable) -> Iterator[tuple[Any, pd.Series]]:
         if not isinstance(first := cells.iloc[0], dict):
             yield header, cells
             continue
-        for path in (f"{header}.{step}" for step in first):
-            if (inner := column_at(table, path)) is not None:
-                yield path, inner
+        for step in first:
+            yield f"{header}.{step}", step_into(cells, step)
 
 
 def _likeness(header: Any, cells: pd.Series) -> int:
@@ -94,10 +97,14 @@ def _likeness(header: Any, cells: pd.Series) -> int:
         values.add(cell.strip().lower() if isinstance(cell, str) else str(cell)[:10])
         if len(values) > MOST_SPLITS:
             return 0
-    words = {word for value in values if len(value.split()) < 3 for word in re.findall("[a-z]+", value)}
+    # Of a path, the last two steps count.
+    names = {"/".join(re.split(r"[/\\]", value)[-2:]) for value in values}
+    short = {name for name in names if len(name.split()) < 3 or _FILE_NAME.fullmatch(name)}
+    short |= {value for value in values if len(value.split()) < 3}
+    words = {word for value in short for word in re.findall("[a-z]+", value)}
     if {"train"} < set(roles_of(list(words)).values()):
         return 2
-    is_telling = any(_TELLING_VALUE.search(value) for value in values if len(value.split()) < 3)
+    is_telling = any(_TELLING_VALUE.search(value) for value in short)
     return int(is_telling or bool(_TELLING_HEADER.fullmatch(header_key(header))))
 
 

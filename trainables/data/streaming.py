@@ -28,7 +28,7 @@ class RowStream:
         if self.has_ids:
             self._check_ids()
         labels = self._check()
-        reader.check_hints_were_used()
+        reader.check_together()
         if len(labels):
             try:
                 self.meanings = self.set.meanings(labels)

@@ -37,7 +37,7 @@ def read_submission(reader: RowReader, gold: Path, predictions: Path, by_order: 
         problems.append(error)
     if problems:
         raise Unreadable.of_all(problems)
-    reader.check_hints_were_used()
+    reader.check_together()
     rows = matched(reader.readers[GOLD], rows, reader.readers[PREDICTIONS], submitted, by_order)
     if (rows["prediction"] == rows["label"]).all():
         _refuse_a_copy_of_the_gold(reader.readers[PREDICTIONS])

@@ -37,6 +37,11 @@ def sizes(dataset):
         ("is_test", "0", "1"),
         ("test", "False", "True"),
         ("split_id", "1", "2"),
+        ("is_valid", "False", "True"),
+        ("is_val", "0", "1"),
+        ("is_eval", "0", "1"),
+        ("held_out", "no", "yes"),
+        ("file", "/My Drive/Our data set/train.csv", "/My Drive/Our data set/test.csv"),
     ],
 )
 def test_a_column_that_may_hold_splits_is_asked_about(tmp_path, header, kept, held):
@@ -84,10 +89,47 @@ def test_a_merged_cell_is_the_value_of_each_of_its_rows(tmp_path):
     assert read(tmp_path / "a.xlsx", folds=2).train["category"].tolist() == ["x"] * 30 + ["y"] * 30
 
 
-@pytest.mark.parametrize(("other", "group"), [("film", NO_GROUP), ("EU", "NA")])
+@pytest.mark.parametrize(
+    ("other", "group"), [("film", NO_GROUP), ("TRUE", NO_GROUP), ("NO", NO_GROUP), ("EU", "NA")]
+)
 def test_na_is_no_group_unless_the_others_are_codes(tmp_path, other, group):
     ROWS.assign(group=[other] * 59 + ["NA"]).to_csv(tmp_path / "a.csv")
     assert read(tmp_path / "a.csv", folds=2).train["category"].iloc[-1] == group
+    ROWS.assign(a=[other] * 59 + ["NA"], b="x").to_csv(tmp_path / "a.csv")
+    crossed = read(tmp_path / "a.csv", folds=2, column={"group": "a,b"}).train["category"].iloc[-1]
+    assert crossed == (NO_GROUP if group == NO_GROUP else "NA × x")
+
+
+@pytest.mark.parametrize("name", ["val_data.csv", "dev_set.csv", "valset.csv", "data-validation.csv"])
+def test_a_validation_file_is_found_whatever_filler_its_name_has(tmp_path, name):
+    ROWS[:40].to_csv(tmp_path / "train.csv")
+    ROWS[40:].to_csv(tmp_path / name)
+    ROWS[:10].to_csv(tmp_path / "train_data.csv")
+    assert sizes(read(tmp_path)) == [40, 20]
+
+
+def test_a_file_that_may_be_the_validation_set_is_never_replaced_by_our_split(tmp_path):
+    ROWS[:40].to_csv(tmp_path / "train.csv")
+    ROWS[40:].to_csv(tmp_path / "dev_clean.csv")
+    with pytest.raises(InputError, match=r"dev_clean\.csv may be the validation set"):
+        read(tmp_path)
+
+
+def test_categorical_columns_are_read_like_any_other(tmp_path):
+    rows = ROWS.assign(split=["train"] * 50 + ["dev"] * 10, group=["x"] * 59 + [None])
+    rows.astype("category").to_parquet(tmp_path / "a.parquet")
+    rows.to_csv(tmp_path / "a.csv")
+    for ours, plain in zip(
+        *(read(tmp_path / name).sets.values() for name in ("a.parquet", "a.csv")), strict=True
+    ):
+        pd.testing.assert_frame_equal(ours.table, plain.table)
+
+
+@pytest.mark.parametrize("orient", ["index", "columns"])
+def test_json_that_is_keyed_by_row_is_refused(tmp_path, orient):
+    ROWS.to_json(tmp_path / "a.json", orient=orient)
+    with pytest.raises(InputError, match="not a list of rows"):
+        read(tmp_path / "a.json")
 
 
 def test_a_file_of_texts_alone_keeps_its_commas_and_its_empty_rows(tmp_path):

@@ -35,6 +35,8 @@ SPLIT_NAMES = (
 EVALUATION_NAMES = ("eval", "evaluation")
 UNLABELLED_FOLDERS = ("unsup", "unlabeled", "unlabelled")
 _SPLIT_WORD = re.compile(rf"(?<![a-z])({'|'.join([*SPLIT_NAMES, *EVALUATION_NAMES])})(?=set|data|[^a-z]|$)")
+# Words that say nothing of which data a file holds.
+_FILLER = re.compile(r"(?<![a-z])(data ?sets?|data|sets?|split|df)(?![a-z])|[^\w*]|_")
 _SHARD = re.compile(r"[-_]\d+-of-(\d+)(-[0-9a-f]+)?$")
 
 
@@ -66,11 +68,17 @@ def folder_sources(folder: Path) -> tuple[dict[str, Source], list[str]]:
     if not (named := list(filter(None, map(_named_splits, places)))):
         return {"train": _whole_folder(folder)}, []
     # data/train.csv wins over train_sample.csv.
-    found = max(named, key=lambda splits: _SHARD.sub("", _stem(splits["train"][0])) in SPLIT_NAMES)
+    found = max(named, key=lambda splits: _is_plain(splits["train"][0]))
     used = {path for paths in found.values() for path in paths}
     others = [path for place in places for path in _entries(place) if path not in (*used, *places)]
     unread = [path for path in others if _is_a_table(path) or _split_word(path)]
     sources = {role: _split_source(paths) for role, paths in found.items()}
+    for path in filter(_may_be_validation, unread if "validation" not in found else ()):
+        sources["validation"] = _refused(
+            [path],
+            f"{path} may be the validation set, but is not named like {found['train'][0].name}. Name it "
+            "validation.* if it is, and move it out of the folder if it is not.",
+        )
     return sources, [str(path.relative_to(folder)) for path in unread]
 
 
@@ -79,7 +87,7 @@ def _named_splits(folder: Path) -> dict[str, list[Path]]:
     named: dict[str, dict[str, list[Path]]] = {}
     for path in _entries(folder):
         if (path.is_dir() or format_of(path) in (*SUFFIXES, "")) and (word := _split_word(path)):
-            rest = word.string[: word.start()] + "*" + word.string[word.end() :]
+            rest = _FILLER.sub("", f"{word.string[: word.start()]}*{word.string[word.end() :]}")
             named.setdefault(rest, {}).setdefault(word[0], []).append(path)
     trains = [rest for rest, words in named.items() if "train" in roles_of(list(words)).values()]
     if not trains:
@@ -91,12 +99,21 @@ def _named_splits(folder: Path) -> dict[str, list[Path]]:
     splits: dict[str, list[Path]] = {}
     for name, role in roles_of(list(words)).items():
         splits.setdefault(role, []).extend(words[name])
-    return splits
+    return {role: list(filter(_is_plain, paths)) or paths for role, paths in splits.items()}
+
+
+def _is_plain(path: Path) -> bool:
+    return _SHARD.sub("", _stem(path)) in (*SPLIT_NAMES, *EVALUATION_NAMES)
 
 
 def _split_word(path: Path) -> re.Match[str] | None:
     """The last in its name, as in `test_suite_train.csv`."""
     return [None, *_SPLIT_WORD.finditer(_SHARD.sub("", _stem(path)))][-1]
+
+
+def _may_be_validation(path: Path) -> bool:
+    word = _split_word(path)
+    return word is not None and _is_a_table(path) and SPLIT_NAMES.get(word[0]) == "validation"
 
 
 def _split_source(paths: list[Path]) -> Source:
@@ -147,11 +164,12 @@ def _shards(files: list[Path]) -> Source:
     name = f"{files[0]} and {len(files) - 1} more"
 
     def read(options: ReadOptions) -> RawTable:
-        tables = [open_table(file, options).cells for file in files]
+        tables = [open_table(file, options) for file in files]
         for file, table in zip(files, tables, strict=True):
-            if set(table.columns) != set(tables[0].columns):
+            if set(table.cells.columns) != set(tables[0].cells.columns):
                 raise InputError(f"The shards {files[0]} and {file.name} have different columns.")
-        return numbered_from(1, name, pd.concat(tables, ignore_index=True))
+        whole = numbered_from(1, name, pd.concat((table.cells for table in tables), ignore_index=True))
+        return replace(whole, numberings=tables[0].numberings)
 
     return Source(name, read, tuple(files))
 

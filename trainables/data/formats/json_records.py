@@ -37,7 +37,15 @@ def _tables(source: str, unit: str, values: Iterator[tuple[int, Any]], size: int
             if not isinstance(record, dict):
                 found = f"expected an object, found {str(record)[:40]!r}"
                 raise InputError(f"{source}, {unit} {number}: {found}. {USE_A_DATA_FRAME}")
+            if len(records) == number == 1 and _is_keyed_by_row(record):
+                raise InputError(f"{source} is one object of objects, not a list of rows. {USE_A_DATA_FRAME}")
         yield RawTable(source, unit, pd.DataFrame(list(records.values()), index=list(records), dtype=object))
+
+
+def _is_keyed_by_row(record: dict[str, Any]) -> bool:
+    """As pandas writes a table by default, or with `orient="index"`."""
+    shapes = {frozenset(each) if isinstance(each, dict) else None for each in record.values()}
+    return len(record) > 1 and len(shapes) == 1 and None not in shapes
 
 
 def _parsed(source: str, first_line: int, text: str) -> Any:

@@ -1,8 +1,8 @@
 """A table of cells as a file holds them, before any has a meaning."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -38,6 +38,8 @@ class RawTable:
     quotes_are_text: bool = False
     # The sheets and files beside it that were not read.
     passed_over: tuple[str, ...] = ()
+    # By header, the names that the file itself has for the numbers 0, 1, 2 and so on.
+    numberings: Mapping[Any, Sequence[Any]] = field(default_factory=dict)
 
     def place(self, number: Any) -> str:
         return f"{self.source}, {self.unit} {number}"
@@ -71,14 +73,21 @@ def numbered_from(first: int, source: str, frame: pd.DataFrame) -> RawTable:
         if name not in frame and (name or frame.index.get_level_values(number).dtype.kind not in "iu")
     ]
     frame = frame.reset_index(levels, allow_duplicates=True) if levels else frame
-    return RawTable(source, "row", frame.set_axis(range(first, first + len(frame))))
+    numberings = {header: list(cells.cat.categories) for header, cells in frame.items() if _is_coded(cells)}
+    cells = frame.astype(dict.fromkeys(numberings, object)).set_axis(range(first, first + len(frame)))
+    return RawTable(source, "row", cells, numberings=numberings)
+
+
+def _is_coded(cells: pd.Series) -> bool:
+    return isinstance(cells.dtype, pd.CategoricalDtype)
 
 
 def with_class_names(frame: pd.DataFrame, features: Any) -> pd.DataFrame:
     """A Hugging Face data set's own names say what its numbers mean; they differ between sets."""
     for column, feature in features.items():
         if names := getattr(feature, "names", None):
-            frame[column] = frame[column].map(dict(enumerate(names)) | {-1: "-"})
+            named = frame[column].map(dict(enumerate(names)) | {-1: "-"})
+            frame[column] = pd.Categorical(named, list(dict.fromkeys([*names, "-"])))
     return frame
 
 
