@@ -1,4 +1,4 @@
-"""What a recipe's runs may share. A recipe's word holds for its own methods, not for a subclass's."""
+"""Cache keys for a recipe's prepared rows. A subclass that overrides a method does not inherit its key."""
 
 from trainables.files import digest
 from trainables.recipe import Recipe

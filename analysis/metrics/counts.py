@@ -18,7 +18,7 @@ GROUP: tuple[Trait, Trait] = ("condition", "category")
 
 @dataclass(frozen=True)
 class Counts:
-    """The counts of many runs and bootstrap at once. So each figure is an array, with one entry for each."""
+    """The counts of many runs and resamples at once. So each figure is an array, with one entry for each."""
 
     # For each cell, its condition, category, gold label and prediction.
     cells: Mapping[str, np.ndarray]

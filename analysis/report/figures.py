@@ -222,7 +222,7 @@ def _front(results: Results) -> Iterator[Chart]:
         handlelength=0,
         columnspacing=0.5,
     )
-    yield Chart("front", "Means over seeds on validation. No point beats a square on both axes.", figure)
+    yield Chart("front", "Means over seeds on validation. Squares mark the Pareto front.", figure)
 
 
 def _history(results: Results) -> Iterator[Chart]:

@@ -14,7 +14,7 @@ import matplotlib
 from analysis.report.cells import table_of
 from analysis.report.figures import COLUMN_INCHES, STYLE, Chart, charts
 from analysis.report.paper import Paper
-from analysis.report.prose.conclusion import Command, conclusion
+from analysis.report.prose.conclusion import ShellLine, conclusion
 from analysis.report.render.table import Table
 from analysis.report.tables.examples import changed_rows_table, small_set_tables
 from analysis.report.tables.groups import groups_table
@@ -96,7 +96,7 @@ def write_report(results: Results, folder: Path, metrics: Sequence[str] = ()) ->
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    lines = [(line, isinstance(line, Command)) for line in conclusion(results)]
+    lines = [(line, isinstance(line, ShellLine)) for line in conclusion(results)]
     page = templates.get_template("report.html").render(
         results=results, conclusion=lines, sections=sections, methods=methods
     )

@@ -12,7 +12,7 @@ from analysis.metrics.mlaci import CELLS
 from analysis.results import Results
 from analysis.study.study import Study
 from search_spaces import TrainingConfig
-from tests.tuner.commands import needs
+from tests.tuner.as_a_user import needs
 
 HOSTILE = "=<script>document.title='x'</script> 100% a_b & $x^2$ \\input{x} [1] | 語"
 CONDITIONS = np.repeat(CELLS, (36, 35, 36, 37))

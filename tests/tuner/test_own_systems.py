@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import ROOT
-from tests.tuner.commands import environment, mlflow_runs, run
+from tests.tuner.as_a_user import environment, mlflow_runs, run
 
 SYSTEM = """
 import dataclasses, json, os

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.tuner.commands import free_port, in_process, run
+from tests.tuner.as_a_user import free_port, in_process, run
 from tests.tuner.pretend import plan_of, pretend
 from tuner.passwords import without_passwords
 

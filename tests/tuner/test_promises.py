@@ -9,7 +9,7 @@ import pytest
 
 from analysis.metrics import BUILT_IN, Metric
 from tests.support import ACDA, CLASSIFY, MLACI, ROOT
-from tests.tuner.commands import in_process
+from tests.tuner.as_a_user import in_process
 from trainables.files import digest
 from trainables.training.model_file import ModelFile
 from trainables.worker.results import Evaluation
@@ -40,6 +40,7 @@ OPTIONS = {
 IMPORTS = {
     "analysis": "Counts Metric",
     "search_spaces": "Column InputError Layout Profile Range System TrainingConfig with_baselines",
+    "search_spaces.classify": "SYSTEM ClassifyConfig",
     "search_spaces.system": "Published Settings",
     "trainables.classifier": "Batch Classifier Output",
     "trainables.data.sources": "Splits",
@@ -74,6 +75,7 @@ def test_the_manual_lists_the_public_surface():
     for module in (
         "analysis",
         "search_spaces",
+        "search_spaces.classify",
         "trainables.classifier",
         "trainables.recipe",
         "tuner.api",
@@ -97,7 +99,7 @@ def test_typed_records_round_trip_to_the_released_json(pattern, kind):
     assert written and [kind.model_validate(document).as_json() for document in written] == written
 
 
-def test_a_released_models_card_round_trips():
+def test_a_released_model_file_round_trips():
     described = {
         "format": 1,
         "system": "sentiment:SYSTEM",

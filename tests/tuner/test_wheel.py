@@ -11,7 +11,7 @@ import venv
 import pytest
 
 from tests.support import ROOT
-from tests.tuner.commands import SMALL
+from tests.tuner.as_a_user import SMALL
 
 
 @pytest.mark.slow

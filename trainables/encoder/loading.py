@@ -30,7 +30,7 @@ def load_tokenizer(folder: Path) -> tuple[Any, int]:
 def load_backbone(folder: Path) -> Any:
     _silence()
     # A checkpoint stored in fp16 would otherwise train in it, and overflow. Kernels would be fetched
-    # from the hub once the model is on a card, which fails on a node with no network.
+    # from the hub once the model is on a GPU, which fails on a node with no network.
     backbone, loading = transformers.AutoModel.from_pretrained(
         folder, dtype="float32", use_kernels=False, trust_remote_code=False, output_loading_info=True
     )

@@ -8,7 +8,7 @@ from search_spaces.errors import InputError
 
 
 def use_device(gpu: bool) -> torch.device:
-    """A run that was given a card never falls back to the CPU."""
+    """A run that was given a GPU never falls back to the CPU."""
     if not gpu:
         return torch.device("cpu")
     if cause := why_no_gpu():
@@ -27,7 +27,7 @@ def why_no_gpu() -> str | None:
         torch.cuda.init()
     except RuntimeError as error:
         return f"torch {torch.__version__} says: {' '.join(str(error).split())}"
-    return "no card is visible to this process. See CUDA_VISIBLE_DEVICES."
+    return "no GPU is visible to this process. See CUDA_VISIBLE_DEVICES."
 
 
 def device_name(device: torch.device) -> str:

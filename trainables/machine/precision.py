@@ -13,7 +13,7 @@ def compute_type(precision: str, device: torch.device) -> torch.dtype:
         return TYPES[precision]
     if device.type != "cuda":
         return torch.float32
-    # Older cards, such as the T4, only emulate bf16.
+    # Older GPUs, such as the T4, only emulate bf16.
     return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= AMPERE else torch.float16
 
 

@@ -38,6 +38,8 @@ class Refit(WithClassifier):
             steps=0,
             best_epoch=1,
             history=[{"epoch": 1, **self.score(self.given.validation)[0]}],
+            diagnostics={},
+            resumed_at_steps=[],
             environment=self.environment(),
         )
 

@@ -18,6 +18,7 @@ from trainables.encoder.loading import load_backbone
 from trainables.encoder.sources import SETTINGS_FILES, TOKENIZER_FILES
 from trainables.files import follow_umask, read_json, write_json
 from trainables.training.model_file import MODEL_FILE, MODEL_FORMAT, ModelFile
+from trainables.training.model_migrations import from_format_1
 from trainables.training.transforms import transforms_of
 
 HEADS = "heads.safetensors"
@@ -82,17 +83,15 @@ def save_classifier(
 
 
 def load_classifier(system: System, config: TrainingConfig, seed: int, folder: Path) -> Classifier:
-    encoder = _encoder(config, seed, folder, ModelFile.model_validate(read_json(folder / MODEL_FILE)).token)
+    described = ModelFile.model_validate(read_json(folder / MODEL_FILE))
+    encoder = _encoder(config, seed, folder, described.token)
     # A classifier may draw some of its encoder's weights anew as it is built.
     trained = {name: tensor.clone() for name, tensor in encoder.state_dict(prefix="encoder.").items()}
     model = _around(encoder, system, config, seed)
     trained |= load_file(folder / HEADS)
     wanted = model.state_dict()
-    if read_json(folder / "config.json").get("id2label") != {}:
-        # It was kept by 0.2.0, which passed over adapters and saved them among the encoder's tensors.
-        encoder.passes_over_changes = True
-        stored = load_file(folder / "model.safetensors")
-        trained |= {f"encoder.backbone.{name}": tensor for name, tensor in stored.items()}
+    if described.format == 1:
+        trained |= from_format_1(encoder, folder)
     model.load_state_dict(
         {
             name: tensor

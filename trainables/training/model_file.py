@@ -7,7 +7,7 @@ from search_spaces.layout import Shape
 from trainables.documents import Document
 from trainables.encoder.kinds import Token
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 MODEL_FILE = "debias-tune.json"
 
 

@@ -36,7 +36,7 @@ def _reason(error: Exception) -> str:
 
 
 def _free_memory(thoroughly: bool) -> None:
-    """A model is full of reference cycles, and the next run, here or on this card, needs its memory."""
+    """A model is full of reference cycles, and the next run, here or on this GPU, needs its memory."""
     gc.collect(2 if thoroughly else 1)
     if torch := sys.modules.get("torch"):
         with suppress(RuntimeError):

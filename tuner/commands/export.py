@@ -81,7 +81,9 @@ def run(options: ExportOptions) -> int:
     with atomically(target.resolve()) as draft:
         stock.save_pretrained(draft)
         tokenizer.save_pretrained(draft)
-        (draft / "README.md").write_text(_card(model, results, labels, tokenizer.model_max_length), "utf-8")
+        (draft / "README.md").write_text(
+            _model_card(model, results, labels, tokenizer.model_max_length), "utf-8"
+        )
         follow_umask(draft)
     Terminal().result(
         f'Wrote {target}. Load it with transformers.pipeline("text-classification", {str(target)!r}), '
@@ -107,7 +109,7 @@ def _probed(model: LoadedModel) -> tuple[list[list[str]], torch.Tensor]:
     return texts, infer(classifier, model.preparer.in_memory(rows)).logits
 
 
-def _card(model: LoadedModel, results: Results | None, labels: list[str], limit: int) -> str:
+def _model_card(model: LoadedModel, results: Results | None, labels: list[str], limit: int) -> str:
     is_pair, record = (
         len(model.system.layout.texts) > 1,
         read_document(model.folder.parent / RECORD, RunRecord),

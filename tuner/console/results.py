@@ -2,7 +2,7 @@
 
 import shlex
 
-from analysis.report.prose.conclusion import Command, conclusion
+from analysis.report.prose.conclusion import ShellLine, conclusion
 from analysis.report.tables.metrics import main_tables, models_table
 from analysis.report.tables.search import search_table
 from analysis.report.tables.verdicts import verdict_tables
@@ -48,7 +48,7 @@ def show_conclusion(results: Results, terminal: Terminal) -> None:
     terminal.result("")
     terminal.paragraph("Conclusion", "bold")
     for line in conclusion(results):
-        if isinstance(line, Command):
+        if isinstance(line, ShellLine):
             terminal.result(f"  {line}")
         else:
             terminal.paragraph(line)

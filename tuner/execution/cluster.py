@@ -138,7 +138,7 @@ class Cluster:
             resources = choose_resources(options, max(map(plan.inputs.weight_bytes, plan.models)))
             if self.address:
                 probe_storage(staging, resources)
-        share = f"at least {resources.gpus:g}" if resources.cards else f"{resources.gpus:g}"
+        share = f"at least {resources.gpus:g}" if resources.gpu_count else f"{resources.gpus:g}"
         gpus = f" and {share} GPU" if resources.gpus else ""
         say(f"Up to {resources.capacity} runs at once, each with {resources.cpus} CPU{gpus}.")
         return resources

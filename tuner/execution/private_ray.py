@@ -79,7 +79,7 @@ def _kill_descendants(pid: int) -> None:
                 process.kill()
 
 
-def _cards_to_count() -> int | None:
+def _gpus_to_count() -> int | None:
     """None lets Ray count. It would count an Apple or Intel GPU too, which torch's CUDA cannot use."""
     from ray._private import accelerators
 
@@ -100,7 +100,7 @@ def _serve(home: str) -> None:
             "local",
             # Ray would count the machine's processors, though taskset or Slurm allows this process fewer.
             num_cpus=joblib.cpu_count(),
-            num_gpus=_cards_to_count(),
+            num_gpus=_gpus_to_count(),
             object_store_memory=100 * 1024**2,
             include_dashboard=False,
             log_to_driver=False,

@@ -19,10 +19,10 @@ PROBE_SECONDS = 120
 def choose_resources(options: StudyOptions, weight_bytes: int) -> Resources:
     nodes = _node_resources()
     cpus, gpus = options.cpus_per_trial, options.gpus_per_trial
-    cards = sum(int(node.get("GPU", 0)) for node in nodes if node.get("CPU", 0) >= cpus)
-    card_bytes = _smallest_card() if cards and gpus != 0 else 0
+    gpu_count = sum(int(node.get("GPU", 0)) for node in nodes if node.get("CPU", 0) >= cpus)
+    gpu_bytes = _smallest_gpu() if gpu_count and gpus != 0 else 0
     if gpus is None:
-        gpus = gpu_share(weight_bytes, card_bytes) if cards else 0.0
+        gpus = gpu_share(weight_bytes, gpu_bytes) if gpu_count else 0.0
     capacity = sum(_trials_on(node, cpus, gpus) for node in nodes)
     if not capacity:
         most = {kind: max(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU")}
@@ -31,7 +31,7 @@ def choose_resources(options: StudyOptions, weight_bytes: int) -> Resources:
             f"{most['CPU']:g} CPU and {most['GPU']:g} GPU. Lower --cpus-per-trial or --gpus-per-trial."
         )
     capacity = min(capacity, options.max_concurrent or capacity)
-    return Resources(cpus, gpus, capacity, cards if options.gpus_per_trial is None else 0)
+    return Resources(cpus, gpus, capacity, gpu_count if options.gpus_per_trial is None else 0)
 
 
 def has_a_node_for(cpus: int, gpus: float) -> bool:
@@ -82,8 +82,8 @@ def _trials_on(node: dict[str, float], cpus: int, gpus: float) -> int:
     return int(min(node.get("CPU", 0) // cpus, by_gpu))
 
 
-def _smallest_card() -> int:
-    """Its memory, or 0 where every card is too busy to be asked. A card that torch cannot use is refused."""
+def _smallest_gpu() -> int:
+    """Its memory, or 0 where every GPU is too busy to be asked. A GPU that torch cannot use is refused."""
 
     def memory() -> int | str:
         import torch

@@ -14,19 +14,19 @@ class Resources:
     # How many trials the cluster holds at once.
     capacity: int
     # The cluster's GPUs, where the share was left to us.
-    cards: int = 0
+    gpu_count: int = 0
 
     def spread_over(self, trials: int) -> "Resources":
-        """Ray fills one card before it takes the next, so fewer trials get larger shares."""
-        if self.cards < 2:
+        """Ray fills one GPU before it takes the next, so fewer trials get larger shares."""
+        if self.gpu_count < 2:
             return self
-        on_each_card = math.ceil(min(trials, self.capacity) / self.cards)
-        return replace(self, gpus=max(self.gpus, _one_in(on_each_card)))
+        on_each_gpu = math.ceil(min(trials, self.capacity) / self.gpu_count)
+        return replace(self, gpus=max(self.gpus, _one_in(on_each_gpu)))
 
 
-def gpu_share(weight_bytes: int, card_bytes: int) -> float:
+def gpu_share(weight_bytes: int, gpu_bytes: int) -> float:
     """Allows for weights, gradients and two moments, as much again for activations, and CUDA's own 2 GiB."""
-    trials = int(0.9 * card_bytes // (8 * weight_bytes + 2 * GIB))
+    trials = int(0.9 * gpu_bytes // (8 * weight_bytes + 2 * GIB))
     return _one_in(min(max(trials, 1), MOST_TRIALS_PER_GPU))
 
 

@@ -13,7 +13,7 @@ from tuner.store.records import KeyInputs
 
 # Key versions for users' own systems. Version 1 cut float columns, shared fits and left out categories.
 # Version 2 partly unfroze a frozen encoder, and passed over its adapters.
-RULES, RULES_FOR_A_CHANGED_ENCODER = 2, 3
+KEY_VERSION, KEY_VERSION_OF_A_CHANGED_ENCODER = 2, 3
 
 
 class Keys:
@@ -46,7 +46,9 @@ class Keys:
         if epoch_metric:
             fields["epoch_metric"] = epoch_metric
         if loaded.own_code:
-            fields["rules"] = RULES_FOR_A_CHANGED_ENCODER if loaded.may_change_the_encoder else RULES
+            fields["rules"] = (
+                KEY_VERSION_OF_A_CHANGED_ENCODER if loaded.may_change_the_encoder else KEY_VERSION
+            )
         splits = inputs.data.splits
         if any(split.is_sampled(config.max_train_examples) for split in splits):
             fields["sample"] = digest([split.strata for split in splits])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from analysis.study.names import short
 from search_spaces.config import StoredSettings, TrainingConfig
-from tuner.planning.keys import RULES, RULES_FOR_A_CHANGED_ENCODER
+from tuner.planning.keys import KEY_VERSION, KEY_VERSION_OF_A_CHANGED_ENCODER
 from tuner.planning.plan import Plan
 from tuner.planning.upgrading import asks_the_same
 from tuner.planning.work import Work
@@ -93,7 +93,7 @@ def changes(
         return
     if (
         record
-        and (record.decided_by.rules, now.rules) == (RULES, RULES_FOR_A_CHANGED_ENCODER)
+        and (record.decided_by.rules, now.rules) == (KEY_VERSION, KEY_VERSION_OF_A_CHANGED_ENCODER)
         and record.decided_by.own_code == now.own_code
     ):
         yield OLD_FAST_PATHS

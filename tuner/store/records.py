@@ -34,7 +34,7 @@ class KeyInputs(Document):
     train: str
     validation: str
     resources: dict[str, JsonValue]
-    # Given for a user's own system, to set its runs apart from those of earlier rules.
+    # The key version, for a user's own system.
     rules: int | None = None
     # Given under cross-validation: the fingerprint of how the rows are dealt.
     folds: str | None = None

@@ -69,6 +69,7 @@ class Store:
         try:
             self._migrate()
             for pattern in (
+                ".draft-*",
                 "*/.draft-*",
                 "runs/*/.draft-*",
                 "runs/*/*/.draft-*",
@@ -144,7 +145,7 @@ class Store:
         (self.run_folder(key) / MODEL / TEMPORARY).unlink(missing_ok=True)
 
     def remove_model(self, key: str) -> None:
-        # The card goes first, so that what a kill leaves is no model.
+        # This file goes first, so that what a kill leaves is no model.
         (self.run_folder(key) / MODEL / MODEL_FILE).unlink()
         remove(self.run_folder(key) / MODEL)
 

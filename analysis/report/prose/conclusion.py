@@ -23,7 +23,7 @@ NONE_IS_FIT = "No model is fit to use."
 FOLDS_ADVISED, SEEDS_ADVISED = 5, 3
 
 
-class Command(str):
+class ShellLine(str):
     """A line to paste, which is never wrapped."""
 
 
@@ -141,7 +141,7 @@ def _settling(results: Results, models: Sequence[Results]) -> Iterator[str]:
     study, found = results.study, [v for part in models for v in _primary(part, part.headline)]
     changes: dict[str, object] = {}
     if results.warnings or not study.ended:
-        yield from ("To finish the study:", Command(study.question.command))
+        yield from ("To finish the study:", ShellLine(study.question.command))
         return
     if found and len(study.question.seeds) == 1 and not study.question.looks:
         changes["--seeds"] = f"{study.question.seeds[0]}-{study.question.seeds[0] + SEEDS_ADVISED - 1}"
@@ -163,7 +163,7 @@ def _settling(results: Results, models: Sequence[Results]) -> Iterator[str]:
     if changes:
         yield from (
             "This may settle what is open; --dry-run gives its cost:",
-            Command(_with(study.question.command, changes)),
+            ShellLine(_with(study.question.command, changes)),
         )
     else:
         yield "What is open needs more evaluation rows; more seeds cannot settle it."
@@ -194,7 +194,7 @@ def _model_to_use(results: Results) -> Iterator[str]:
         yield f"{NONE_IS_FIT} Even {named(run)}, {why}, {FLAGS[flag]} on validation:"
     else:
         yield f"The model to use is {named(run)}, {why}:"
-    yield Command(
+    yield ShellLine(
         shlex.join(["debias-tune", "predict", run["kept_model"], "FILE", "--output", "labels.json"])
     )
 

@@ -11,7 +11,7 @@ import pytest
 from analysis.metrics.counts import NO_GROUP
 from search_spaces import InputError
 from tests.support import ACDA, CLASSIFY, MLACI
-from tests.tuner.commands import in_process
+from tests.tuner.as_a_user import in_process
 from tests.tuner.pretend import plan_of
 from trainables.data import streaming
 from trainables.data.fingerprints import fingerprint
