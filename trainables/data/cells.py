@@ -67,7 +67,7 @@ def commonest_spellings(cells: pd.Series) -> dict[str, str]:
 
 def keys_for_no_group(cells: pd.Series) -> set[str]:
     has_regions = any(map(_REGION.fullmatch, cells.unique()))
-    return {"", *MISSING} - ({"na"} if has_regions else set())
+    return {"", "n/a", "null", *MISSING} - ({"na"} if has_regions else set())
 
 
 def checked_texts(table: RawTable, cells: pd.Series, raw: pd.Series) -> pd.Series:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from search_spaces.errors import InputError
+from search_spaces.errors import InputError, Unreadable
 from search_spaces.layout import Column, Layout
 from trainables.data.cells import as_text, keys_for_no_group, keys_of, spelt_plainly
 from trainables.data.formats.raw import RawTable, header_key
@@ -15,6 +15,7 @@ from trainables.data.hints import SetHints
 
 # Between the values of the columns that a group crosses.
 CROSS = " × "
+GOLD_HEADERS = ("gold_label", "gold", "true_label", "y_true")
 
 
 def names_of(column: Column, hints: SetHints) -> list[str]:
@@ -53,6 +54,18 @@ def find_headers(table: RawTable, layout: Layout, hints: SetHints) -> dict[str, 
                 raise InputError(f"{table.source} has more than one column named {column.name!r}.")
             found[column.name] = headers[keys.index(key)]
     return found
+
+
+def refuse_a_rival_label(table: RawTable, layout: Layout, hints: SetHints, found: dict[str, Any]) -> None:
+    """Beside `gold_label`, a column `label` that says something else may hold a model's predictions."""
+    name = layout.label.name
+    if name in hints.headers or header_key(found.get(name)) != "label":
+        return
+    for header in filter(None, (header_in(table, gold) for gold in GOLD_HEADERS)):
+        pairs = table.cells[[found[name], header]].map(as_text).drop_duplicates()
+        if len(pairs) > min(pairs.nunique()):
+            cause = f"{table.source} has the columns {found[name]!r} and {header!r}, which disagree."
+            raise Unreadable([f"{cause} Name the gold one."], [hints.option("column", "label", header)])
 
 
 def with_derived_columns(table: RawTable, layout: Layout, hints: SetHints) -> RawTable:

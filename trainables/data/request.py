@@ -165,10 +165,10 @@ def _without_test_rows(source: Source, reader: RowReader, options: ReadOptions) 
     table, hints = source.read(options), reader.hints_of(VALIDATION)
     own_hints = replace(hints, shared_columns={}) if hints.headers.get(SPLIT) != NO_LABEL else hints
     found = split_column(table, own_hints, reader.spoken_for(VALIDATION, table))
-    if found and (found[1] == TEST).any():
+    if found and any(SPLIT_NAMES.get(value) != VALIDATION for value in found[1].unique()):
         raise InputError(
-            f"{table.source} is the validation set, and its column {found[0]!r} has test rows. Save those as "
-            f"a file of their own. {how_to_pass_over(hints)}"
+            f"{table.source} is the validation set, and its column {found[0]!r} suggests that it has test "
+            f"rows or training rows too. Save those as a file of their own. {how_to_pass_over(hints)}"
         )
     return table
 

@@ -21,7 +21,13 @@ from trainables.data.cells import (
     spelt_plainly,
 )
 from trainables.data.formats.raw import RawTable
-from trainables.data.headers import column_at, find_headers, headers_behind, with_derived_columns
+from trainables.data.headers import (
+    column_at,
+    find_headers,
+    headers_behind,
+    refuse_a_rival_label,
+    with_derived_columns,
+)
 from trainables.data.hints import SetHints
 from trainables.data.labels import (
     NO_LABEL,
@@ -57,6 +63,7 @@ class SetReader:
         self.dropped: dict[str, int] = {}
         self.counts: Counter[str] = Counter()
         self.read_as: Meanings = {}
+        self.checked = pd.DataFrame()
         if layout.is_open and not layout.classes:
             texts = [
                 name
@@ -77,6 +84,8 @@ class SetReader:
         if cells.empty:
             raise InputError(f"{self.table.source} has no rows.")
         numbers = pd.Series(range(len(cells)), cells.index)
+        if self.purpose not in ("prediction", "submission"):
+            refuse_a_rival_label(self.table, self.layout, self.hints, self.headers)
         if self.purpose != "prediction":
             cells = self._without_empty_rows(cells)
             raw = raw.loc[cells.index]
@@ -96,7 +105,7 @@ class SetReader:
                 self.remarks.append("no group column, so the groups are the classes")
         if "label" in rows:
             self._count(cells[self.layout.label.name][rows.index], rows["label"])
-        self.kept, self.numbers = rows.index, numbers
+        self.kept, self.numbers, self.checked = rows.index, numbers, rows
         return rows
 
     def passes_over_ids(self) -> bool:

@@ -22,6 +22,8 @@ _TELLING_HEADER = re.compile(
     r".*(split|partition).*|(is|in|for)?(train|test|dev|val|validation|eval|evaluation|h[eo]ldout)(ing)?(set)?"
     r"|(is|in|for)valid(set)?"
 )
+# So may one with two or three values and such a word in its header, as in `train_flag`.
+_SPLIT_IN_A_HEADER = re.compile(r"(?<![a-z])(train|test|dev|val|validation|eval|h[eo]ld.?out)(ing)?(?![a-z])")
 _TELLING_VALUE = re.compile(
     r"(?<![a-z])((public|private)?test(ing|set)?|tst|h[eo]ld.?out|trainval|trn)(?![a-z])"
 )
@@ -105,6 +107,11 @@ def _likeness(header: Any, cells: pd.Series) -> int:
     if {"train"} < set(roles_of(list(words)).values()):
         return 2
     is_telling = any(_TELLING_VALUE.search(value) for value in short)
+    if "train" in roles_of(list(values)).values():
+        # Unless it is most of the rows, it is as likely a vehicle or a topic.
+        is_telling |= cells.astype(str).str.strip().str.lower().isin(["train", "training"]).mean() > 0.5
+    if len(values) <= len(ROLES):
+        is_telling |= bool(_SPLIT_IN_A_HEADER.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", str(header)).lower()))
     return int(is_telling or bool(_TELLING_HEADER.fullmatch(header_key(header))))
 
 

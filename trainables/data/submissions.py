@@ -16,6 +16,7 @@ from trainables.data.headers import find_headers, with_derived_columns
 from trainables.data.hints import listed
 from trainables.data.labels import MOST_CLASSES, UnclearNumbers, given_classes
 from trainables.data.matching import matched
+from trainables.data.numberings import check_against_the_gold
 from trainables.data.reader import RowReader
 from trainables.data.rows import SetReader
 
@@ -39,6 +40,7 @@ def read_submission(reader: RowReader, gold: Path, predictions: Path, by_order: 
         raise Unreadable.of_all(problems)
     reader.check_together()
     rows = matched(reader.readers[GOLD], rows, reader.readers[PREDICTIONS], submitted, by_order)
+    check_against_the_gold(reader.readers[PREDICTIONS], rows)
     if (rows["prediction"] == rows["label"]).all():
         _refuse_a_copy_of_the_gold(reader.readers[PREDICTIONS])
     layout, labels = reader.layout, rows["label"].tolist()

@@ -22,10 +22,10 @@ def find_units(texts: pd.DataFrame, declared: pd.Series | None = None) -> np.nda
     copies = copies_of(texts)
     layer = copies if declared is None else joined(copies, _numbered(declared))
     units = first_rows(layer)
-    # Each row takes the loosest rule under which its unit is small enough.
+    # Each row takes the loosest rule under which its unit is small enough. Declared units may be any size.
     for rule, largest in _rules(texts, copies, with_near_copies=declared is None):
         layer = joined(layer, rule)
-        units = np.where(_is_small(layer, largest), first_rows(layer), units)
+        units = np.where(_is_small(layer, largest if declared is None else 1), first_rows(layer), units)
     return pd.factorize(units)[0]
 
 

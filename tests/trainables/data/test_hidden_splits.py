@@ -7,7 +7,7 @@ import pytest
 
 from analysis.metrics.counts import NO_GROUP
 from search_spaces import InputError
-from tests.support import CLASSIFY
+from tests.support import ACDA, CLASSIFY
 from trainables.data.reader import RowReader
 from trainables.data.request import DataRequest
 from tuner.api import run_study
@@ -39,6 +39,9 @@ def sizes(dataset):
         ("split_id", "1", "2"),
         ("is_valid", "False", "True"),
         ("is_val", "0", "1"),
+        ("train_flag", "1", "0"),
+        ("testMask", "False", "True"),
+        ("set", "train", "unseen"),
         ("is_eval", "0", "1"),
         ("held_out", "no", "yes"),
         ("file", "/My Drive/Our data set/train.csv", "/My Drive/Our data set/test.csv"),
@@ -74,9 +77,12 @@ def test_a_split_within_nested_json_is_kept(tmp_path):
     assert sizes(read(tmp_path / "a.jsonl")) == [40, 10]
 
 
-def test_test_rows_in_the_validation_file_are_refused(tmp_path):
+@pytest.mark.parametrize(
+    ("header", "values"), [("split", ["dev", "test"]), ("split", ["dev", "testing"]), ("is_test", [0, 1])]
+)
+def test_test_rows_in_the_validation_file_are_refused(tmp_path, header, values):
     ROWS[:40].to_csv(tmp_path / "train.csv")
-    ROWS[40:].assign(split=["dev"] * 10 + ["test"] * 10).to_csv(tmp_path / "dev.csv")
+    ROWS[40:].assign(**{header: values * 10}).to_csv(tmp_path / "dev.csv")
     with pytest.raises(InputError, match="has test rows"):
         read(tmp_path)
     assert sizes(read(tmp_path, column={"validation:split": "-"})) == [40, 20]
@@ -193,3 +199,43 @@ def test_a_folder_is_read_by_its_plainest_names_and_its_shards_must_fit(tmp_path
     second.rename(first.with_suffix(".tsv"))
     with pytest.raises(InputError, match="Keep one"):
         read(tmp_path)
+
+
+def test_a_label_column_that_disagrees_with_the_gold_one_is_never_taken_for_it(tmp_path):
+    ROWS.assign(gold_label=ROWS["label"].map({"good": 1, "bad": 0})).to_csv(file := tmp_path / "a.csv")
+    assert read(file).layout.classes == ("bad", "good")
+    ROWS.assign(gold_label=["good"] * 30 + ["bad"] * 30).to_csv(file)
+    with pytest.raises(InputError, match="--column label=gold_label"):
+        read(file)
+    assert read(file, column={"label": "gold_label"}, folds=2).train["label"][:30].eq("good").all()
+
+
+@pytest.mark.parametrize("columns", [["text", "label"], ["label", "text"]])
+def test_a_text_of_several_lines_with_no_quotes_is_never_cut(tmp_path, columns):
+    lines = ["\t".join(row) for row in [columns, *ROWS.replace("word3", "two\nlines")[columns].to_numpy()]]
+    (tmp_path / "a.tsv").write_text("\n".join(lines))
+    with pytest.raises(InputError, match="one field under a header of 2"):
+        read(tmp_path / "a.tsv")
+
+
+def test_declared_units_still_keep_a_premise_on_one_side(tmp_path):
+    rows = pd.concat([ROWS] * 2).assign(text_pair=[f"claim{number}" for number in range(120)])
+    # Each premise is under two sources, and twenty rows are too many for a unit that is found.
+    rows.assign(source=[f"{n % 60 // 10}{n // 60}" for n in range(120)]).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    dataset = read(tmp_path / "a.csv", fold_by=("source",))
+    assert set(dataset.train["text"]).isdisjoint(dataset.evaluations["validation"]["text"])
+
+
+@pytest.mark.parametrize("order", [("contradiction", "entailment", "neutral"), ACDA.layout.classes])
+def test_pairs_whose_numbers_are_in_another_order_are_refused(tmp_path, pairs, order):
+    rows = pairs.train[["premise", "hypothesis", "label"]]
+    rows.assign(label=rows["label"].map(order.index)).to_csv(file := tmp_path / "a.csv")
+    labels = {}
+    if order != ACDA.layout.classes:
+        with pytest.raises(InputError, match="--label 0=CLASS"):
+            DataRequest.of(ACDA, str(file)).read()
+        labels = {str(number): name for number, name in enumerate(order)}
+    found = DataRequest.of(ACDA, str(file), label=labels, folds=2).read().train
+    assert found["label"].tolist() == rows["label"].tolist()

@@ -112,3 +112,9 @@ def test_an_evaluation_sets_numbers_are_not_read_against_the_training_sets_order
     rows = with_class_names(["contradiction", "neutral", "entailment"]).shuffle(0)
     with pytest.raises(InputError, match="--label more:0=contradiction"):
         run_study(system="acda", data=rows, eval={"more": rows.to_pandas()}, dry_run=True, out=tmp_path)
+
+
+def test_predicted_numbers_in_another_order_are_refused_with_that_order(score):
+    numbered = RIGHT.assign(prediction=RIGHT["prediction"].astype("category").cat.codes)
+    options = score(GOLD, numbered, status=2).partition("add:")[2].split()
+    assert score(GOLD, numbered, *options) == 100

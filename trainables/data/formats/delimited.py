@@ -158,6 +158,11 @@ class _Delimited:
                     f"{self.source}, line {number}: a \\ seems to carry a text on to the next line. Save the "
                     "file with quotes in place of escapes."
                 )
+            if len(row) == 1 < width and row[0].strip():
+                raise InputError(
+                    f"{self.source}, line {number}: one field under a header of {width}. It may be part of a "
+                    "text of several lines. Put quotes around such texts, or give the row all its fields."
+                )
             if len(row) > width and "".join(row[width:]).strip():
                 raise InputError(
                     f"{self.source}, line {number}: {len(row)} fields under a header of {width}. "
