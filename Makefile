@@ -7,10 +7,10 @@ run: .venv/installed
 	$(BIN)/python tuner/run_ablation.py --profile laptop --seeds 42
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2
 
 test-slow: .venv/installed
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow -n 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .

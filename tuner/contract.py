@@ -187,7 +187,8 @@ class SystemContract:
         return _dataset(self.system).evaluations["validation"][: self.rows]
 
     def _config(self, variant: Settings) -> TrainingConfig:
-        return self._system.resolve(self._system.profile("laptop").settings, variant, self.settings)
+        layers = self._system.profile("laptop").settings, variant, self.settings
+        return self._system.resolve(*layers, method_of(self._system.resolve(*layers)).tested_with)
 
     def _configs(self) -> dict[str, TrainingConfig]:
         """By variant, without those that are an earlier one under this profile."""

@@ -49,6 +49,7 @@ class PointRecord(Part):
     tuned_in_vain: list[str] = []
     # None where the system trains in its own way.
     method: MethodAccount | None = None
+    leaves_a_model: bool = True
     # The rows whose group labels it read.
     groups_used: list[GroupsUsed] = []
 

@@ -1,10 +1,9 @@
 """The device that a run computes on."""
 
-import platform
-
 import torch
 
 from search_spaces.errors import InputError
+from trainables.machine.processor import CPU
 
 
 def use_device(gpu: bool) -> torch.device:
@@ -31,4 +30,4 @@ def why_no_gpu() -> str | None:
 
 
 def device_name(device: torch.device) -> str:
-    return torch.cuda.get_device_name(device) if device.type == "cuda" else f"cpu ({platform.machine()})"
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else CPU

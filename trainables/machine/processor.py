@@ -1,5 +1,6 @@
 """What this machine's CPU is, read without torch."""
 
+import platform
 from dataclasses import dataclass
 from functools import cache
 from itertools import takewhile
@@ -7,6 +8,7 @@ from pathlib import Path
 
 ZEN_5 = 26
 WIDE = 384
+CPU = f"cpu ({platform.machine()})"
 
 
 @dataclass(frozen=True)

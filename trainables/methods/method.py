@@ -21,6 +21,11 @@ if TYPE_CHECKING:
     from trainables.data.tokens import Columns
 
 FINE_TUNING = "trainables.producers.fine_tuning:FineTuning"
+# The settings that only fine-tuning reads.
+FINE_TUNING_FIELDS = frozenset(
+    "epochs learning_rate batch_size accumulation_steps weight_decay warmup_ratio max_grad_norm dropout "
+    "report_epoch precision plain_path".split()
+)
 HOW_TO_GROUP = "Name the column with --column group=HEADER"
 NEEDS_GROUPS = f"needs training rows of several groups. {HOW_TO_GROUP}."
 
@@ -56,6 +61,8 @@ class Method:
     usual: ClassVar[Mapping[str, Any]] = {}
     # For `search`.
     ranges: ClassVar[Mapping[str, Range | tuple[Any, ...]]] = {}
+    # For the contract test, where its defaults change nothing on 40 rows.
+    tested_with: ClassVar[Mapping[str, Any]] = {}
     # A `Producer`, or "module:Class".
     producer: ClassVar[type | str] = FINE_TUNING
     # False for one that is only another's first stage.
@@ -75,6 +82,10 @@ class Method:
     @property
     def takes_steps(self) -> bool:
         return self.producer == FINE_TUNING
+
+    def leaves_a_model(self, layout: Layout) -> bool:
+        stage = self.first_stage(layout)
+        return self.takes_steps or bool(stage and stage.gives_model)
 
     @property
     def groups_read(self) -> Literal["training", "validation"] | None:
@@ -98,7 +109,7 @@ class Method:
         return None
 
     def inert_fields(self) -> set[str]:
-        """Those of its fields that have no effect, given the others."""
+        """The settings that have no effect, given the others."""
         return set()
 
     def fields_in_effect(self, layout: Layout) -> list[str]:

@@ -15,7 +15,7 @@ from analysis.metrics import Metric, evaluate
 from search_spaces import System, TrainingConfig
 from trainables.data.tokens import TokenisedRows
 from trainables.lines import Line, lines_from
-from trainables.machine.processor import this_processor
+from trainables.machine.processor import CPU, this_processor
 from trainables.methods.method import method_of
 from trainables.producers.record import Environment, Training
 
@@ -115,7 +115,7 @@ class Producer:
     def environment(self) -> Environment:
         return Environment(
             python=platform.python_version(),
-            device="cpu",
+            device=CPU,
             processor=this_processor().name,
             threads=self.given.threads,
         )

@@ -41,8 +41,10 @@ class Loop:
     ) -> None:
         self.model, self.recipe, self.rows, self.validate = model, recipe, rows, validate
         self.config, self.metrics = model.config, metrics
-        total_steps = sum(len(recipe.batches(rows.columns, epoch)) for epoch in range(self.config.epochs))
-        self.stepper = Stepper(model, rows, total_steps)
+        steps = [len(recipe.batches(rows.columns, epoch)) for epoch in range(self.config.epochs)]
+        if not all(steps):
+            raise ValueError("An epoch has no rows: the method or the recipe left out every training row.")
+        self.stepper = Stepper(model, rows, sum(steps))
         self.at = Position()
         self.batches = recipe.batches(rows.columns, 0)
         self.best_weights: dict[str, torch.Tensor] = {}

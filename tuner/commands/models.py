@@ -36,7 +36,10 @@ def named_model(model: Path, out: Path, terminal: Terminal) -> tuple[LoadedModel
 
 def _best_kept(results: Results, variant: str, named: Path, terminal: Terminal) -> LoadedModel:
     runs = ranked_runs(results)
-    kept = runs[(runs["kept_model"] != "") & (runs["variant"].eq(variant) | (not variant))]
+    runs = runs[runs["variant"].eq(variant) | (not variant)]
+    if len(runs) and not runs["leaves_a_model"].any():
+        raise InputError(f"{named} makes predictions, but leaves no model.")
+    kept = runs[runs["kept_model"] != ""]
     if kept.empty:
         raise InputError(
             f"{named} has no kept model. To train one, add --keep-models all to: "

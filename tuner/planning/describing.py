@@ -145,6 +145,7 @@ def _point(
         ),
         in_effect=method.fields_in_effect(layout) if method.name else _in_effect(point.config),
         method=method.account(training_data(point.config, layout, plan.inputs.data)) if method.name else None,
+        leaves_a_model=method.leaves_a_model(layout),
         tuned=point.config.model_dump(mode="json", include=set(point.tuned)),
         tuned_in_vain=sorted(point.config.inert_fields().intersection(point.tuned)),
     )

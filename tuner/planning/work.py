@@ -74,8 +74,7 @@ def _work(plan: Plan, key: str, wish: _Wish) -> Work | None:
     # Its kept model was fitted on the validation rows, so it cannot score them.
     if method.fits_on_validation and plan.inputs.data.of(run.fold).evaluations[VALIDATION] in lacking:
         train = True
-    stage = method.first_stage(plan.system.layout)
-    has_a_model = method.takes_steps or (stage and stage.gives_model)
+    has_a_model = method.leaves_a_model(plan.system.layout)
     needs_model = wish.gives_model or (has_a_model and wish.is_asked and plan.options.keep_models == "all")
     if not lacking and not (train and needs_model):
         return None

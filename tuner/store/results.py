@@ -83,14 +83,15 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
         warnings += (
             [OTHER_RUNS] if study.question.own_metrics or study.chose_settings or study.question.looks else []
         )
+    epochs = [
+        {"key": key, **epoch} for key, run in done.items() if run.record for epoch in run.record.history
+    ]
     results = Results(
         study.asking(command=study.command_for(outcome.store.root)),
         with_first(study.question.metric, metrics or study.metrics),
         runs,
         pd.DataFrame({"key": [], "evaluation": []}),
-        pd.DataFrame(
-            {"key": key, **epoch} for key, run in done.items() if run.record for epoch in run.record.history
-        ),
+        pd.DataFrame(epochs) if epochs else pd.DataFrame(columns=["key", "epoch", "accuracy"]),
         predictions.rows,
         lambda key, evaluation: predictions.of(key, done[key].slot.fold, evaluation),
         warnings,
@@ -157,7 +158,7 @@ def _described(run: RunState, study: StudyRecord) -> dict[str, object]:
     diagnostics = run.record.diagnostics if run.record else {}
     return {
         **run.slot.model_dump(),
-        **point.model_dump(include={"variant", "origin", "base", "objective", "tuned"}),
+        **point.model_dump(include={"variant", "origin", "base", "objective", "tuned", "leaves_a_model"}),
         **run.figures,
         **_with_first_stage(run),
         "status": run.status,

@@ -173,6 +173,8 @@ def _model_to_use(results: Results) -> Iterator[str]:
     if "kept_model" not in results.runs:
         return
     study, ranked = results.study, ranked_runs(results)
+    if (ranked := ranked[ranked["leaves_a_model"]]).empty:
+        return
     kept, best = ranked[ranked["kept_model"] != ""], ranked.iloc[0]
 
     def named(run: pd.Series) -> str:
@@ -188,10 +190,10 @@ def _model_to_use(results: Results) -> Iterator[str]:
     elif (tied := ranked["key"][ranked["merit"] == run["merit"]].nunique()) > 1:
         why = f"one of {tied} runs that tie on validation"
     part = next(part for part in results.by_model if part.model == run["model"])
-    if doubts := list(_doubts(part, run)):
-        why += f", though {in_words(doubts)}"
     if flag := results.flag(run["key"], VALIDATION):
         yield f"{NONE_IS_FIT} Even {named(run)}, {why}, {FLAGS[flag]} on validation:"
+    elif doubts := list(_doubts(part, run)):
+        yield f"The model to use is {named(run)}, {why}, though {in_words(doubts)}:"
     else:
         yield f"The model to use is {named(run)}, {why}:"
     yield ShellLine(

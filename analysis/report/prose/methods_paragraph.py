@@ -225,8 +225,10 @@ def _training(results: Results, usual: PointRecord, cite: Citations) -> Iterator
     stepped = results.machines.query("steps > 0") if len(results.machines) else results.machines
     if len(results.machines) and stepped.empty:
         return
+    others = list(dict.fromkeys(results.printed(p.variant) for p in study.points if not p.leaves_a_model))
+    but = f"Except for {in_words(others)}, and unless" if others else "Unless"
     yield (
-        f"Unless said otherwise, {_weights_trained(stepped)} of {in_words(models)} were fine-tuned with "
+        f"{but} said otherwise, {_weights_trained(stepped)} of {in_words(models)} were fine-tuned with "
         f"AdamW{cite.of('adamw')}: epochs {value('epochs')}, learning rate {value('learning_rate')} with "
         f"linear decay, warm-up share {value('warmup_ratio')}, batch size {rows}, weight decay "
         f"{value('weight_decay')}, gradient norm clipped at {value('max_grad_norm')}, head dropout "

@@ -31,7 +31,7 @@ def _choices(results: Results, cite: Citations) -> Iterator[str]:
             f"{'Each run' if choosing.all() else 'A run with report_epoch best'} reports its best epoch by "
             f"validation {by}."
         )
-    else:
+    elif len(results.epochs):
         yield "Each run reports its last epoch."
     if proposed := len({(p.config["model"], p.variant) for p in study.points if p.origin == "optuna"}):
         ranges = in_words([f"{name} {span}" for name, span in study.question.searched.items()])

@@ -148,7 +148,9 @@ def epochs_table(results: Results) -> Table:
     diagnostics = [name for name in results.runs if str(name).startswith("diagnostic_")]
     rows = []
     for variant, seeds in shown_variants(results):
-        runs = results.runs_of(seeds)
+        runs = results.runs_of(seeds).dropna(subset="best_epoch")
+        if runs.empty:
+            continue
         history = results.epochs.merge(runs[["key", "best_epoch"]])
         best, last = history[history["epoch"] == history["best_epoch"]], history.groupby("key").tail(1)
         figures = [
@@ -201,7 +203,7 @@ def _metric_cells(results: Results, seeds: pd.DataFrame, evaluation: str) -> dic
 
 
 def _epochs(runs: pd.DataFrame) -> str:
-    return " ".join(runs["best_epoch"].astype(int).astype(str))
+    return " ".join(runs["best_epoch"].dropna().astype(int).astype(str)) or NOTHING
 
 
 def _flags(results: Results, evaluation: str) -> Iterator[str]:
