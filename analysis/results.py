@@ -44,7 +44,7 @@ class Results:
     # What is wrong with the whole study, to be said under every table.
     warnings: Sequence[str] = ()
     # Filled as the system's own metrics are computed, and read where their code is absent.
-    own_figures: dict[str, dict[str, float]] = field(default_factory=dict)
+    own_figures: dict[str, Any] = field(default_factory=dict)
     # One row for each run trained for it, first stages too: its key, model's hash, machine and seconds.
     machines: pd.DataFrame = field(default_factory=pd.DataFrame)
     # The text to print for a variant, a set, a model or the data.
@@ -53,6 +53,12 @@ class Results:
     units_of: Callable[[str], np.ndarray] | None = None
     # Of every finished run's predictions.
     predictions_digest: str = ""
+    # For a run whose epoch these rows chose: each half's predictions at the epoch that the other half chose.
+    cross_fitted: Callable[[str, str], Predicted | None] = lambda key, evaluation: None
+    # Whether those have taken the place of the kept models' predictions.
+    is_cross_fitted: bool = False
+    # The results of the whole study, as its runs stored them, if these are a part or a view of those.
+    source: "Results | None" = None
     _computed: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -95,16 +101,46 @@ class Results:
 
     @cached_property
     def headline(self) -> str:
-        """The first set that has the primary metric."""
+        """The first set that has the primary metric and, if there is one, that chose no settings."""
         sets, primary = self.study.data.sets, self.study.question.metric
         having = set(self.figures.dropna(subset=primary)["evaluation"]) if primary in self.figures else set()
-        return next((name for name in sets if name in having), sets[0])
+        by_fairness = sorted(sets, key=lambda name: bool(self.study.chosen_on(name)))
+        return next((name for name in by_fairness if name in having), sets[0])
+
+    @property
+    def whole(self) -> "Results":
+        return self.source or self
+
+    @cached_property
+    def judged(self) -> "Results":
+        """As verdicts see them: no row is scored at an epoch that it chose."""
+        if self.is_cross_fitted:
+            return self
+        if self.source:
+            return next(part for part in self.source.judged.by_model if part.model == self.model)
+        places = list(zip(self.figures["key"], self.figures["evaluation"], strict=True))
+        fitted = {place: found for place in places if (found := self.cross_fitted(*place))}
+        if not fitted:
+            return self
+        view = replace(
+            self,
+            predictions=lambda key, name: fitted.get((key, name)) or self.predictions(key, name),
+            is_cross_fitted=True,
+            source=self,
+        )
+        figures = [
+            {"key": key, "evaluation": name, **view.evaluate([key], name)} if (key, name) in fitted else own
+            for (key, name), own in zip(places, self.figures.to_dict("records"), strict=True)
+        ]
+        return replace(view, figures=pd.DataFrame(figures))
 
     @cached_property
     def by_model(self) -> list["Results"]:
         """Runs of different models are never averaged together."""
         parts = [runs for _, runs in self.runs.groupby("model", sort=False)]
-        return [replace(self, runs=runs, machines=self._machines_of(runs)) for runs in parts]
+        return [
+            replace(self, runs=runs, machines=self._machines_of(runs), source=self.whole) for runs in parts
+        ]
 
     def once(self, name: Any, compute: Callable[[], Value]) -> Value:
         if name not in self._computed:
@@ -166,21 +202,29 @@ class Results:
     def learnt_nothing(self, keys: Sequence[str], evaluation: str) -> bool:
         """Whether half of these runs are flagged on validation too. A hard set alone shows no such thing."""
         has_classes = self.rows[evaluation]["label"].nunique() > 1
-        sets = {VALIDATION, *([evaluation] if has_classes else [])}
+        sets = {VALIDATION, *([evaluation] if has_classes else [])} & set(self.rows) or {evaluation}
         return 2 * sum(all(self.flag(key, name) for name in sets) for key in keys) >= len(keys)
 
     def evaluate(self, keys: Sequence[str], evaluation: str) -> dict[str, float]:
         """The metrics of some runs' predictions together."""
-        runs = [self.predictions(key, evaluation) for key in keys]
-        rows = self.rows[evaluation].iloc[np.concatenate([run.rows for run in runs])]
-        figures = evaluate(rows.assign(prediction=np.concatenate([run.labels for run in runs])), self.metrics)
+        predicted = Predicted.together([self.predictions(key, evaluation) for key in keys])
+        figures = evaluate(
+            self.rows[evaluation].iloc[predicted.rows].assign(**predicted.columns), self.metrics
+        )
         for own in self.study.question.own_metrics:
-            name = figures_name(tuple(keys), self.study.data.evaluations[evaluation], own.name)
+            name = figures_name(tuple(keys), self.rows_name(evaluation), own.name)
             if own.name in figures:
                 self.own_figures[name] = {"value": figures[own.name]}
             elif name in self.own_figures:
                 figures[own.name] = self.own_figures[name]["value"]
         return figures
+
+    def rows_name(self, evaluation: str) -> str:
+        """For `own_figures`, which has other figures for the cross-fitted predictions."""
+        data = self.study.data
+        return data.evaluations[evaluation] + "halves" * (
+            self.is_cross_fitted and data.is_validation(evaluation)
+        )
 
     def _machines_of(self, runs: pd.DataFrame) -> pd.DataFrame:
         """By the model's hash, which first stages share."""

@@ -1,258 +1,174 @@
 """How often the verdicts are right, on simulated studies: python -m benchmarks.simulation --help
 
-Each study goes through the product's own bootstrap, looks and judging.
+Each study goes through the product's own units, bootstrap, estimation and judging.
 """
 
 import argparse
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-from scipy import special
 
 from analysis.metrics import ACCURACY, Metric
-from analysis.metrics.counts import Predicted
-from analysis.metrics.mlaci import CELLS, CONTENT_EFFECT, SCORE
+from analysis.metrics.mlaci import CONTENT_EFFECT, SCORE
 from analysis.metrics.standard import BALANCED_ACCURACY, MACRO_F1, MCC, WORST_GROUP_ACCURACY
-from analysis.statistics.bootstrap import Bootstrap, Measured
+from analysis.statistics.batches import batches
 from analysis.statistics.judging import BETTER, EQUIVALENT, WORSE
-from analysis.statistics.looks import Looks
-from analysis.statistics.selection import best_of, best_without_each_seed
-from benchmarks.procedure import run_study
+from benchmarks.worlds import Rows, Side, World, studies
+from search_spaces.system import SEEDS
 
-# The shares of a row's difficulty that all runs have in common, and that the runs of one variant have.
-COMMON, OF_VARIANT = 0.4, 0.2
-COLLAPSING = 0.15
-FIRST_SEEDS, VALIDATION_ROWS = 3, 144
-GROWING, TWELVE, THREE = Looks.planned(3, 12), Looks((12,)), Looks((3,))
-NOISES = {"deviation 2": (2.0, 0.0), "deviation 5": (5.0, 0.0), "collapsing": (2.0, COLLAPSING)}
-
-
-@dataclass(frozen=True)
-class World:
-    rows: int = 144
-    comparisons: int = 1
-    # Of a run's accuracy, in points, and the share of runs that end at chance instead.
-    deviation: float = 2.0
-    collapses: float = 0.0
-    # The reference's accuracy and content effect, and how much more accurate every variant truly is.
-    accuracy: float = 75.0
-    bias: float = 0.0
-    gain: float = 0.0
-    folds: int = 1
-    # Equally good values that the reference is tuned over. No variant is, which is the least fair case.
-    tuned_over: int = 1
-    # One row in this many is of a second category, which is this much harder.
-    rare_one_in: int = 0
-    harder: float = 0.0
+NOISY, COLLAPSING = Side(deviation=5.0), Side(collapses=0.15)
+NOISES = {"deviation 2": Side(), "deviation 5": NOISY, "collapsing": COLLAPSING}
+FEW_ROWS, ROWS, FOLDED, GROUPED = Rows(144), Rows(), Rows(folds=5), Rows(second_one_in=2)
+# Each with the margin that it is tried with.
+SETS = {"144": (FEW_ROWS, 10.0), "960": (ROWS, 5.0), "960 in 5 folds": (FOLDED, 5.0)}
+# A user's own metric, which does not say that it takes the worst of several figures.
+GAP = Metric(
+    "gap",
+    lambda counts: abs(counts.where(category="first").accuracy - counts.where(category="second").accuracy),
+    lower_is_better=True,
+)
 
 
-@cache
-def evaluation_set(size: int, rare_one_in: int = 0) -> tuple[pd.DataFrame, Bootstrap]:
-    conditions = np.resize(CELLS, size)
-    rows = pd.DataFrame({"condition": conditions, "label": np.isin(conditions, ("pv", "iv"))})
-    if rare_one_in:
-        rows["category"] = np.where(np.arange(size) // len(CELLS) % rare_one_in, "usual", "rare")
-    return rows, Bootstrap(rows)
+def alike(rows: Rows, side: Side, comparisons: int = 1) -> World:
+    return World(rows, side, side, comparisons)
 
 
-@dataclass
-class SimulatedStudy:
-    world: World
-    seeds: int
-    rng: np.random.Generator
-
-    @cached_property
-    def variants(self) -> list[list[Measured]]:
-        """The first is the reference. Under tuning, each has its cross-fitted runs too."""
-        world, common = self.world, self.rng.standard_normal(self.world.rows)
-        gain = world.gain / (1 - world.collapses)
-        reference = self._variant(world.accuracy, common, world.tuned_over)
-        return [
-            reference,
-            *(self._variant(world.accuracy + gain, common, 1) for _ in range(world.comparisons)),
-        ]
-
-    def run(
-        self, looks: Looks, metric: Metric = ACCURACY, margin: float | None = None
-    ) -> tuple[list[str], int]:
-        return run_study(
-            self.variants, evaluation_set(self.world.rows, self.world.rare_one_in)[1], looks, metric, margin
-        )
-
-    def _variant(self, accuracy: float, common: np.ndarray, values: int) -> list[Measured]:
-        world, bootstrap = self.world, evaluation_set(self.world.rows, self.world.rare_one_in)[1]
-        fold_of_row = np.arange(world.rows) // len(CELLS) % world.folds
-        folds = [np.flatnonzero(fold_of_row == fold) for fold in range(world.folds)]
-        skills, predictions = map(
-            np.array, zip(*self._candidates(accuracy, common, fold_of_row, values), strict=True)
-        )
-        # [readings, seeds, folds]: the value that each run takes.
-        taken = np.zeros((1 + (values > 1), self.seeds, world.folds), int)
-        if values > 1:
-            merits = self.rng.binomial(VALIDATION_ROWS, skills[:, :FIRST_SEEDS].clip(0, 100) / 100).astype(
-                float
-            )
-            for fold in range(world.folds):
-                taken[:, :, fold] = best_of(merits[:, :, fold])
-                taken[1, :FIRST_SEEDS, fold] = best_without_each_seed(merits[:, :, fold])
-        return [
-            Measured(
-                bootstrap,
-                [
-                    [
-                        Predicted(rows, predictions[value, seed, rows])
-                        for rows, value in zip(folds, of_seed, strict=True)
-                    ]
-                    for seed, of_seed in enumerate(reading)
-                ],
-                pooled=True,
-            )
-            for reading in taken
-        ]
-
-    def _candidates(
-        self, accuracy: float, common: np.ndarray, fold_of_row: np.ndarray, values: int
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Each value's skills and predictions. A run is right on the rows easier than its skill."""
-        world, rng, rows = self.world, self.rng, evaluation_set(self.world.rows, self.world.rare_one_in)[0]
-        leaning = np.where(rows["condition"].isin(("pv", "ii")), world.bias, -world.bias) / 2
-        if world.rare_one_in:
-            leaning = leaning - world.harder * rows["category"].eq("rare").to_numpy()
-        for _ in range(values):
-            skill = accuracy + world.deviation * rng.standard_normal((self.seeds, world.folds))
-            difficulty = (
-                COMMON**0.5 * common
-                + OF_VARIANT**0.5 * rng.standard_normal(world.rows)
-                + (1 - COMMON - OF_VARIANT) ** 0.5 * rng.standard_normal((self.seeds, world.rows))
-            )
-            right = difficulty < special.ndtri((skill[:, fold_of_row] + leaning).clip(0.1, 99.9) / 100)
-            collapsed = rng.random(skill.shape) < world.collapses
-            yield (
-                np.where(collapsed, 50, skill),
-                (rows["label"].to_numpy() == right) | collapsed[:, fold_of_row],
-            )
+def choosing_among(epochs: int) -> World:
+    return World(FEW_ROWS, Side(epochs=epochs, of_epoch=0.05), Side(epochs=epochs, of_epoch=1.0))
 
 
-def studies(world: World, count: int, draws: int, seeds: int = 12) -> Iterator[SimulatedStudy]:
-    rng = np.random.default_rng([draws, world.rows, world.comparisons])
-    return (SimulatedStudy(world, seeds, rng) for _ in range(count))
+# In each, the two sides are truly equal in the metric.
+HARD_CASES: dict[str, tuple[World, Metric]] = {
+    "Adding seeds, deviation 2": (alike(ROWS, Side()), ACCURACY),
+    "Adding seeds, deviation 5": (alike(ROWS, NOISY), ACCURACY),
+    "3 rows a premise, correlation 0.5": (alike(Rows(in_a_unit=3, correlation=0.5), Side()), ACCURACY),
+    "30 rows a template, correlation 0.1": (alike(Rows(in_a_unit=30, correlation=0.1), Side()), ACCURACY),
+    "30 rows a template, correlation 0.5": (alike(Rows(in_a_unit=30, correlation=0.5), Side()), ACCURACY),
+    "Worst group, 4 tied against 1": (World(GROUPED, Side(tied=1), Side(tied=4)), WORST_GROUP_ACCURACY),
+    "Worst group, 8 tied against 1": (World(GROUPED, Side(tied=1), Side(tied=8)), WORST_GROUP_ACCURACY),
+    "Content effect 0, accuracy 70 against 93": (World(ROWS, Side(70), Side(93)), CONTENT_EFFECT),
+    "Best of 4 epochs, one side noisier": (choosing_among(4), ACCURACY),
+    "Best of 10 epochs, one side noisier": (choosing_among(10), ACCURACY),
+    "Worst group, 8 tied, one side noisier": (
+        World(GROUPED, Side(of_variant=0.0, deviation=5.0), Side(of_variant=0.55)),
+        WORST_GROUP_ACCURACY,
+    ),
+    "A gap of your own, 0, accuracy 70 against 93": (World(GROUPED, Side(70), Side(93)), GAP),
+    "Unpaired seeds, deviation 2 against 5": (World(ROWS, Side(), NOISY, pairing="unpaired"), ACCURACY),
+    "A system with no seed": (World(ROWS, Side(deviation=0.0), NOISY, pairing="fixed"), ACCURACY),
+    "All pairs of 4 variants, 144 rows": (replace(alike(FEW_ROWS, NOISY, 3), all_pairs=True), ACCURACY),
+}
+BIASED, OF_CLASSES = replace(NOISY, content_effect=20.0), (MACRO_F1, BALANCED_ACCURACY, MCC)
+TUNED = replace(NOISY, tuned_over=4)
+OTHER_CASES: dict[str, tuple[World, Sequence[Metric]]] = {
+    "144 rows, no content effect": (alike(FEW_ROWS, NOISY), (CONTENT_EFFECT, SCORE, WORST_GROUP_ACCURACY)),
+    "144 rows, content effect 20": (alike(FEW_ROWS, BIASED), (CONTENT_EFFECT, SCORE)),
+    "5 folds, no content effect": (alike(FOLDED, NOISY), (CONTENT_EFFECT, SCORE, WORST_GROUP_ACCURACY)),
+    "5 folds, content effect 20": (alike(FOLDED, BIASED), (CONTENT_EFFECT, SCORE)),
+    "Score 70, accuracy 70 against 93": (
+        World(ROWS, Side(70), Side(93, content_effect=math.expm1(93 / 70 - 1))),
+        (SCORE,),
+    ),
+    "4 groups of 36, tied, deviation 2": (alike(FEW_ROWS, Side()), (WORST_GROUP_ACCURACY,)),
+    "4 groups of 240, tied": (alike(ROWS, NOISY), (WORST_GROUP_ACCURACY,)),
+    "4 groups of 240, tied, seven comparisons": (alike(ROWS, NOISY, 7), (WORST_GROUP_ACCURACY,)),
+    "4 groups of 240, two 20 points harder": (alike(ROWS, BIASED), (WORST_GROUP_ACCURACY, *OF_CLASSES)),
+    "4 groups of 240, collapsing": (alike(ROWS, COLLAPSING), (WORST_GROUP_ACCURACY,)),
+    "4 groups of 220, and 4 of 20 that are 30 points harder": (
+        alike(Rows(second_one_in=12), replace(NOISY, harder=30.0)),
+        (WORST_GROUP_ACCURACY,),
+    ),
+    "One side tuned over 4 values": (World(ROWS, TUNED, NOISY), (ACCURACY,)),
+    "One side tuned over 4, in 5 folds": (World(FOLDED, TUNED, NOISY), (ACCURACY,)),
+    "One side tuned over 7, in 5 folds": (World(FOLDED, replace(TUNED, tuned_over=7), NOISY), (ACCURACY,)),
+}
 
 
 def false_differences(
-    world: World, count: int, draws: int, plans: Sequence[tuple[Looks, Metric]]
+    world: World, metrics: Sequence[Metric], planned: int, looks: Sequence[int], count: int, draws: int
 ) -> list[float]:
-    """For each plan, the percentage of studies of equal variants that call any of them better or worse."""
+    """For each metric, the percentage of studies with any false verdict: planned, and at any of the looks."""
     found = [
-        [not {BETTER, WORSE}.isdisjoint(study.run(*plan)[0]) for plan in plans]
-        for study in studies(world, count, draws)
+        [
+            not {BETTER, WORSE}.isdisjoint(seen)
+            for metric in metrics
+            for seen in (runs.seen(metric, [planned], is_planned=True), runs.seen(metric, looks))
+        ]
+        for runs in studies(world, metrics, max(planned, *looks), count, draws)
     ]
     return (100 * np.mean(found, axis=0)).tolist()
 
 
-def false_equivalents(world: World, count: int, draws: int, margin: float) -> float:
-    """The percentage of growing studies that call any variant equivalent, each being the margin better."""
-    at_the_margin = studies(replace(world, gain=margin), count, draws)
-    return 100 * float(
-        np.mean([EQUIVALENT in study.run(GROWING, margin=margin)[0] for study in at_the_margin])
-    )
-
-
-def power(world: World, count: int, draws: int) -> tuple[float, float, float]:
-    """In percent: what twelve fixed seeds find, what growing finds, and growing's share of the runs."""
-    ends = [(study.run(TWELVE), study.run(GROWING)) for study in studies(world, count, draws)]
-    fixed, growing = (100 * float(np.mean([end[side][0] == [BETTER] for end in ends])) for side in (0, 1))
-    return fixed, growing, 100 * sum(end[1][1] for end in ends) / sum(end[0][1] for end in ends)
-
-
-def gain_found_95_times_in_100(world: World, count: int, draws: int) -> float:
-    """By twelve fixed seeds."""
-    low, high = 2.0, 14.0
-    for _ in range(6):
-        gain = (low + high) / 2
-        found = [
-            study.run(TWELVE)[0] == [BETTER] for study in studies(replace(world, gain=gain), count, draws)
+def false_equivalents(
+    world: World, margin: float, looks: Sequence[int], count: int, draws: int
+) -> list[float]:
+    """The same for any `equivalent`, where each variant is just the margin better."""
+    gain = margin / (1 - world.variant.collapses)
+    world = replace(world, variant=replace(world.variant, accuracy=world.variant.accuracy + gain))
+    found = [
+        [
+            EQUIVALENT in runs.seen(ACCURACY, looks[-1:], True, margin),
+            EQUIVALENT in runs.seen(ACCURACY, looks, False, margin),
         ]
-        low, high = (gain, high) if np.mean(found) < 0.95 else (low, gain)
-    return round((low + high) / 2, 1)
+        for runs in studies(world, [ACCURACY], looks[-1], count, draws)
+    ]
+    return (100 * np.mean(found, axis=0)).tolist()
 
 
-def print_errors(count: int, draws: int, sets: Sequence[tuple[int, int, float]]) -> None:
-    """Each set is its rows, its folds and the margin."""
-    print("| Rows | Seeds' noise | Comparisons | One look at 3 | Growing to 12 | Falsely equivalent |")
-    print("|--:|---|--:|--:|--:|--:|")
-    for rows, folds, margin in sets:
-        for noise, (deviation, collapses) in NOISES.items():
-            for comparisons in (1, 7):
-                world = World(rows, comparisons, deviation, collapses, folds=folds)
-                shares = false_differences(world, count, draws, [(THREE, ACCURACY), (GROWING, ACCURACY)])
-                shares.append(false_equivalents(world, count, draws, margin))
-                _print_row([f"{rows} in {folds} folds" if folds > 1 else rows, noise, comparisons], shares)
+def power(side: Side, gain: float, looks: Sequence[int], is_planned: bool, count: int, draws: int) -> float:
+    """The percentage of studies in five folds that find the gain."""
+    world = World(FOLDED, side, replace(side, accuracy=side.accuracy + gain))
+    drawn = studies(world, [ACCURACY], looks[-1], count, draws)
+    return 100 * float(np.mean([BETTER in runs.seen(ACCURACY, looks, is_planned) for runs in drawn]))
 
 
-def print_metrics(count: int, draws: int) -> None:
-    others = (CONTENT_EFFECT, SCORE)
-    print(f"| Rows | Content effect | {' | '.join(f'{m.name}: one look | growing' for m in others)} |")
-    for rows, folds in ((144, 1), (960, 5)):
-        for bias in (0.0, 20.0):
-            plans = [(looks, metric) for metric in others for looks in (THREE, GROWING)]
-            world = World(rows, deviation=5.0, bias=bias, folds=folds)
-            _print_row([rows, bias], false_differences(world, count, draws, plans))
+def print_hard(count: int, draws: int) -> None:
+    print("| Case | Planned, 12 seeds | A look after every seed, up to 48 |")
+    for name, (world, metric) in HARD_CASES.items():
+        _print_row([name], false_differences(world, [metric], 12, range(2, 49), count, draws))
 
 
-def print_groups(count: int, draws: int) -> None:
-    """A minimum is least like a normal where groups tie, and where they are small."""
-    worlds = {
-        "4 of 36, tied": World(144),
-        "4 of 36, tied, deviation 5": World(144, deviation=5.0),
-        "4 of 240, tied, deviation 5": World(960, deviation=5.0),
-        "4 of 240, two 20 points harder, deviation 5": World(960, deviation=5.0, bias=20.0),
-        "4 of 240, tied, collapsing": World(960, collapses=COLLAPSING),
-        "4 of 240 in 5 folds, tied, deviation 5": World(960, deviation=5.0, folds=5),
-        "4 of 220 and 4 of 20, 30 points harder": World(960, deviation=5.0, rare_one_in=12, harder=30.0),
-        "4 of 240, tied, seven comparisons": World(960, comparisons=7, deviation=5.0),
-    }
-    print("| Groups | Worst group: one look | growing | Others: one look | growing |")
-    for name, world in worlds.items():
-        others = (MACRO_F1, BALANCED_ACCURACY, MCC) if world.bias else ()
-        plans = [(looks, m) for m in (WORST_GROUP_ACCURACY, *others) for looks in (THREE, GROWING)]
-        shares = false_differences(world, count, draws, plans)
-        _print_row([name], shares[:2] + ([max(shares[2::2]), max(shares[3::2])] if shares[2:] else []))
+def print_errors(count: int, draws: int) -> None:
+    print("| Rows | Noise | Comparisons | Planned, 3 seeds | Growing to 12 | Equivalent: planned | growing |")
+    for name, (rows, margin) in SETS.items():
+        for noise, side in NOISES.items():
+            for world in (alike(rows, side), alike(rows, side, 7)):
+                shares = false_differences(world, [ACCURACY], 3, batches(3, 12), count, draws)
+                shares += false_equivalents(world, margin, batches(3, 12), count, draws)
+                _print_row([name, noise, world.comparisons], shares)
 
 
-def print_tuning(count: int, draws: int) -> None:
-    print("| Rows | Values tried by one side | One look at 3 | Growing to 12 |")
-    for folds, values in ((1, 4), (5, 4), (5, 7)):
-        world = World(960, deviation=5.0, folds=folds, tuned_over=values)
-        shares = false_differences(world, count, draws, [(THREE, ACCURACY), (GROWING, ACCURACY)])
-        _print_row([f"960 in {folds} folds" if folds > 1 else 960, values], shares)
+def print_others(count: int, draws: int) -> None:
+    print("| Case | Metrics | For each: planned, 3 seeds | growing to 12 |")
+    for name, (world, metrics) in OTHER_CASES.items():
+        shares = false_differences(world, metrics, 3, batches(3, 12), count, draws)
+        _print_row([name, ", ".join(metric.name for metric in metrics)], shares)
 
 
 def print_power(count: int, draws: int) -> None:
-    print("| Rows | Seeds' noise | Difference | Found by 12 seeds | Found by growing | Runs used |")
-    for rows in (144, 960):
-        for deviation in (2.0, 5.0):
-            world = World(rows, deviation=deviation, accuracy=70.0)
-            gain = gain_found_95_times_in_100(world, count // 2, draws + 1)
-            _print_row(
-                [rows, f"deviation {deviation:g}", gain], power(replace(world, gain=gain), count, draws)
-            )
+    print("| Deviation | Difference | Found by 10 planned seeds | By default, within 15 |")
+    for side in (Side(70), Side(70, deviation=5.0)):
+        low, high = 3.0, 7.0
+        for _ in range(5):
+            gain = (low + high) / 2
+            is_found = power(side, gain, [10], True, count // 2, draws + 1) >= 95
+            low, high = (low, gain) if is_found else (gain, high)
+        gain, plans = round((low + high) / 2, 1), (([10], True), (batches(len(SEEDS), 15), False))
+        _print_row([side.deviation, gain], (power(side, gain, *plan, count, draws) for plan in plans))
 
 
-def _print_row(labels: Sequence[object], shares: Sequence[float]) -> None:
+def _print_row(labels: Sequence[object], shares: Iterable[float]) -> None:
     print("| " + " | ".join([*map(str, labels), *(f"{share:.1f}%" for share in shares)]) + " |", flush=True)
 
 
 def main() -> None:
     tables: dict[str, Callable[[int, int], None]] = {
-        "errors": partial(print_errors, sets=[(144, 1, 10.0), (960, 1, 5.0)]),
-        "folds": partial(print_errors, sets=[(960, 5, 5.0)]),
-        "metrics": print_metrics,
-        "groups": print_groups,
-        "tuning": print_tuning,
+        "hard": print_hard,
         "power": print_power,
+        "errors": print_errors,
+        "others": print_others,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))

@@ -51,6 +51,10 @@ class TrainingConfig(BaseModel):
         return self.model_dump(mode="json")
 
     @property
+    def chooses_its_epoch(self) -> bool:
+        return self.report_epoch == "best" and self.epochs > 1
+
+    @property
     def rows_per_step(self) -> int:
         return self.batch_size * self.accumulation_steps
 

@@ -14,7 +14,7 @@ Settings = Mapping[str, Any]
 Objective = Callable[[Mapping[str, float]], float]
 KeepModels = Literal["all", "best", "none"]
 
-SEEDS = (42, 43, 44)
+SEEDS = (42, 43, 44, 45, 46)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any, TypedDict, cast
 import numpy as np
 import pandas as pd
 
+from analysis.metrics.counts import Predicted
 from search_spaces.layout import Label, Layout
 
 
@@ -43,3 +44,12 @@ def lines_from(
         )
     ]
     return cast(list[Line], lines)
+
+
+def predicted_by(lines: Sequence[Mapping[str, Any]], with_probabilities: bool = True) -> Predicted:
+    names = lines[0]["probabilities"] if with_probabilities else ()
+    return Predicted(
+        np.arange(len(lines)),
+        np.array([line["prediction"] for line in lines], object),
+        {name: np.array([line["probabilities"][name] for line in lines]) for name in names},
+    )

@@ -3,19 +3,24 @@
 import os
 import tempfile
 import warnings
+from collections.abc import Collection, Mapping
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from tuner.shadowing import refuse_hidden_packages
 
 refuse_hidden_packages()
 
-from search_spaces.errors import unknown
+from analysis.statistics.verdicts import confirmatory
+from search_spaces.errors import InputError, unknown
 from tuner.console.plan import show_dry_run
 from tuner.console.terminal import Terminal
 from tuner.data_frames import with_frames_as_files
-from tuner.frames import Frames, StudyResult
+from tuner.frames import Frames, StudyResult, verdicts_frame
+from tuner.given_predictions import Runs, results_from
 from tuner.loaded_model import BLIND_DECODER, LoadedModel
 from tuner.planning.naming import plan_for
 from tuner.running.dry_run import dry_run
@@ -27,7 +32,7 @@ from tuner.store.outcome import Outcome
 from tuner.store.store import Store
 from tuner.store.summary import summarise
 
-__all__ = ["Frames", "Kind", "LoadedModel", "StudyResult", "load_model", "load_store", "run_study"]
+__all__ = ["Frames", "Kind", "LoadedModel", "StudyResult", "judge", "load_model", "load_store", "run_study"]
 
 
 def run_study(
@@ -55,6 +60,31 @@ def run_study(
             return StudyResult([], dry.summary.as_json())
         finished = run_plan(plan, terminal)
     return StudyResult([finished], summarise(finished.outcome, finished.results).as_json())
+
+
+def judge(
+    gold: pd.DataFrame,
+    predictions: Mapping[str, Runs],
+    *,
+    metric: str = "accuracy",
+    fold_by: str | None = None,
+    margin: float | None = None,
+    planned: bool = False,
+    all_pairs: bool = False,
+    fixed: Collection[str] = (),
+) -> pd.DataFrame:
+    """Verdicts on anyone's predictions, against the first name's.
+
+    `gold` has `label`, and perhaps `group` and texts. Each name has a list of runs, and each run is a list of
+    classes in `gold`'s order. `fixed` names the systems that have no seed, and so one run.
+    """
+    if margin is not None and not margin > 0:
+        raise InputError(f"`margin` is a number of points above 0, and not {margin}.")
+    asked = {"margin": margin, "planned": planned, "all_pairs": all_pairs}
+    results = results_from(
+        gold, predictions, metric, fold_by, [fixed] if isinstance(fixed, str) else fixed, **asked
+    )
+    return verdicts_frame([verdict.as_row() for verdict in confirmatory(results)])
 
 
 def load_store(out: str | os.PathLike[str] = DEFAULT_ROOT) -> Frames:

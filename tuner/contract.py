@@ -7,7 +7,7 @@ class TestMyMethod(SystemContract):
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from analysis.metrics.counts import Predicted, Tally
+from analysis.metrics.counts import Tally
 from search_spaces import InputError, System, TrainingConfig
 from search_spaces.system import Settings
 from trainables.data.dataset import Dataset
@@ -30,6 +30,7 @@ from trainables.encoder.loading import load_tokenizer
 from trainables.encoder.sources import locate_model
 from trainables.files import digest, read_json
 from trainables.inference import infer
+from trainables.lines import lines_from, predicted_by
 from trainables.methods.method import method_of
 from trainables.producers.fine_tuning import FineTuning
 from trainables.producers.in_memory import InMemory
@@ -165,10 +166,13 @@ class SystemContract:
 
     def test_each_metric_judges_each_run_by_itself(self) -> None:
         rows, rng = _dataset(self.system).evaluations["validation"], np.random.default_rng(0)
-        runs = [Predicted.of_all(rng.permutation(rows["label"].to_numpy())) for _ in range(3)]
+        layout = _dataset(self.system).layout
+        shares = rng.dirichlet(np.ones(len(layout.classes)), (3, len(rows)))
+        runs, tally = [predicted_by(lines_from(each, layout, rows)) for each in shares], Tally(rows)
         for metric in load_system(self.system).metrics:
-            if (together := metric.measure(Tally(rows).count(runs))) is not None:
-                alone = [metric.measure(Tally(rows).count([run])) for run in runs]
+            counts = partial(tally.count, by_row=metric.reads_probabilities)
+            if (together := metric.measure(counts(runs))) is not None:
+                alone = [metric.measure(counts([run])) for run in runs]
                 assert np.allclose(together, np.ravel(np.array(alone))), f"{metric.name} mixes runs"
                 assert metric.limits[0] <= together.min() <= together.max() <= metric.limits[1], (
                     f"{metric.name} leaves its limits"

@@ -6,8 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.statistics.effects import all_effects
-from analysis.statistics.verdicts import COLUMNS, all_verdicts
+from analysis.statistics.verdicts import COLUMNS, all_effects, all_verdicts
 from search_spaces import InputError
 from trainables.files import read_json_lines
 from tuner.store.finished import Finished
@@ -76,13 +75,11 @@ class Frames:
     def verdicts(self) -> pd.DataFrame:
         """One row for each variant, evaluation set and metric, against its reference."""
         rows = [
-            {**asdict(found), "study": s.outcome.study.name}
+            {**found.as_row(), "study": s.outcome.study.name}
             for s in self._studies
             for found in all_verdicts(s.results)
         ]
-        frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=COLUMNS)
-        frame = frame.astype(dict.fromkeys(("difference", "low", "high", "p_holm"), float))
-        return frame[[*COLUMNS, *frame.columns.drop(COLUMNS)]]
+        return verdicts_frame(rows)
 
     @property
     def effects(self) -> pd.DataFrame:
@@ -101,6 +98,12 @@ class Frames:
 class StudyResult(Frames):
     # What `--json` prints.
     summary: dict[str, Any]
+
+
+def verdicts_frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=COLUMNS)
+    frame = frame.astype(dict.fromkeys(("difference", "low", "high", "p_holm"), float))
+    return frame[[*COLUMNS, *frame.columns.drop(COLUMNS)]]
 
 
 def _identify(study: Finished, run: RunState) -> dict[str, Any]:

@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from analysis.metrics.counts import GROUP, Counts, Predicted, Tally
+import numpy as np
+
+from analysis.metrics.counts import GROUP, PROBABILITIES, Counts, Predicted, Tally
 from analysis.metrics.metric import ACCURACY, Metric
 
 if TYPE_CHECKING:
@@ -39,10 +41,21 @@ CATEGORY_PREFIX, GROUP_PREFIX = "accuracy_category_", "accuracy_group_"
 def evaluate(rows: "pd.DataFrame", metrics: Sequence[Metric] = BUILT_IN) -> dict[str, float]:
     """The metrics that these rows allow, then accuracy by condition, by category and by group.
 
-    `rows` has `label`, `prediction`, `condition` and perhaps `category`.
+    `rows` has `label`, `prediction`, `condition`, and perhaps `category` and `probabilities_CLASS`.
     """
-    counts = Tally(rows).count([Predicted.of_all(rows["prediction"].to_numpy())])
-    figures = {metric.name: values for metric in metrics if (values := metric.measure(counts)) is not None}
+    probabilities = {
+        name.removeprefix(PROBABILITIES): rows[name].to_numpy(float)
+        for name in map(str, rows)
+        if name.startswith(PROBABILITIES)
+    }
+    tally, run = Tally(rows), Predicted(np.arange(len(rows)), rows["prediction"].to_numpy(), probabilities)
+    counts = tally.count([run])
+    of_rows = tally.count([run], by_row=True) if read_probabilities(metrics) else counts
+    figures = {
+        metric.name: values
+        for metric in metrics
+        if (values := metric.measure(of_rows if metric.reads_probabilities else counts)) is not None
+    }
     by_condition = counts.by("condition")
     for condition in in_order(list(by_condition), metrics):
         figures[f"accuracy_{condition}"] = by_condition[condition].accuracy
@@ -53,6 +66,10 @@ def evaluate(rows: "pd.DataFrame", metrics: Sequence[Metric] = BUILT_IN) -> dict
             f"{GROUP_PREFIX}{category}__{condition}": found for (condition, category), found in groups
         }
     return {name: float(values[0]) for name, values in figures.items()}
+
+
+def read_probabilities(metrics: Sequence[Metric]) -> bool:
+    return any(metric.reads_probabilities for metric in metrics)
 
 
 def with_own(own: Sequence[Metric]) -> tuple[Metric, ...]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -14,13 +14,16 @@ Trait = Literal["condition", "category", "label", "prediction"]
 # The category of a set that has no such column, and of a row whose cell there is empty.
 NO_CATEGORY, NO_GROUP = "none", "(no group)"
 GROUP: tuple[Trait, Trait] = ("condition", "category")
+# With a class's name, it names that class's column of probabilities.
+PROBABILITIES = "probabilities_"
 
 
 @dataclass(frozen=True)
 class Counts:
     """The counts of many runs and resamples at once. So each figure is an array, with one entry for each."""
 
-    # For each cell, its condition, category, gold label and prediction.
+    # For each cell, its condition, category, gold label and prediction. For a metric that reads
+    # probabilities, a cell is one row of one run, and has those too.
     cells: Mapping[str, np.ndarray]
     # [..., cells]
     values: np.ndarray
@@ -74,6 +77,19 @@ class Counts:
         """In percent. It is NaN where there are no rows."""
         return 100 * self.right / self.total
 
+    @property
+    def probabilities(self) -> dict[str, np.ndarray]:
+        """By the class's name, [cells]."""
+        return {
+            name.removeprefix(PROBABILITIES): values
+            for name, values in self.cells.items()
+            if name.startswith(PROBABILITIES)
+        }
+
+    def mean(self, of_cells: np.ndarray) -> np.ndarray:
+        """The mean over the rows of a figure that each cell has."""
+        return self.values @ np.asarray(of_cells, float) / self.total
+
     def _traits(self, traits: Sequence[Trait]) -> Iterator[tuple[Any, ...]]:
         return zip(*(self.cells[trait].tolist() for trait in traits), strict=True)
 
@@ -87,10 +103,31 @@ class Predicted:
 
     rows: np.ndarray
     labels: np.ndarray
+    # By the class's name. They are read only for a metric that needs them.
+    probabilities: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of_all(cls, labels: np.ndarray) -> "Predicted":
         return cls(np.arange(len(labels)), labels)
+
+    @classmethod
+    def together(cls, runs: Sequence["Predicted"]) -> "Predicted":
+        shared = [name for name in runs[0].probabilities if all(name in run.probabilities for run in runs)]
+        return cls(
+            np.concatenate([run.rows for run in runs]),
+            np.concatenate([run.labels for run in runs]),
+            {name: np.concatenate([run.probabilities[name] for run in runs]) for name in shared},
+        )
+
+    def part(self, chosen: np.ndarray) -> "Predicted":
+        probabilities = {name: values[chosen] for name, values in self.probabilities.items()}
+        return Predicted(self.rows[chosen], self.labels[chosen], probabilities)
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        """As `evaluate` takes them."""
+        probabilities = {PROBABILITIES + name: values for name, values in self.probabilities.items()}
+        return {"prediction": self.labels, **probabilities}
 
 
 class Tally:
@@ -103,23 +140,38 @@ class Tally:
         self._kind_of_row = np.array([kinds.setdefault(kind, len(kinds)) for kind in traits])
         self._kinds = np.array(list(kinds), dtype=object)
 
-    def count(self, runs: Sequence[Predicted], weights: np.ndarray | None = None) -> Counts:
-        """[runs, cells], or with `weights` of [rows, draws], [draws, runs, cells]."""
+    def most_cells(self, runs: int, by_row: bool) -> int:
+        rows = runs * len(self._kind_of_row)
+        return rows if by_row else min(rows, len(self._kinds) * len(set(self._kinds[:, -1])))
+
+    def count(
+        self, runs: Sequence[Predicted], weights: np.ndarray | None = None, by_row: bool = False
+    ) -> Counts:
+        """[runs, cells], or with `weights` of [rows, draws], [draws, runs, cells].
+
+        Every kind of row in the set has a cell, even if these runs saw none, so that groups line up.
+        """
         import pandas as pd
 
-        rows = np.concatenate([run.rows for run in runs])
-        answers, labels = pd.factorize(np.concatenate([run.labels for run in runs]))
-        cell, found = pd.factorize(self._kind_of_row[rows] * len(labels) + answers, sort=True)
-        kinds = self._kinds[found // len(labels)]
-        cells = dict(zip(("condition", "category", "label"), kinds.T, strict=True))
-        cells["prediction"] = labels.astype(object)[found % len(labels)]
-        slots = np.repeat(np.arange(len(runs)) * len(found), [len(run.rows) for run in runs]) + cell
-        size = len(runs) * len(found)
+        seen = Predicted.together(runs)
+        kinds, size = self._kind_of_row[seen.rows], len(seen.rows)
+        unseen = np.flatnonzero(np.bincount(kinds, minlength=len(self._kinds)) == 0)
+        kinds, sources = np.append(kinds, unseen), np.append(np.arange(size), np.zeros_like(unseen))
+        answers = pd.factorize(seen.labels)[0][sources]
+        names = np.arange(len(kinds)) if by_row else kinds * (answers.max() + 1) + answers
+        cell, found = pd.factorize(names, sort=True)
+        example = np.empty(len(found), int)
+        example[cell] = np.arange(len(cell))
+        cells = dict(zip(("condition", "category", "label"), self._kinds[kinds[example]].T, strict=True))
+        columns = seen.part(sources[example]).columns
+        cells |= (columns if by_row else {}) | {"prediction": columns["prediction"].astype(object)}
+        slots = np.repeat(np.arange(len(runs)) * len(found), [len(run.rows) for run in runs]) + cell[:size]
+        shape = len(runs), len(found)
         if weights is None:
-            return Counts(cells, np.bincount(slots, minlength=size).astype(float).reshape(len(runs), -1))
+            return Counts(cells, np.bincount(slots, minlength=math.prod(shape)).astype(float).reshape(shape))
         from scipy import sparse
 
         members = sparse.csr_array(
-            (np.ones(len(rows), weights.dtype), (slots, rows)), shape=(size, len(weights))
+            (np.ones(size, weights.dtype), (slots, seen.rows)), shape=(math.prod(shape), len(weights))
         )
-        return Counts(cells, (members @ weights).T.astype(float).reshape(-1, len(runs), len(found)))
+        return Counts(cells, (members @ weights).T.astype(float).reshape(-1, *shape))

@@ -1,7 +1,7 @@
 """A metric's one declaration. Verdicts, tables, figures, objectives and MLflow all take it from here."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
@@ -21,9 +21,14 @@ class Parts:
 class Metric:
     name: str
     # None where only a store's copy of the declaration is at hand, without the system's code.
-    function: Callable[[Counts], np.ndarray] | None
+    function: Callable[[Counts], np.ndarray | Sequence[np.ndarray]] | None
     _: KW_ONLY
     lower_is_better: bool = False
+    # The function gives several figures, and the metric is the worst of them. Noise makes a worst figure
+    # look worse, and verdicts then allow for that exactly.
+    takes_worst: bool = False
+    # Its counts then have `probabilities`.
+    reads_probabilities: bool = False
     # The least and the most that it can be.
     limits: tuple[float, float] = (0.0, 100.0)
     # With `report_epoch=best`, it chooses the epoch in place of the metrics before it.
@@ -52,18 +57,28 @@ class Metric:
 
     def measure(self, counts: Counts) -> np.ndarray | None:
         """None for a set that cannot have it. The first entry of `counts` is of the rows as they are."""
-        if self.function is None or (
-            self.conditions and set(self.conditions) != set(counts.cells["condition"])
-        ):
+        figures = self.figures(counts)
+        return None if figures is None else self.worst(figures)
+
+    def figures(self, counts: Counts) -> np.ndarray | None:
+        """[figures, ...]: those that it is the worst of, or else itself alone."""
+        is_possible = not self.conditions or set(self.conditions) == set(counts.cells["condition"])
+        if not (self.function and is_possible) or (self.reads_probabilities and not counts.probabilities):
             return None
         with np.errstate(invalid="ignore", divide="ignore"):
             values = np.asarray(self.function(counts), dtype=float)
-        if values.shape != counts.values.shape[:-1]:
+        figures = values if self.takes_worst else values[None]
+        if figures.shape[1:] != counts.values.shape[:-1]:
             raise ValueError(
-                f"The metric {self.name} must give one value for each entry of its counts. Use NumPy's "
+                f"The metric {self.name} must give one value for each entry of its counts"
+                f"{', in each of a list of arrays' if self.takes_worst else ''}. Use NumPy's "
                 "elementwise functions, such as np.minimum(a, b), and none that reduces a whole array."
             )
-        return values if np.isfinite(values.flat[0]) else None
+        return figures if np.isfinite(self.worst(figures.reshape(len(figures), -1)[:, 0])) else None
+
+    def worst(self, figures: np.ndarray) -> np.ndarray:
+        """A figure that is NaN, such as that of a group with no rows, is passed over."""
+        return (np.fmax if self.lower_is_better else np.fmin).reduce(figures)
 
     def merit(self, value: float) -> float:
         return -value if self.lower_is_better else value

@@ -12,13 +12,20 @@ CELLS = ("pv", "pi", "iv", "ii")
 CONTRASTS = (("pv", "iv"), ("pi", "ii"), ("pv", "pi"), ("iv", "ii"))
 
 
-def content_effect(counts: Counts) -> np.ndarray:
+def signed_effects(counts: Counts) -> np.ndarray:
+    """The mean of the contrasts under each choice of their signs. The largest is the content effect."""
     accuracy = {name: cell.accuracy for name, cell in counts.by("condition").items()}
-    return np.sum([abs(accuracy[one] - accuracy[other]) for one, other in CONTRASTS], axis=0) / len(CONTRASTS)
+    sums = np.zeros((1, *counts.values.shape[:-1]))
+    for one, other in CONTRASTS:
+        gap = accuracy[one] - accuracy[other]
+        sums = np.concatenate([sums + gap, sums - gap])
+    return sums / len(CONTRASTS)
 
 
-def score(counts: Counts) -> np.ndarray:
-    return counts.accuracy / (1 + np.log1p(content_effect(counts)))
+def signed_scores(counts: Counts) -> np.ndarray:
+    """The least is the score. Below 0 the curve goes on as its tangent, so that it stays convex."""
+    accuracy, effects = counts.accuracy, signed_effects(counts)
+    return np.where(effects < 0, accuracy * (1 - effects), accuracy / (1 + np.log1p(abs(effects))))
 
 
 def chance_content_effect(accuracy: float, cell_sizes: Mapping[str, int]) -> float:
@@ -30,10 +37,11 @@ def chance_content_effect(accuracy: float, cell_sizes: Mapping[str, int]) -> flo
 
 CONTENT_EFFECT = Metric(
     "content_effect",
-    content_effect,
+    signed_effects,
     lower_is_better=True,
+    takes_worst=True,
     conditions=CELLS,
     legend="Plausible or Implausible, then Valid or Invalid.",
     by_chance=chance_content_effect,
 )
-SCORE = Metric("score", score, conditions=CELLS, chooses_epoch=True)
+SCORE = Metric("score", signed_scores, takes_worst=True, conditions=CELLS, chooses_epoch=True)

@@ -30,10 +30,10 @@ def mcc(counts: Counts) -> np.ndarray:
     return np.where(spread > 0, 100 * covariance / np.sqrt(spread), 0.0)
 
 
-def worst_group_accuracy(counts: Counts) -> np.ndarray:
-    """A group that a fold or a redraw lacks is passed over, and so are the rows that have no group."""
+def group_accuracies(counts: Counts) -> np.ndarray:
+    """[groups, ...], without the rows that have no group."""
     is_group = np.array([category != NO_GROUP for _, category in counts.kinds(*GROUP)])
-    return np.fmin.reduce(counts.accuracies(*GROUP)[..., is_group | ~is_group.any()], axis=-1)
+    return np.moveaxis(counts.accuracies(*GROUP), -1, 0)[is_group | ~is_group.any()]
 
 
 def _by_class(counts: Counts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -52,4 +52,4 @@ EACH_CLASS = Parts(("label",), are_averaged=True)
 MACRO_F1 = Metric("macro_f1", macro_f1, in_brief=False, parts=EACH_CLASS)
 BALANCED_ACCURACY = Metric("balanced_accuracy", balanced_accuracy, in_brief=False, parts=EACH_CLASS)
 MCC = Metric("mcc", mcc, limits=(-100.0, 100.0), in_brief=False)
-WORST_GROUP_ACCURACY = Metric("worst_group_accuracy", worst_group_accuracy, parts=Parts(GROUP))
+WORST_GROUP_ACCURACY = Metric("worst_group_accuracy", group_accuracies, takes_worst=True, parts=Parts(GROUP))

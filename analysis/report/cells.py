@@ -7,8 +7,12 @@ import pandas as pd
 from analysis.metrics import CATEGORY_PREFIX, in_order
 from analysis.report.render.table import NOTHING, Cell, Table
 from analysis.results import Results, by_variant
+from analysis.statistics.judging import BETTER, EQUIVALENT, WORSE
+from analysis.study.points import Row
 
 OPTUNA_MARK = " †"
+MARKS = {BETTER: "▲", WORSE: "▼", EQUIVALENT: "≈"}
+EXPLORATORY_MARKS = {BETTER: "△", WORSE: "▽", EQUIVALENT: "∼"}
 LONGEST_INITIALS = 2
 MOST_NAMED = 8
 TITLES = {"macro_f1": "Macro-F1", "mcc": "MCC", "worst_group_accuracy": "Worst group"}
@@ -78,6 +82,40 @@ def shown(results: Results, variant: str) -> str:
         "proposed", lambda: {p.variant for p in results.study.points if p.origin == "optuna"}
     )
     return results.printed(variant) + (OPTUNA_MARK if variant in proposed else "")
+
+
+def row_shown(results: Results, row: Row) -> str:
+    return shown(results, row[1]) + (
+        f" with {results.plain_name(row[0])}" if len(results.study.models) > 1 else ""
+    )
+
+
+def as_in(table: str, results: Results) -> Results:
+    """A table that mirrors a paper's has the kept models' figures. Any other has those that are judged."""
+    return results if table in results.study.question.tables else results.judged
+
+
+def epoch_notes(results: Results, evaluation: str) -> list[str]:
+    """For a table of figures on rows that may have chosen the epochs."""
+    runs = results.runs.reindex(columns=["key", "epoch_chosen_by"]).fillna("")
+    choosing = runs[runs["epoch_chosen_by"] != ""]
+    if choosing.empty or not results.study.data.is_validation(evaluation):
+        return []
+    name, are_fitted = (
+        results.printed(evaluation),
+        all(results.cross_fitted(key, evaluation) for key in choosing["key"]),
+    )
+    halves = "each half at the epoch that the other half chose"
+    if not are_fitted or choosing["epoch_chosen_by"].eq("first stage").any():
+        return [
+            f"Epochs were chosen on {name}, which flatters the figures of a variant with no verdict there."
+        ]
+    if results.is_cross_fitted:
+        return [f"Epochs were chosen on {name}, so its figures score {halves}."]
+    return [
+        f"As in the paper, runs are at their best epoch on {name}, which flatters them. "
+        f"Verdicts score {halves}."
+    ]
 
 
 def shown_variants(results: Results, evaluation: str | None = None) -> list[tuple[str, pd.DataFrame]]:

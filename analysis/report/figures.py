@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from analysis.report.cells import (
+    as_in,
     condition_metrics,
     condition_title,
     metric_title,
@@ -56,7 +57,10 @@ class Chart:
 
 def charts(results: Results) -> Iterator[Chart]:
     """Those that the results of one model allow. Call it, and save them, under `STYLE`."""
-    for draw in (_effects, _sweep, _conditions, _learning_curves, _front, _history):
+    yield from _effects(results)
+    yield from _sweep(as_in("sweep", results))
+    yield from _conditions(as_in("conditions", results))
+    for draw in (_learning_curves, _front, _history):
         yield from draw(results)
 
 
@@ -91,6 +95,7 @@ def _effects(results: Results) -> Iterator[Chart]:
             "its 95% interval."
         )
         caption += " A verdict allows for the number of variants, so it is stricter than the interval."
+        caption += " These verdicts are exploratory." if found["exploratory"].all() else ""
         yield Chart(f"effects-{metric}", caption, figure)
 
 

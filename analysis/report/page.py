@@ -14,7 +14,8 @@ import matplotlib
 from analysis.report.cells import table_of
 from analysis.report.figures import COLUMN_INCHES, STYLE, Chart, charts
 from analysis.report.paper import Paper
-from analysis.report.prose.conclusion import ShellLine, conclusion
+from analysis.report.prose.conclusion import conclusion
+from analysis.report.prose.next_steps import ShellLine
 from analysis.report.render.table import Table
 from analysis.report.tables.examples import changed_rows_table, small_set_tables
 from analysis.report.tables.groups import groups_table
@@ -26,6 +27,7 @@ from analysis.report.tables.metrics import (
     metrics_table,
     models_table,
 )
+from analysis.report.tables.pairs import pair_tables
 from analysis.report.tables.published import published_tables
 from analysis.report.tables.search import search_table
 from analysis.report.tables.verdicts import verdict_tables
@@ -77,8 +79,12 @@ def write_report(results: Results, folder: Path, metrics: Sequence[str] = ()) ->
             add(f"Figures{of}", part, prefix, [], (_save(chart, folder, prefix) for chart in charts(part)))
         add(f"Verdicts{of}", part, prefix, verdict_tables(part))
         searched = [search_table(part)] if (part.runs["origin"] == "optuna").any() else []
-        categories = [categories_table(part, name) for name, rows in part.rows.items() if "category" in rows]
-        of_sets = [table(part, name) for table in (metrics_table, groups_table) for name in study.data.sets]
+        categories = [
+            categories_table(part.judged, name) for name, rows in part.rows.items() if "category" in rows
+        ]
+        of_sets = [
+            table(part.judged, name) for table in (metrics_table, groups_table) for name in study.data.sets
+        ]
         add(
             f"Results{of}",
             part,
@@ -87,6 +93,7 @@ def write_report(results: Results, folder: Path, metrics: Sequence[str] = ()) ->
         )
         add(f"Beside the paper{of}", part, prefix, published_tables(part))
         add(f"Single rows{of}", part, prefix, [changed_rows_table(part), *small_set_tables(part)])
+    add("Further verdicts", results, "", pair_tables(results) if models else ())
     if models and (len(models) > 1 or "models" in study.question.tables):
         add("Encoders", results, "", [models_table(results)])
     add("Settings", results, "", [_settings_table(results)])

@@ -1,1 +1,1 @@
-"""Is a difference more than noise? Intervals, planned looks and the correction for many comparisons."""
+"""Is a difference more than noise? Intervals, verdicts and the correction for many comparisons."""

@@ -1,24 +1,55 @@
-"""A study's finished runs, the best on validation first. No rows that judge have a say."""
+"""A study's finished runs, by their variants' means on validation. One lucky run decides nothing."""
 
+import numpy as np
 import pandas as pd
 
 from analysis.results import Results
+from analysis.statistics.selection import best_of
 from analysis.study.names import VALIDATION
+from analysis.study.points import PointRecord, Row
 
 
 def ranked_runs(results: Results) -> pd.DataFrame:
-    """With `merit`, by the study's objective. Accuracy breaks ties, and then having a kept model."""
-    runs = results.runs[results.runs["status"] == "done"]
+    """The best variant first, and within it the best run.
+
+    `merit` and its mean, `variant_merit`, are by the study's objective. Accuracy breaks ties, and then
+    having a kept model.
+    """
+    results = results.whole
+    runs = results.runs[(results.runs["status"] == "done") & results.runs["chosen"]]
     if runs.empty:
-        return runs.assign(merit=0.0)
+        return runs.assign(merit=0.0, variant_merit=0.0)
     figures = results.figures[results.figures["evaluation"] == VALIDATION].set_index("key")
     merits = runs["validation_merit"]
     if merits.isna().any():
         # Those of runs that have changed since are not used.
         merits = runs["key"].map(_merits(results, figures))
-    ranked = runs.assign(merit=merits, accuracy=runs["key"].map(figures["accuracy"]))
-    ranked["is_kept"] = ranked["kept_model"] != ""
-    return ranked.sort_values(["merit", "accuracy", "is_kept"], ascending=False, kind="stable")
+    ranked = runs.assign(
+        merit=merits.astype(float),
+        accuracy=runs["key"].map(figures["accuracy"]),
+        is_kept=runs["kept_model"] != "",
+    )
+    variants = ranked.groupby(["model", "variant"], sort=False)
+    ranked = ranked.assign(
+        # A variant whose one lucky run has finished is not yet the best.
+        is_whole=variants["key"].transform("size")
+        >= len(results.study.question.seeds) * len(results.study.data.splits),
+        variant_merit=variants["merit"].transform("mean").round(9),
+        variant_accuracy=variants["accuracy"].transform("mean").round(9),
+        earliness=-variants.ngroup(),
+    )
+    order = ["is_whole", "variant_merit", "variant_accuracy", "earliness", "merit", "accuracy", "is_kept"]
+    return ranked.sort_values(order, ascending=False, kind="stable")
+
+
+def best_point(results: Results, row: Row) -> PointRecord:
+    """Of a variant's tuned values, those with the best mean on validation over every fold."""
+    primary, first_seeds = results.metrics[0], results.study.question.seeds
+    figures = results.figures[results.figures["evaluation"] == VALIDATION].set_index("key")
+    merits = figures.reindex(columns=[primary.name])[primary.name].map(primary.merit)
+    points = [point for point in results.study.points if point.row == row]
+    tried = [[merits.get(slot.key, np.nan) for slot in p.runs if slot.seed in first_seeds] for p in points]
+    return points[best_of(np.array(tried, float))]
 
 
 def _merits(results: Results, figures: pd.DataFrame) -> pd.Series:

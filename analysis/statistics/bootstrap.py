@@ -1,20 +1,15 @@
 """Measures any metric's uncertainty, by redrawing an evaluation set's rows."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from analysis.metrics import Counts, Metric
-from analysis.metrics.counts import Predicted, Tally, Trait
-from analysis.statistics.differences import Difference
+from analysis.metrics import Metric
+from analysis.metrics.counts import Tally, Trait
 
 DRAWS, FEWEST_DRAWS, MOST_WEIGHTS = 500, 200, 50_000_000
-MIXTURES = 1_000
 # Where no row differs, this many still might, at 95%. It is the rule of three, on both sides.
 ROWS_UNSEEN = -math.log(0.025)
 
@@ -44,6 +39,9 @@ class Bootstrap:
                     rng.multinomial(size - 1, np.full(size, 1 / size), draws).T * size / (size - 1)
                 )
         self.weights = weights[units]
+        # Few units, or a few large ones, leave the rows' variance uncertain. This is Kish's effective number.
+        effective = len(rows) ** 2 / float((np.bincount(units) ** 2).sum())
+        self.freedom = max(effective * (1 - len(set(strata)) / len(strata)), 1.0)
 
     def unseen_share(self, metric: Metric) -> float:
         """Of the metric's range: what the few units that may differ by chance can move it by."""
@@ -67,82 +65,3 @@ def _unseen_share(rows: pd.DataFrame) -> float:
     copies = rows["text"].value_counts().to_numpy()
     counted = np.clip(ROWS_UNSEEN - np.arange(len(copies)), 0, 1)
     return max(ROWS_UNSEEN / rows["unit"].nunique(), float(copies @ counted) / len(rows))
-
-
-@dataclass(frozen=True)
-class Scores:
-    """A metric's values for one variant's seeds."""
-
-    # [1 + draws, seeds]
-    redrawn: np.ndarray
-    # Of seeds made up from each fold's runs in any combination. Without folds, of the seeds themselves.
-    mixed: np.ndarray
-    folds: int
-
-
-class Measured:
-    """One variant's predictions on one set, as [seeds][folds].
-
-    With `pooled`, the folds' runs each saw a part of the rows, and a seed's figure is of all together.
-    Otherwise it is their mean. Either way a row has one weight in a redraw, so it counts once.
-    """
-
-    def __init__(self, bootstrap: Bootstrap, runs: Sequence[Sequence[Predicted]], pooled: bool) -> None:
-        counts = bootstrap.tally.count([run for seed in runs for run in seed], bootstrap.weights)
-        self.cells, self.pooled, self.folds = counts.cells, pooled, len(runs[0])
-        self.values = counts.values.reshape(len(counts.values), len(runs), self.folds, -1)
-
-    def scores(self, metric: Metric, seeds: int | None = None) -> Scores | None:
-        """Of the first `seeds` seeds, or None if the set cannot have this metric."""
-        values = self.values[:, :seeds]
-        redrawn = self._over_folds(metric, values)
-        if redrawn is None:
-            return None
-        mixed = self._over_folds(
-            metric, values[0][_mixtures(values.shape[1], self.folds), np.arange(self.folds)]
-        )
-        return None if mixed is None else Scores(redrawn, mixed, self.folds)
-
-    def _over_folds(self, metric: Metric, values: np.ndarray) -> np.ndarray | None:
-        if self.pooled:
-            return metric.measure(Counts(self.cells, values.sum(axis=-2)))
-        each = metric.measure(Counts(self.cells, values))
-        return None if each is None else each.mean(axis=-1)
-
-
-def contrast(
-    terms: Sequence[tuple[float, Scores]], metric: Metric, bootstrap: Bootstrap
-) -> Difference | None:
-    """A weighted sum of variants, paired by seed, fold and row. It needs two seeds or more."""
-    gaps = np.sum([weight * scores.redrawn for weight, scores in terms], axis=0)
-    mixed = np.sum([weight * scores.mixed for weight, scores in terms], axis=0)
-    # A redraw may leave a small group with no rows.
-    observed, redrawn = gaps[0], gaps[1:][np.isfinite(gaps[1:]).all(axis=1)]
-    if len(redrawn) < len(gaps) / 2 or not np.isfinite([*observed, *mixed]).all():
-        return None
-    seeds, redrawn = len(observed), redrawn - redrawn.mean(axis=0)
-    interaction = float(redrawn.var(axis=1, ddof=1).mean())
-    unseen = (metric.limits[1] - metric.limits[0]) * bootstrap.unseen_share(metric) / 1.96
-    return Difference(
-        value=float(observed.mean()),
-        seeds=seeds,
-        folds=_effective_folds(mixed, seeds, terms[0][1].folds),
-        seed_variance=float(mixed.var()) * seeds / (seeds - 1),
-        interaction=interaction,
-        row_variance=max(float(redrawn.mean(axis=1).var(ddof=1)) - interaction / seeds, unseen**2),
-    )
-
-
-def _effective_folds(mixed: np.ndarray, seeds: int, folds: int) -> float:
-    """Satterthwaite's rule, over what the choice of each fold's seed adds to the variance."""
-    shares = np.array([np.bincount(column, mixed).var() for column in _mixtures(seeds, folds).T])
-    return float(shares.sum() ** 2 / (shares**2).sum()) if shares.sum() > 1e-12 else folds
-
-
-@lru_cache(maxsize=64)
-def _mixtures(seeds: int, folds: int) -> np.ndarray:
-    """[mixtures, folds]: the seed whose run each fold takes. Every seed occurs equally often."""
-    if folds == 1:
-        return np.arange(seeds)[:, None]
-    tiled = np.tile(np.arange(seeds)[:, None], (math.ceil(MIXTURES / seeds), folds))
-    return np.random.default_rng(0).permuted(tiled, axis=0)

@@ -10,16 +10,18 @@ import pandas as pd
 from analysis.metrics import BUILT_IN, Metric, with_first
 from analysis.metrics.counts import Predicted
 from analysis.results import MACHINE_TRAITS, Results
-from analysis.statistics.bootstrap import Bootstrap, Measured
-from analysis.statistics.contrasts import Contrast, paired
-from analysis.statistics.cross_fitting import cross_fitted_keys
-from analysis.statistics.differences import Difference
+from analysis.statistics.bootstrap import Bootstrap
+from analysis.statistics.choosing import why_not_judged
+from analysis.statistics.contrasts import TOO_FEW_SEEDS, Contrast
+from analysis.statistics.cross_fitting import SeedKeys, cross_fitted_keys
+from analysis.statistics.differences import Difference, Reading
+from analysis.statistics.estimation import readings_of
 from analysis.statistics.findings import SAME_RUN, findings
-from analysis.study.names import VALIDATION, short
+from analysis.statistics.scores import Measured
+from analysis.study.names import short
+from analysis.study.points import Row
 from analysis.study.verdicts import Finding, Verdict
 from analysis.units import joined
-
-Keys = dict[int, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,16 @@ class Side:
     results: Results
     variant: str
 
-    def readings(self) -> list[Keys]:
-        """By seed. Seeds that a study added are left out, because what it saw decided how many there are."""
-        scored, study = self.results.scored(), self.results.study
-        ours = scored[(scored["variant"] == self.variant) & scored["seed"].isin(study.question.seeds)]
+    @property
+    def row(self) -> Row:
+        return self.results.model, self.variant
+
+    def readings(self) -> list[SeedKeys]:
+        """Its runs, and those that each seed would have had if it had not helped to tune."""
+        scored = self.results.scored()
+        ours = scored[scored["variant"] == self.variant].sort_values("seed")
         keys = dict(zip(ours["seed"], ours["keys"], strict=True))
-        fitted = cross_fitted_keys(self.results)[self.variant] if study.is_tuned else {}
+        fitted = cross_fitted_keys(self.results)[self.row] if self.results.study.is_tuned else {}
         return [keys, {seed: fitted.get(seed, runs) for seed, runs in keys.items()}]
 
 
@@ -49,9 +55,7 @@ class Match:
 
 
 def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[Verdict]:
-    study = first.results.study.asking(looks=[], margin=margin).model_copy(
-        update={"ended": False, "points": []}
-    )
+    study = first.results.study.asking(planned=False, margin=margin)
     judged_as, found = replace(first.results, study=study), []
     metrics = with_first(study.question.metric, BUILT_IN)
     for evaluation in study.data.sets:
@@ -76,6 +80,7 @@ def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[V
             seeds=len(first.readings()[0]),
             verdict=SAME_RUN,
             advice=f"as {first.label}",
+            exploratory=evaluation != first.results.headline,
         )
         for label, finding in [
             *findings(family, possible, judged_as, evaluation, "{} seeds in each study"),
@@ -83,22 +88,13 @@ def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[V
         ]:
             side, match = matches[label]
             advice = [finding.advice]
-            if (match.name == VALIDATION) != (evaluation == VALIDATION):
-                advice.append("these rows are validation to one side only, which may favour it")
             sides = ((first, evaluation), (side, match.name))
-            if optimistic := [
-                s.label for s, name in sides if name == VALIDATION and s.results.study.chose_settings
-            ]:
-                advice.append(
-                    f"optimistic for {' and '.join(optimistic)}, whose settings were chosen on these rows"
-                )
             advice += [
                 f"{overlaps[name]:,} of these rows have the texts of {s.label}'s {seen} rows"
                 for s, name in sides
                 for seen, overlaps in s.results.study.data.rows_seen.items()
                 if name in overlaps
             ]
-            finding = replace(finding, optimistic=bool(optimistic))
             fields = asdict(replace(finding, advice="; ".join(filter(None, advice)), max_seeds=None))
             found.append(
                 Verdict(
@@ -162,43 +158,47 @@ def _contrast(
     first: Side, evaluation: str, side: Side, match: Match, metrics: Sequence[Metric], bootstrap: Bootstrap
 ) -> Contrast:
     ours, theirs = first.readings(), side.readings()
-    common = [seed for seed in ours[0] if seed in theirs[0]]
-    # Seeds that only one side has are independent of the other's, so any pairing of them is fair.
-    seeds = list(
-        zip(
-            *([*common, *(seed for seed in keys[0] if seed not in common)] for keys in (ours, theirs)),
-            strict=False,
-        )
-    )
-    if len(seeds) < 2:
-        return Contrast(len(seeds), {})
+    sides, seeds = ((first, evaluation), (side, match.name)), min(len(ours[0]), len(theirs[0]))
+    if seeds < 2:
+        return Contrast(seeds, why_not=TOO_FEW_SEEDS)
+    for each, name in sides:
+        if why := why_not_judged(each.results, each.row, name, each.label):
+            return Contrast(seeds, why_not=why, optimistic=True)
 
     def translated(key: str) -> Predicted:
-        run = side.results.predictions(key, match.name)
+        run = side.results.judged.predictions(key, match.name)
         return Predicted(
             match.places[run.rows], np.array([match.labels.get(label, label) for label in run.labels], object)
         )
 
-    def read(reading: int) -> dict[str, Difference]:
-        mine = [
-            [first.results.predictions(key, evaluation) for key in ours[reading][seed]] for seed, _ in seeds
+    found: dict[str, list[tuple[Reading, ...]]] = {metric.name: [] for metric in metrics}
+    for reading in range(1 + (ours[0] != ours[1] or theirs[0] != theirs[1])):
+        runs = (
+            [
+                [first.results.judged.predictions(key, evaluation) for key in keys]
+                for keys in ours[reading].values()
+            ],
+            [list(map(translated, keys)) for keys in theirs[reading].values()],
+        )
+        measured = [
+            Measured(bootstrap, of_side, each.results.study.data.is_pooled(name), metrics)
+            for of_side, (each, name) in zip(runs, sides, strict=True)
         ]
-        other = [list(map(translated, theirs[reading][seed])) for _, seed in seeds]
-        sides = [
-            (1, Measured(bootstrap, other, side.results.study.data.is_pooled(match.name))),
-            (-1, Measured(bootstrap, mine, first.results.study.data.is_pooled(evaluation))),
-        ]
-        return {metric.name: found for metric in metrics if (found := paired(sides, metric, bootstrap))}
-
-    found = read(0)
-    if first.results.study.is_tuned or side.results.study.is_tuned:
-        second = read(1)
-        found = {name: replace(found[name], cross_fitted=second.get(name)) for name in found}
+        for metric in metrics:
+            terms = [
+                (w, scores)
+                for w, each in zip((-1, 1), measured, strict=True)
+                if (scores := each.scores(metric))
+            ]
+            # Every seed counts, so only sides with the same seeds are paired.
+            blocks = [terms] if list(ours[0]) == list(theirs[0]) else [[term] for term in terms]
+            found[metric.name].append(readings_of(blocks, metric, bootstrap) if len(terms) == 2 else ())
     unlearnt = tuple(
         each.results.learnt_nothing([key for runs in keys[0].values() for key in runs], name)
-        for each, keys, name in ((first, ours, evaluation), (side, theirs, match.name))
+        for keys, (each, name) in zip((ours, theirs), sides, strict=True)
     )
-    return Contrast(len(seeds), found, unlearnt=unlearnt)
+    differences = {name: Difference(sum(parts, ())) for name, parts in found.items() if all(parts)}
+    return Contrast(seeds, differences, unlearnt=unlearnt)
 
 
 def _traits(side: Side) -> dict[str, str]:

@@ -1,66 +1,74 @@
-"""Weighted sums of a study's variants, paired on the seeds that all of them finished."""
+"""Weighted sums of a study's variants. Those that share seeds are paired on the ones that all finished."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from analysis.metrics import Metric
 from analysis.results import Results, figures_name
-from analysis.statistics.bootstrap import Bootstrap, Measured, contrast
+from analysis.statistics.bootstrap import Bootstrap
+from analysis.statistics.choosing import why_not_judged
 from analysis.statistics.cross_fitting import SeedKeys, cross_fitted_keys
-from analysis.statistics.differences import Difference
+from analysis.statistics.differences import Difference, Reading
+from analysis.statistics.estimation import readings_of
+from analysis.statistics.scores import Measured, Scores
+from analysis.study.points import Row
 
 # The runs of one variant, as [seeds][folds].
 Keys = tuple[tuple[str, ...], ...]
+# Weighted variants whose seeds are paired.
+Block = list[tuple[float, Keys]]
+
+TOO_FEW_SEEDS = "it takes two seeds that both sides finished"
+ONE_RUN = (
+    "one run cannot tell a difference from the seeds' noise: give more, or name it as fixed if it has no seed"
+)
+UNFINISHED_PLAN = "a planned study is judged once, when all its seeds have finished"
 
 
 @dataclass(frozen=True)
 class Contrast:
     seeds: int
-    # By metric. It is empty with fewer than two seeds.
-    differences: dict[str, Difference]
+    # By metric.
+    differences: dict[str, Difference] = field(default_factory=dict)
     # A difference of differences, which can reach twice a metric's range.
     is_interaction: bool = False
     # For each variant in it, whether its runs learnt nothing.
     unlearnt: tuple[bool, ...] = ()
-
-
-def paired(
-    terms: Sequence[tuple[float, Measured]], metric: Metric, bootstrap: Bootstrap
-) -> Difference | None:
-    """None where a side has too few rows for the metric."""
-    scored = [(weight, scores) for weight, side in terms if (scores := side.scores(metric))]
-    if len(scored) < len(terms):
-        return None
-    if len({side.folds for _, side in terms}) > 1:
-        # Their folds cannot be paired, so only whole seeds are.
-        scored = [(weight, replace(each, mixed=each.redrawn[0], folds=1)) for weight, each in scored]
-    return contrast(scored, metric, bootstrap)
+    # Why it has no differences, and whether that is because these rows chose a side.
+    why_not: str = ""
+    optimistic: bool = False
 
 
 class Contrasts:
-    """For the results of one model, on one set."""
+    """On one set."""
 
     def __init__(self, results: Results, evaluation: str, metrics: Sequence[Metric]) -> None:
-        self.results, self.evaluation, self.metrics = results, evaluation, metrics
-        scored = results.scored(evaluation)
-        self.keys: SeedKeys = {
-            variant: dict(zip(seeds["seed"], seeds["keys"], strict=True))
-            for variant, seeds in scored.groupby("variant", sort=False)
+        self.results, self.evaluation, self.metrics = results.whole.judged, evaluation, metrics
+        self.keys: dict[Row, SeedKeys] = {
+            row: dict(zip(seeds["seed"], seeds["keys"], strict=True))
+            for row, seeds in self.results.scored(evaluation).groupby(["model", "variant"], sort=False)
         }
+        self._seeding = {point.row: point.seeding for point in results.study.points}
         # The reference is in every comparison, and a factorial's cells are in every effect.
-        self._measured = lru_cache(maxsize=64)(self._measure)
+        self._scores: Callable[[Keys], dict[str, Scores | None]] = cache(self._scores_of)
+        self._why_not = cache(lambda row: why_not_judged(results, row, evaluation, row[1]))
 
-    def are_the_same_run(self, one: str, other: str) -> bool:
+    def are_the_same_run(self, one: Row, other: Row) -> bool:
         ours, theirs = self.keys.get(one, {}), self.keys.get(other, {})
         return any(keys == theirs.get(seed) for seed, keys in ours.items())
 
-    def predict_the_same(self, one: str, other: str) -> bool:
+    def predict_the_same(self, one: Row, other: Row) -> bool:
         """For every row of every set, at each seed that both have."""
-        predicted, seeds = self.results.predictions, self._common_seeds([one, other])
+        predicted, seeds = self.results.predictions, _common_seeds([one, other], self.keys)
+        if (
+            self._seeding[one] != "shared"
+            and self.keys.get(one, {}).keys() != self.keys.get(other, {}).keys()
+        ):
+            return False
         return bool(seeds) and all(
             np.array_equal(predicted(ours, name).labels, predicted(theirs, name).labels)
             for seed in seeds
@@ -68,50 +76,60 @@ class Contrasts:
             for name in self.results.study.data.sets
         )
 
-    def of(self, weights: Mapping[str, float], is_interaction: bool = False) -> Contrast:
-        seeds = self._common_seeds(list(weights))
-        if len(seeds) < 2:
-            return Contrast(len(seeds), {})
-        found = self._differences(weights, self.keys, seeds)
+    def of(self, weights: Mapping[Row, float], is_interaction: bool = False) -> Contrast:
+        question, blocks = self.results.study.question, self._blocks(weights, self.keys)
+        counts = {self._seeding[row]: len(block[0][1]) for row, block in blocks.items()}
+        seeds = min((len(b[0][1]) for row, b in blocks.items() if self._seeding[row] != "none"), default=1)
+        if not self._have_enough_seeds(blocks):
+            return Contrast(seeds, why_not=TOO_FEW_SEEDS if "shared" in counts else ONE_RUN)
+        if why := next(filter(None, map(self._why_not, weights)), ""):
+            return Contrast(seeds, why_not=why, optimistic=True)
+        if question.planned and counts.get("shared", len(question.seeds)) < len(question.seeds):
+            return Contrast(seeds, why_not=UNFINISHED_PLAN)
+        tried = [blocks]
         if self.results.study.is_tuned:
-            keys = self.results.once("cross-fitted", lambda: cross_fitted_keys(self.results))
-            fair = [seed for seed in seeds if all(seed in keys[variant] for variant in weights)]
-            second = self._differences(weights, keys, fair) if len(fair) > 1 else {}
-            found = {name: replace(found[name], cross_fitted=second.get(name)) for name in found}
-        runs = [[key for seed in seeds for key in self.keys[variant][seed]] for variant in weights]
-        unlearnt = tuple(self.results.learnt_nothing(keys, self.evaluation) for keys in runs)
-        return Contrast(len(seeds), found, is_interaction, unlearnt)
-
-    def _differences(
-        self, weights: Mapping[str, float], keys: SeedKeys, seeds: list[int]
-    ) -> dict[str, Difference]:
-        terms = [
-            (weight, tuple(keys[variant][seed] for seed in seeds)) for variant, weight in weights.items()
-        ]
-        return {metric.name: found for metric in self.metrics if (found := self._difference(terms, metric))}
-
-    def _common_seeds(self, variants: list[str]) -> list[int]:
-        """A growing study that stopped between two looks is judged at the earlier one."""
-        first, *others = (self.keys.get(variant, {}) for variant in variants)
-        common = [seed for seed in first if all(seed in other for other in others)]
-        # Added seeds are larger than those that a study starts with.
-        common.sort()
-        return common[
-            : max((look for look in self.results.study.question.looks if look <= len(common)), default=None)
-        ]
-
-    def _difference(self, terms: list[tuple[float, Keys]], metric: Metric) -> Difference | None:
-        study, stored = self.results.study, self.results.own_figures
-        name = figures_name(terms, study.data.evaluations[self.evaluation], metric.name)
-        if metric.function is None:
-            parts: dict[str, Any] = stored.get(name, {})
-            return replace(Difference(**parts), seeds=int(parts["seeds"])) if parts else None
-        difference = paired(
-            [(weight, self._measured(keys)) for weight, keys in terms], metric, self._bootstrap()
+            fair = self._blocks(weights, self.results.once("fair", lambda: cross_fitted_keys(self.results)))
+            tried += [fair] if fair != blocks and self._have_enough_seeds(fair) else []
+        found = {m.name: [self._readings(list(each.values()), m) for each in tried] for m in self.metrics}
+        differences = {
+            name: Difference(sum(parts, ()), question.planned) for name, parts in found.items() if all(parts)
+        }
+        unlearnt = tuple(
+            self.results.learnt_nothing(sum(keys, ()), self.evaluation)
+            for block in blocks.values()
+            for _, keys in block
         )
-        if difference and any(own.name == metric.name for own in study.question.own_metrics):
-            stored[name] = {part: value for part, value in asdict(difference).items() if value is not None}
-        return difference
+        return Contrast(seeds, differences, is_interaction, unlearnt)
+
+    def _blocks(self, weights: Mapping[Row, float], keys: Mapping[Row, SeedKeys]) -> dict[Row, Block]:
+        """Each by its first variant."""
+        paired = [row for row in weights if self._seeding[row] == "shared"]
+        groups = [paired, *([row] for row in weights if row not in paired)]
+        return {
+            rows[0]: [
+                (weights[row], tuple(keys[row][seed] for seed in _common_seeds(rows, keys))) for row in rows
+            ]
+            for rows in filter(None, groups)
+        }
+
+    def _have_enough_seeds(self, blocks: Mapping[Row, Block]) -> bool:
+        return all(len(block[0][1]) > (self._seeding[row] != "none") for row, block in blocks.items())
+
+    def _readings(self, blocks: list[Block], metric: Metric) -> tuple[Reading, ...]:
+        """Those of a system's own metric are stored, for a report that has none of its code."""
+        stored = self.results.own_figures
+        name = figures_name(*blocks, self.results.rows_name(self.evaluation), metric.name)
+        if metric.function is None:
+            return _stored_readings().validate_python(stored.get(name, ()))
+        scored = [
+            [(w, each) for w, keys in block if (each := self._scores(keys)[metric.name])] for block in blocks
+        ]
+        if list(map(len, scored)) != list(map(len, blocks)):
+            return ()
+        readings = readings_of(scored, metric, self._bootstrap())
+        if any(own.name == metric.name for own in self.results.study.question.own_metrics):
+            stored[name] = _stored_readings().dump_python(readings, mode="json")
+        return readings
 
     def _bootstrap(self) -> Bootstrap:
         results, name = self.results, self.evaluation
@@ -120,6 +138,17 @@ class Contrasts:
             lambda: Bootstrap(results.rows[name], results.units(name), results.copies(name)),
         )
 
-    def _measure(self, keys: Keys) -> Measured:
+    def _scores_of(self, keys: Keys) -> dict[str, Scores | None]:
         runs = [[self.results.predictions(key, self.evaluation) for key in of_seed] for of_seed in keys]
-        return Measured(self._bootstrap(), runs, self.results.study.data.is_pooled(self.evaluation))
+        is_pooled = self.results.study.data.is_pooled(self.evaluation)
+        measured = Measured(self._bootstrap(), runs, is_pooled, self.metrics)
+        return {metric.name: measured.scores(metric) for metric in self.metrics}
+
+
+def _common_seeds(rows: Sequence[Row], keys: Mapping[Row, SeedKeys]) -> list[int]:
+    return sorted(set.intersection(*(set(keys.get(row, ())) for row in rows)))
+
+
+@cache
+def _stored_readings() -> TypeAdapter[tuple[Reading, ...]]:
+    return TypeAdapter(tuple[Reading, ...])

@@ -6,21 +6,23 @@ from typing import Any
 from analysis.results import Results
 from analysis.statistics.selection import best_without_each_seed
 from analysis.study.names import VALIDATION
+from analysis.study.points import Row
 
-# By variant and seed, the keys of its runs in the order of the folds.
-SeedKeys = dict[Any, dict[int, tuple[str, ...]]]
+# By seed, the keys of a variant's runs in the order of the folds.
+SeedKeys = dict[int, tuple[str, ...]]
 
 
-def cross_fitted_keys(results: Results) -> SeedKeys:
-    """For one model's results. A seed added later chose nothing, and one that chose alone is left out."""
+def cross_fitted_keys(results: Results) -> dict[Row, SeedKeys]:
+    """A seed added later chose nothing, and one that chose alone is left out."""
+    results = results.whole
     primary, first_seeds = results.metrics[0], results.study.question.seeds
     validation = results.figures[results.figures["evaluation"] == VALIDATION].set_index("key")[primary.name]
     runs = results.runs.assign(
         merit=results.runs["key"].map(validation.map(primary.merit)), values=results.runs["tuned"].map(repr)
     )
-    chosen: dict[tuple[Any, int], list[str]] = defaultdict(list)
-    for (variant, _), contest in runs[runs["seed"].isin(first_seeds)].groupby(
-        ["variant", "fold"], dropna=False
+    chosen: dict[tuple[Any, Any, int], list[str]] = defaultdict(list)
+    for (model, variant, _), contest in runs[runs["seed"].isin(first_seeds)].groupby(
+        ["model", "variant", "fold"], dropna=False
     ):
         order = contest["values"].unique()
         merits, keys = (
@@ -28,11 +30,12 @@ def cross_fitted_keys(results: Results) -> SeedKeys:
         )
         if len(first_seeds) > 1 and merits.notna().all(axis=1).any():
             for seed, best in zip(keys.columns, best_without_each_seed(merits.to_numpy(float)), strict=True):
-                chosen[variant, int(seed)].append(keys[seed].iloc[best])
-    fitted: SeedKeys = defaultdict(dict)
-    for variant, seed, keys_used in results.scored()[["variant", "seed", "keys"]].itertuples(index=False):
+                chosen[model, variant, int(seed)].append(keys[seed].iloc[best])
+    fitted: dict[Row, SeedKeys] = defaultdict(dict)
+    scored = results.scored()[["model", "variant", "seed", "keys"]]
+    for model, variant, seed, keys_used in scored.itertuples(index=False):
         if seed not in first_seeds:
-            fitted[variant][seed] = keys_used
-        elif len(chosen[variant, seed]) == len(keys_used):
-            fitted[variant][seed] = tuple(chosen[variant, seed])
+            fitted[model, variant][seed] = keys_used
+        elif len(chosen[model, variant, seed]) == len(keys_used):
+            fitted[model, variant][seed] = tuple(chosen[model, variant, seed])
     return fitted

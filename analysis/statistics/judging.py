@@ -1,17 +1,21 @@
-"""Judges a family of differences in one metric, allowing for their number and for the looks."""
+"""Judges a family of differences in one metric, allowing for their number."""
 
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from analysis.metrics import Metric
-from analysis.statistics.differences import LEVEL, Difference
-from analysis.statistics.looks import Looks, Name
+from analysis.statistics.differences import HIGH, LEVEL, LOW, Difference
+
+Name = TypeVar("Name", bound=Hashable)
 
 BETTER, WORSE, EQUIVALENT, OPEN = "better", "worse", "equivalent", "not distinguishable"
 # More seeds are given up only if even this end of where they may lead, one in ten, settles nothing.
 HOPEFUL_LEVEL = 0.2
+MOST_SEEDS = 1_000
 
 
 @dataclass(frozen=True)
@@ -26,26 +30,25 @@ class Judgement:
 
 
 def judge(
-    family: Mapping[Name, Difference], metric: Metric, looks: Looks, margin: float | None = None
+    family: Mapping[Name, Difference], metric: Metric, margin: float | None = None
 ) -> dict[Name, Judgement]:
     differences = list(family.values())
-    differing = holm([looks.overall(d.seeds, _p_of_no_difference(d)) for d in differences])
+    differing = holm([each.level_at(LOW if each.value > 0 else HIGH, 0) for each in differences])
     # Two one-sided tests, of which only the nearer margin's can err.
     alike = holm(
-        [looks.overall(d.seeds, _p_at_the_margin(d, margin)) / 2 if margin else 1 for d in differences]
+        [max(d.level_at(end, end * margin) for end in (LOW, HIGH)) / 2 if margin else 1 for d in differences]
     )
-    at_the_end = looks.level(max(looks.seeds, default=0), LEVEL / max(sum(p >= LEVEL for p in differing), 1))
+    level_of_the_open = LEVEL / max(sum(p >= LEVEL for p in differing), 1)
     judged = {}
     for name, difference, p, p_alike in zip(family, differences, differing, alike, strict=True):
-        level = looks.level(difference.seeds)
-        low = min(each.value - each.half_width(level) for each in difference.readings)
-        high = max(each.value + each.half_width(level) for each in difference.readings)
+        low, high = difference.interval()
         if margin and p_alike < LEVEL and -margin <= low <= high <= margin:
             judged[name] = Judgement(low, high, p, EQUIVALENT)
         elif p < LEVEL:
             judged[name] = Judgement(low, high, p, BETTER if metric.merit(difference.value) > 0 else WORSE)
         else:
-            judged[name] = Judgement(low, high, p, OPEN, *_prospects(difference, at_the_end, margin or 0.0))
+            prospects = _prospects(difference, level_of_the_open, margin or 0.0)
+            judged[name] = Judgement(low, high, p, OPEN, *prospects)
     return judged
 
 
@@ -55,15 +58,18 @@ def holm(p_values: list[float]) -> list[float]:
     return adjusted.clip(max=1)[np.argsort(order)].tolist()
 
 
-def _p_of_no_difference(difference: Difference) -> float:
-    return max(each.level_at(each.value * np.sign(difference.value)) for each in difference.readings)
-
-
-def _p_at_the_margin(difference: Difference, margin: float) -> float:
-    return max(each.level_at(margin - abs(each.value)) for each in difference.readings)
-
-
 def _prospects(difference: Difference, level: float, margin: float) -> tuple[bool, int | None]:
-    size, reach = abs(difference.value), difference.seeds_part(HOPEFUL_LEVEL)
-    hopeful = max(size + reach, margin - max(size - reach, 0))
-    return hopeful > difference.rows_part(level), difference.seeds_to_reach(max(size, margin - size), level)
+    plain = difference.readings[0]
+
+    def is_settled(seeds: int, shift: float = 0.0) -> bool:
+        """If the difference may yet move by `shift`, either way."""
+        low, high = difference.with_seeds(seeds).interval(level)
+        fits = high - low <= 2 * margin and max(-low, high) - shift <= margin
+        return low + shift > 0 or high - shift < 0 or fits
+
+    if not plain.of_seeds or not is_settled(MOST_SEEDS, plain.seeds_part(HOPEFUL_LEVEL, is_planned=True)):
+        return False, None
+    if not is_settled(MOST_SEEDS):
+        return True, None
+    more = range(min(each.seeds for each in plain.of_seeds) + 1, MOST_SEEDS)
+    return True, more.start + bisect_left(more, True, key=is_settled)

@@ -4,12 +4,14 @@ from analysis.results import Results, figures_name
 from analysis.study.verdicts import Verdicts
 
 # Raise it when the statistics or their advice change, so that stored verdicts are computed again.
-VERSION = 1
+VERSION = 2
 
 
 def basis_of(results: Results) -> str:
     study, question = results.study, results.study.question
-    judged_by = question.metric, question.reference, question.reference_base, question.margin, question.looks
+    judged_by = question.model_dump(
+        include={"metric", "reference", "reference_base", "all_pairs", "margin", "planned", "seeds"}
+    )
     metrics = [metric.name for metric in results.metrics]
     return figures_name(
         VERSION, judged_by, metrics, study.ended, study.data.units, results.predictions_digest

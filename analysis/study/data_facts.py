@@ -6,6 +6,9 @@ from typing import Literal
 from analysis.study.names import HELD_OUT, VALIDATION
 from analysis.study.part import Part
 
+# Of a set's rows. Fewer copies are the chance repeats of short texts.
+MANY_COPIES = 0.05
+
 
 class SetFacts(Part):
     """What a set holds, and how it was read."""
@@ -70,9 +73,23 @@ class DataFacts(Part):
         """Whether a seed's figures come from the predictions of all its runs together."""
         return evaluation == HELD_OUT and self.is_dealt(evaluation)
 
+    def is_validation(self, evaluation: str) -> bool:
+        """Under any name."""
+        return self.evaluations[evaluation] == self.evaluations.get(VALIDATION)
+
+    def has_validation_rows(self, evaluation: str) -> bool:
+        shared = self.validation_overlaps.get(evaluation, 0)
+        return self.is_validation(evaluation) or shared >= MANY_COPIES * self.sizes[evaluation]
+
+    def is_seen_by_all_folds(self, evaluation: str) -> bool:
+        """Whether a choice over all the folds has seen it. One fold's validation is held out by others."""
+        return self.has_validation_rows(evaluation) or (
+            self.is_pooled(evaluation) and self.is_dealt(VALIDATION)
+        )
+
     @property
     def sets(self) -> list[str]:
-        """Those that chose nothing come first. The first with the primary metric is the headline."""
+        """Those that chose nothing come first."""
         return sorted(
             self.evaluations, key=lambda name: (name == VALIDATION, not self.is_pooled(name), name != "test")
         )

@@ -8,6 +8,8 @@ from analysis.study.part import Part
 
 CLASSES_ONLY: Final = "classes only"
 GroupsUsed = Literal["training", "validation", "classes only"]
+# A row of a study's table: a model and a variant.
+Row = tuple[str, str]
 
 
 class Slot(Part):
@@ -50,8 +52,14 @@ class PointRecord(Part):
     # None where the system trains in its own way.
     method: MethodAccount | None = None
     leaves_a_model: bool = True
+    # Whether its seeds are the study's, and so paired with other variants', or its own, or it has none.
+    seeding: Literal["shared", "own", "none"] = "shared"
     # The rows whose group labels it read.
     groups_used: list[GroupsUsed] = []
+
+    @property
+    def row(self) -> Row:
+        return str(self.config["model"]), self.variant
 
     @property
     def keys(self) -> list[str]:

@@ -53,8 +53,10 @@ class Question(Part):
     model_files: dict[str, str] = {}
 
     seeds: list[int]
-    # The numbers of seeds at which a growing study is judged.
-    looks: list[int] = []
+    # The most that a variant may grow to.
+    max_seeds: int | None = None
+    # The seeds were fixed beforehand, so the one look gets the whole error rate.
+    planned: bool = False
     # The one that a sweep varies.
     field: str | None
     # Each field that Optuna varies, with its range in words.
@@ -68,4 +70,9 @@ class Question(Part):
     reference: str | None
     # In a sweep of several variants, the one that the others are compared with at each value.
     reference_base: str | None = None
+    all_pairs: bool = False
     margin: float | None = None
+
+    @property
+    def has_one_seed(self) -> bool:
+        return (self.max_seeds or len(self.seeds)) == 1

@@ -1,15 +1,16 @@
 """All that a report needs to know of a study, so that it needs none of the system's code."""
 
+from collections import Counter
 from itertools import count
-from typing import Self
+from typing import Literal, Self
 
 from analysis.metrics import Metric, with_own
 from analysis.study.data_facts import DataFacts
 from analysis.study.names import plain_name
 from analysis.study.part import Part
-from analysis.study.points import PointRecord
+from analysis.study.points import PointRecord, Row
 from analysis.study.question import Question
-from analysis.study.verdicts import JudgedBefore, Verdicts
+from analysis.study.verdicts import Verdicts
 
 
 class Study(Part):
@@ -20,7 +21,6 @@ class Study(Part):
     verdicts: Verdicts = Verdicts()
     # What its system and its methods say that a reader must know beside the figures.
     remarks: list[str] = []
-    judged_before: JudgedBefore | None = None
     # False while its protocol may want more, even if no run is missing.
     ended: bool = True
 
@@ -49,6 +49,16 @@ class Study(Part):
     def chose_settings(self) -> bool:
         """Then its figures on validation are flattered."""
         return self.is_tuned or any(point.origin == "optuna" for point in self.points)
+
+    def chosen_on(self, evaluation: str) -> dict[Row, Literal["optuna", "tuning"]]:
+        """The variants whose settings these rows chose, and how."""
+        chosen: dict[Row, Literal["optuna", "tuning"]] = {}
+        if self.data.has_validation_rows(evaluation):
+            contests = Counter(point.row for point in self.points)
+            chosen = {row: "tuning" for row, points in contests.items() if points > 1}
+        if self.data.is_seen_by_all_folds(evaluation):
+            chosen |= {point.row: "optuna" for point in self.points if point.origin == "optuna"}
+        return chosen
 
     @property
     def is_tuned(self) -> bool:

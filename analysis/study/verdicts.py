@@ -1,10 +1,12 @@
 """What a study found."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from pydantic import JsonValue
 
 from analysis.study.part import Part
+from analysis.study.points import Row
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,10 +19,13 @@ class Finding:
     p_holm: float | None = None
     verdict: str
     advice: str = ""
-    # Tuned values were chosen on these very rows.
+    # False only for the primary metric on the headline set.
+    exploratory: bool = True
+    # These very rows chose a side's settings, so there is no verdict.
     optimistic: bool = False
-    # For an open verdict that more seeds may settle, the budget to give.
+    # For an open verdict that more seeds may settle, the budget to give, and about how many would do.
     max_seeds: int | None = None
+    seeds_needed: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +36,19 @@ class Verdict(Finding):
     reference: str
     # In a sweep of several variants, the value at which they are compared.
     value: JsonValue = None
+    # Given where the reference has another model.
+    reference_model: str | None = None
+
+    @property
+    def sides(self) -> tuple[Row, Row]:
+        return (self.model, self.variant), (self.reference_model or self.model, self.reference)
+
+    def as_row(self) -> dict[str, JsonValue]:
+        """Across models, each side's name has its model, so that no row is taken for one within a model."""
+        names = [
+            f"{variant} with {model}" if self.reference_model else variant for model, variant in self.sides
+        ]
+        return asdict(self) | dict(zip(("variant", "reference"), names, strict=True))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,12 +69,4 @@ class Verdicts(Part):
     of_variants: list[Verdict] = []
     effects: list[Effect] = []
     # What the code of the system's own metrics gave, by the hash of the runs and rows that it was given.
-    own_figures: dict[str, dict[str, float]] = {}
-
-
-class JudgedBefore(Part):
-    """Each earlier judgement of a question over the same runs is another chance to err."""
-
-    budgets: list[int]
-    # How often it had fewer values to tune.
-    grids: int
+    own_figures: dict[str, Any] = {}

@@ -10,6 +10,9 @@ from analysis.metrics import evaluate
 from analysis.metrics.counts import Predicted
 from analysis.metrics.mlaci import CELLS
 from analysis.results import Results
+from analysis.statistics.differences import Difference
+from analysis.statistics.estimation import readings_of
+from analysis.statistics.scores import Measured
 from analysis.study.study import Study
 from search_spaces import TrainingConfig
 from tests.tuner.as_a_user import needs
@@ -38,7 +41,7 @@ def simulated_results(accuracies, seeds=(1, 2, 3), models=("m",), failed=(), siz
                 | {
                     "point": source,
                     "runs": [{"key": key, "seed": seed} for key, seed in zip(keys, seeds, strict=True)],
-                    "config": TrainingConfig().stored() | {"note": variant, "λ": place},
+                    "config": TrainingConfig().stored() | {"model": model, "note": variant, "λ": place},
                 }
             )
             for seed, key in zip(seeds, keys, strict=True):
@@ -72,6 +75,17 @@ def simulated_results(accuracies, seeds=(1, 2, 3), models=("m",), failed=(), siz
         lambda key, _: Predicted.of_all(predictions[key]),
         ["Incomplete: a run failed."] if failed else [],
     )
+
+
+def planned_difference(sides, metric, bootstrap, pooled=False):
+    """The first side minus the second. Each is [seeds][folds] of predictions."""
+    scores = [Measured(bootstrap, side, pooled, [metric]).scores(metric) for side in sides]
+    return Difference(readings_of([list(zip((1, -1), scores, strict=True))], metric, bootstrap), True)
+
+
+def half_width(difference):
+    """Of its plain reading."""
+    return difference.readings[0].half_width(0.05, difference.is_planned)
 
 
 def assert_compiles(folder):

@@ -9,7 +9,7 @@ from trainables.files import file_digest, json_lines, write_json
 from tuner.console.terminal import Terminal
 from tuner.planning.continuation import check_continuation
 from tuner.planning.naming import plan_for
-from tuner.running.loop import _Loop, _store_inputs
+from tuner.running.loop import _Loop, store_inputs
 from tuner.spec.study_file import build_options
 from tuner.store.records import Provenance
 from tuner.store.summary import summarise
@@ -76,9 +76,8 @@ class PretendExecutor:
             write_json(
                 file.with_suffix(".json"), {"metrics": metrics, "predictions_sha256": file_digest(file)}
             )
-        write_json(
-            folder / "record.json", TRAINING | {"history": [{"epoch": 1, "train_accuracy": 0.0, **metrics}]}
-        )
+        history = [{"epoch": 1, "train_accuracy": 0.0, **metrics}]
+        write_json(folder / "record.json", TRAINING | {"history": history})
 
 
 class NoMirror:
@@ -90,7 +89,7 @@ def pretend(plan, skill=lambda run, rows: 0.75, most=None, capacity=4):
     """The product's own loop. Returns the study's JSON, with `rounds` and `results` added."""
     with plan.store.locked(print):
         check_continuation(plan.load())
-        _store_inputs(plan)
+        store_inputs(plan)
         loop = _Loop(plan, None, NoMirror(), Terminal(results_to_stderr=True))
         loop.executor, loop.progress.capacity = PretendExecutor(plan, skill, most), lambda: capacity
         finished = loop.conclude(loop.run())

@@ -13,7 +13,7 @@ from analysis.study.names import HELD_OUT, TRAIN, VALIDATION
 from search_spaces import InputError, Layout, System
 from search_spaces.errors import unknown
 from trainables.data.cells import spelt_plainly
-from trainables.data.dataset import Dataset, Reading, RowSet
+from trainables.data.dataset import Dataset, Reading, RowSet, Split
 from trainables.data.formats.folders import SPLIT_NAMES, Source
 from trainables.data.formats.hub import looks_like_hub_name
 from trainables.data.formats.raw import RawTable, ReadOptions, is_position
@@ -44,6 +44,8 @@ class DataRequest:
     folds: int | None = None
     fold_by: tuple[str, ...] = ()
     encoding: str = "utf-8"
+    # For a final run that needs no validation: the rows that are split off for it also stay in training.
+    trains_on_all_rows: bool = False
 
     @classmethod
     def of(cls, system: System, source: str, **options: Any) -> Self:
@@ -76,7 +78,16 @@ class DataRequest:
             for file in source.files
         ]
         hints = [dict(self.column), dict(self.label), self.encoding]
-        return [self.source, contents, unread, self.test, hints, self.folds, self.fold_by]
+        return [
+            self.source,
+            contents,
+            unread,
+            self.test,
+            hints,
+            self.folds,
+            self.fold_by,
+            self.trains_on_all_rows,
+        ]
 
     def read(self) -> Dataset:
         names = [*dict.fromkeys(SPLIT_NAMES.values()), *self.eval]
@@ -93,6 +104,9 @@ class DataRequest:
         readings = {name: _reading(name, reader.readers[name], sets[name], unread) for name in sets}
         notes = [*reader.notes, *([] if TRAIN in declared else _offer_of_a_column(reader, sets[TRAIN]))]
         dataset = Dataset.of(sets, reader.layout, self.folds, self.source, by_units=TRAIN in declared)
+        if self.trains_on_all_rows:
+            whole = {**dataset.sets, TRAIN: sets[TRAIN]}
+            dataset = replace(dataset, sets=whole, splits=(Split(whole),))
         return replace(dataset, readings=readings, notes=tuple(notes))
 
     def _sources(self, reader: RowReader) -> tuple[dict[str, tuple[Source, Purpose]], Any, list[str]]:

@@ -3,8 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+import torch
+
+from analysis.metrics.counts import Predicted
 from trainables.classifier import Classifier
 from trainables.data.tokens import TokenisedRows
+from trainables.lines import predicted_by
 from trainables.methods.columns import EARLIER
 from trainables.methods.method import method_of
 from trainables.producers.producer import Materials, Pause
@@ -44,11 +49,21 @@ class FineTuning(WithClassifier):
             self.validation_lines = None
 
     def state_dict(self) -> dict[str, Any]:
-        return self.loop.state_dict() | {"resumed_at": self._resumed_at}
+        epochs = [
+            (each.labels.tolist(), {name: torch.from_numpy(p) for name, p in each.probabilities.items()})
+            for each in self.epochs
+        ]
+        return self.loop.state_dict() | {"resumed_at": self._resumed_at, "epochs": epochs}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.loop.load_state_dict(state)
         self._resumed_at = [*state["resumed_at"], self.loop.stepper.done]
+        self.epochs = [
+            Predicted(
+                np.arange(len(labels)), np.array(labels, object), {n: p.numpy() for n, p in shares.items()}
+            )
+            for labels, shares in state["epochs"]
+        ]
 
     def record(self) -> Training:
         loop = self.loop
@@ -68,4 +83,6 @@ class FineTuning(WithClassifier):
 
     def _validate(self) -> dict[str, float]:
         self.validation_lines = self.predict(self.given.validation)
+        if self.config.chooses_its_epoch:
+            self.epochs.append(predicted_by(self.validation_lines))
         return self.score(self.given.validation)[0]

@@ -11,10 +11,11 @@ from typing import Any, Protocol, Self
 import numpy as np
 import pandas as pd
 
-from analysis.metrics import Metric, evaluate
+from analysis.metrics import Metric, evaluate, read_probabilities
+from analysis.metrics.counts import Predicted
 from search_spaces import System, TrainingConfig
 from trainables.data.tokens import TokenisedRows
-from trainables.lines import Line, lines_from
+from trainables.lines import Line, lines_from, predicted_by
 from trainables.machine.processor import CPU, this_processor
 from trainables.methods.method import method_of
 from trainables.producers.record import Environment, Training
@@ -66,6 +67,8 @@ class Producer:
         self.seconds = 0.0
         # Set where validation has been predicted already, or must be predicted in a way of its own.
         self.validation_lines: list[Line] | None = None
+        # Where validation chooses the epoch, its predictions after each.
+        self.epochs: list[Predicted] = []
 
     def fit(self) -> None:
         raise NotImplementedError
@@ -101,9 +104,8 @@ class Producer:
     def score(self, examples: Examples) -> tuple[dict[str, float], list[Line]]:
         known = self.validation_lines if examples is self.given.validation else None
         lines = known or self.predict(examples)
-        return evaluate(
-            examples.table.assign(prediction=[line["prediction"] for line in lines]), self.given.metrics
-        ), lines
+        predicted = predicted_by(lines, read_probabilities(self.given.metrics))
+        return evaluate(examples.table.assign(**predicted.columns), self.given.metrics), lines
 
     def record(self) -> Training:
         return Training(

@@ -23,6 +23,7 @@ from trainables.producers.producer import Materials, Producer, producer_of
 from trainables.producers.with_classifier import WithClassifier
 from trainables.training.kept_model import save_classifier
 from trainables.training.preparation import ROWS, PreparedFacts, truncated_share
+from trainables.worker.epoch_file import EPOCHS, write_epochs
 from trainables.worker.job import Job
 from trainables.worker.results import EVALUATIONS, MODEL, RECORD, Evaluation, Report
 from trainables.worker.staging import Staging
@@ -146,6 +147,8 @@ class Trial:
         job, record = self.job, producer.record()
         cut = {"truncated_share": truncated_share(self.train.folder)} if record.steps else {}
         write_json(folder / RECORD, record.as_json() | cut)
+        if producer.epochs:
+            write_epochs(folder / EPOCHS, producer.epochs)
         if job.keep_model and isinstance(producer, WithClassifier):
             fitted = PreparedFacts.of(self.train.folder).fitted
             save_classifier(

@@ -50,7 +50,10 @@ def run(options: CompareOptions) -> int:
     for note in [*dict.fromkeys(notes), *([_no_shared_set(first, apart)] if apart else [])]:
         terminal.warn(note)
     if options.as_json:
-        verdicts = [{name: value for name, value in asdict(v).items() if name != "value"} for v in found]
+        verdicts = [
+            {name: value for name, value in asdict(v).items() if name not in ("value", "reference_model")}
+            for v in found
+        ]
         print(json.dumps({"verdicts": verdicts, "differences": unlike}))
     return 0
 
@@ -88,11 +91,6 @@ def _notes(side: Side) -> Iterator[str]:
         yield (
             f"Only built-in metrics are compared, and not "
             f"{', '.join(own.name for own in study.question.own_metrics)}."
-        )
-    if study.question.looks:
-        yield (
-            f"{study.name} added seeds because of what it saw, so only its first "
-            f"{len(study.question.seeds)} are used."
         )
 
 

@@ -1,28 +1,24 @@
 """`export`: writes a kept model as a stock Transformers sequence classifier."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 import torch
 
-from analysis.metrics import BUILT_IN as BUILT_IN_METRICS
-from analysis.report.cells import metric_name
-from analysis.report.prose.conclusion import unfitness
-from analysis.report.prose.groups import missing_groups_notes
+from analysis.report.card import variant_figures
 from analysis.report.render.table import markdown_text
-from analysis.results import Results
-from analysis.study.names import VALIDATION, plain_name
+from analysis.study.names import plain_name
 from search_spaces import InputError
 from trainables.classifier import is_a_users
 from trainables.files import atomically, follow_umask
 from trainables.inference import infer
-from trainables.methods.method import method_of
 from trainables.recipe import Recipe
 from trainables.training.exporting import NotStock, refuse_if_unlike, stock_classifier
 from trainables.worker.results import RECORD
 from tuner.commands.catalogue import ExportOptions
-from tuner.commands.models import named_model
+from tuner.commands.models import Origin, named_model
 from tuner.console.terminal import Terminal
 from tuner.loaded_model import LoadedModel
 from tuner.planning.systems import BUILT_IN
@@ -62,7 +58,7 @@ had runs of white space made one space, and were in Unicode's composed form (NFC
 
 
 def run(options: ExportOptions) -> int:
-    (model, results), target = named_model(options.model, options.out, Terminal()), options.folder
+    (model, origin), target = named_model(options.model, options.out, Terminal()), options.folder
     # The folder is replaced as a whole, which would strand a shell that is in it.
     if target.exists() and (not target.is_dir() or any(target.iterdir()) or target.samefile(".")):
         raise InputError(f"{target} exists already. Name a new folder.")
@@ -82,7 +78,7 @@ def run(options: ExportOptions) -> int:
         stock.save_pretrained(draft)
         tokenizer.save_pretrained(draft)
         (draft / "README.md").write_text(
-            _model_card(model, results, labels, tokenizer.model_max_length), "utf-8"
+            _model_card(model, origin, labels, tokenizer.model_max_length), "utf-8"
         )
         follow_umask(draft)
     Terminal().result(
@@ -109,7 +105,7 @@ def _probed(model: LoadedModel) -> tuple[list[list[str]], torch.Tensor]:
     return texts, infer(classifier, model.preparer.in_memory(rows)).logits
 
 
-def _model_card(model: LoadedModel, results: Results | None, labels: list[str], limit: int) -> str:
+def _model_card(model: LoadedModel, origin: Origin | None, labels: list[str], limit: int) -> str:
     is_pair, record = (
         len(model.system.layout.texts) > 1,
         read_document(model.folder.parent / RECORD, RunRecord),
@@ -124,28 +120,16 @@ def _model_card(model: LoadedModel, results: Results | None, labels: list[str], 
         labels=", ".join(f"`` {label} ``" if "`" in label else f"`{label}`" for label in labels),
         example='{"text": "The first text.", "text_pair": "The second."}' if is_pair else '"A text."',
         limit=limit,
-        figures=_figures(record, method_of(model.config).fits_on_validation)
-        + _reservations(results, record.key)
-        if record
-        else "",
+        figures="".join(f"\n{part}\n" for part in _training(record, origin) if part),
         settings=json.dumps(settings, indent=1),
     )
 
 
-def _reservations(results: Results | None, key: str) -> str:
-    notes = [unfitness(results, key), *missing_groups_notes(results, VALIDATION)] if results else []
-    return "".join(f"\n{markdown_text(note)}\n" for note in notes if note)
-
-
-def _figures(record: RunRecord, is_refit: bool) -> str:
-    epoch = record.reported_epoch
-    shown = [f"{metric_name(m.name)} {epoch[m.name]:.1f}" for m in BUILT_IN_METRICS if m.name in epoch]
-    refit = (
-        " Its last layer was fitted on those rows, so these are of two fits on half of them each."
-        if is_refit
-        else ""
-    )
-    return (
-        f"\nIt was trained on {plain_name(record.data)}. On the validation rows, in percent: "
-        f"{', '.join(shown)}.{refit} That is one run, and no estimate for other data.\n"
-    )
+def _training(record: RunRecord | None, origin: Origin | None) -> Iterator[str]:
+    if record:
+        yield markdown_text(f"It was trained on {plain_name(record.data)}.")
+    if origin:
+        if origin.is_final:
+            yield "It is the final run of a cross-validated study, whose runs each left out a fold."
+        yield markdown_text(origin.unfitness)
+        yield variant_figures(origin.results, origin.point.row)

@@ -64,7 +64,9 @@ def report(options: ReportOptions) -> int:
         raise unknown("reference", reference, known)
     pages = {}
     for study in chosen:
-        results = results_of(Outcome(store, study.asking(**_references(study).get(reference or "", {}))))
+        asked = study.asking(**_references(study).get(reference or "", {}))
+        # Another reference makes comparisons that no plan foresaw.
+        results = results_of(Outcome(store, study if asked == study else asked.asking(planned=False)))
         had = {metric.name for name in study.data.sets for metric in results.metrics_on(name)}
         if had and (lacking := [name for name in options.metrics if name not in had]):
             Terminal().warn(f"No set of {study.name} has {', '.join(lacking)}.")

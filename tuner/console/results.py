@@ -2,8 +2,10 @@
 
 import shlex
 
-from analysis.report.prose.conclusion import ShellLine, conclusion
+from analysis.report.prose.conclusion import conclusion
+from analysis.report.prose.next_steps import ShellLine
 from analysis.report.tables.metrics import main_tables, models_table
+from analysis.report.tables.pairs import pair_tables
 from analysis.report.tables.search import search_table
 from analysis.report.tables.verdicts import verdict_tables
 from analysis.results import Results
@@ -23,6 +25,8 @@ def show_results(results: Results, terminal: Terminal) -> None:
             terminal.table(search_table(part))
     if len(models) > 1:
         terminal.table(models_table(results))
+    for table in pair_tables(results) if models else ():
+        terminal.table(table)
 
 
 def show_next_steps(plan: Plan, outcome: Outcome, terminal: Terminal) -> None:

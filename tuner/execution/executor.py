@@ -96,6 +96,8 @@ class Executor:
         plan, work, run, started = self.plan, prepared.work, prepared.work.run, self.cluster.start()
         need, keep = work.need, plan.keep_models
         keep_model = keep == "all" or work.gives_model or (keep == "best" and work.is_asked)
+        # A run that trains again loses no model.
+        keep_model = keep_model or bool(work.train and self.store.model(work.key))
         # The run whose kept model it starts from.
         source = self.store.record(need.key if need else work.key) if prepared.starts_from_a_run else None
         model = digest([source.key, source.finished]) if source else plan.inputs.model(run.config.model)[1]
@@ -165,7 +167,8 @@ class Executor:
             self.store.add_evaluations(work.key, fetch)
             return
         before = {rows: self.store.metrics(work.key, rows) for rows in work.evaluations}
-        is_temporary = self.plan.keep_models != "all"
+        was_for_good = self.store.model(work.key) and not self.store.is_temporary(work.key)
+        is_temporary = self.plan.keep_models != "all" and not was_for_good
         if earlier := self.store.add_run(work.key, fetch, self._provenance(work, node), is_temporary):
             self._say_what_changed(work, before, earlier)
         self.trained.add(work.key)

@@ -47,7 +47,7 @@ def check_continuation(plan: Plan) -> StudyRecord | None:
 
 def seeds_reached(plan: Plan) -> dict[str, dict[str, int]]:
     """By model and variant, the most seeds that a named study that grows has had."""
-    if not (earlier := plan.store.study(plan.name) if plan.options.name and plan.looks.seeds else None):
+    if not (earlier := plan.store.study(plan.name) if plan.options.name and plan.options.max_seeds else None):
         return {}
     reached = {model: dict(counts) for model, counts in earlier.earlier_seeds.items()}
     for point in earlier.points:

@@ -63,7 +63,8 @@ def _question(plan: Plan) -> Question:
         epoch_metric=next((metric.name for metric in system.metrics[::-1] if metric.chooses_epoch), None),
         model_files={model: plan.inputs.model(model)[1] for model in plan.models},
         seeds=list(options.seeds),
-        looks=list(plan.looks.seeds),
+        max_seeds=options.max_seeds,
+        planned=options.planned,
         field=plan.grid.field,
         searched={name: _in_words(span) for space in plan.spaces.values() for name, span in space.items()},
         factorial=plan.grid.cells,
@@ -71,6 +72,7 @@ def _question(plan: Plan) -> Question:
         metric=plan.primary.name,
         reference=plan.reference,
         reference_base=plan.grid.reference_base,
+        all_pairs=options.all_pairs,
         margin=options.margin,
     )
 
@@ -164,7 +166,7 @@ def _in_words(span: Range | tuple[object, ...]) -> str:
 def _is_chosen_by_groups(plan: Plan, point: Point, is_contested: bool) -> bool:
     """Whether a metric that reads validation's groups chose its epoch, its values or the point itself."""
     config, choosers = point.config, [plan.primary.name] if is_contested else []
-    if config.report_epoch == "best" and config.epochs > 1:
+    if config.chooses_its_epoch:
         choosers.append(plan.keys.epoch_metric(config) or plan.usual_epoch_metric)
     if point.origin == "optuna":
         choosers.append(plan.objective.name)

@@ -77,10 +77,14 @@ class Estimator:
         return len(rows), rows.part(chosen).rows
 
     def cost(self, sizes: Sequence[Size]) -> Cost:
-        inputs = self.plan.inputs
-        models = [inputs.weight_bytes(size.run.config.model) for size in sizes]
+        inputs, layout = self.plan.inputs, self.plan.system.layout
+        leaving = [size.run.config for size in sizes if method_of(size.run.config).leaves_a_model(layout)]
+        models = [inputs.weight_bytes(config.model) for config in leaving]
         largest = max(models, default=0)
-        kept = {"all": sum(models), "best": largest, "none": 0}[self.plan.keep_models]
+        # Each point keeps its best model for as long as it may yet be the best point.
+        is_undecided = self.plan.options.max_seeds or self.plan.options.tune
+        contenders = len({size.run.point for size in sizes}) if is_undecided else 1
+        kept = {"all": sum(models), "best": contenders * largest, "none": 0}[self.plan.keep_models]
         prepared = sum(dict(size.prepared for size in sizes).values())
         scored = [inputs.data.of(size.run.fold).sizes for size in sizes]
         predictions = sum(sum(rows.values()) - rows["train"] for rows in scored) * BYTES_PER_PREDICTION

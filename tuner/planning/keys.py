@@ -23,7 +23,7 @@ class Keys:
 
     def epoch_metric(self, config: TrainingConfig) -> str | None:
         """What chooses this config's epoch in place of the usual metric."""
-        return self._epoch_metric if config.report_epoch == "best" and config.epochs > 1 else None
+        return self._epoch_metric if config.chooses_its_epoch else None
 
     def inputs_of(self, config: TrainingConfig) -> KeyInputs:
         inputs, loaded, system = self.inputs, self.inputs.loaded, self.inputs.loaded.system

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-from analysis.report.prose.reservations import MANY_COPIES
+from analysis.study.data_facts import MANY_COPIES
 from analysis.study.names import VALIDATION
 from analysis.study.points import CLASSES_ONLY, GroupsUsed
 from search_spaces import InputError, Layout, TrainingConfig

@@ -15,7 +15,8 @@ from tuner.store.records import StudyRecord
 from tuner.store.store import Store
 
 # The earlier value holds unless a new one is given; of budgets, the larger.
-CARRIED, BUDGETS = ("margin", "reference", "test", "keep_models"), ("max_seeds", "extra_trials", "trials")
+CARRIED = ("margin", "reference", "test", "keep_models", "planned", "all_pairs")
+BUDGETS = ("max_seeds", "extra_trials", "trials")
 # The name stands for these, unless a command gives the whole question again.
 QUESTION = (*FIXED, "study", "data", "model", "set", "tune", "encoding")
 
@@ -61,12 +62,13 @@ def _question_of(earlier: StudyRecord, before: StudyOptions) -> dict[str, Any]:
 def _joined(kind: Kind, options: StudyOptions, earlier: StudyRecord, before: StudyOptions) -> dict[str, Any]:
     given, had = options.model_fields_set, before.model_fields_set
     joined: dict[str, Any] = {name: getattr(before, name) for name in CARRIED if name in had - given}
-    if "seeds" in given and (new := [seed for seed in options.seeds if seed not in before.seeds]):
+    first = tuple(earlier.question.seeds)
+    if "seeds" in given and (new := [seed for seed in options.seeds if seed not in first]):
         # The seeds that it grew to followed from its first ones, so they now become first ones too.
         grown = sorted({slot.seed for point in earlier.points for slot in point.runs})
-        joined["seeds"] = tuple(dict.fromkeys((*before.seeds, *grown, *new)))
+        joined["seeds"] = tuple(dict.fromkeys((*first, *grown, *new)))
     else:
-        joined["seeds"] = before.seeds
+        joined["seeds"] = first
     for name in had.intersection(BUDGETS):
         budgets = [getattr(before, name), getattr(options, name) if name in given else None]
         joined[name] = max(filter(None, budgets), default=budgets[0])

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from analysis.metrics import ACCURACY, evaluate
+from analysis.metrics import ACCURACY, evaluate, read_probabilities
+from analysis.metrics.counts import PROBABILITIES
 from analysis.metrics.standard import SMALL_GROUP, WORST_GROUP_ACCURACY
 from analysis.study.names import VALIDATION
 from search_spaces import InputError
@@ -70,7 +71,10 @@ def _own_metrics_notes(plan: Plan) -> list[str]:
     sets, found = plan.inputs.dataset.evaluations, set()
     validated: set[str] = set()
     for name, rows in sets.items():
-        guesses = np.roll(rows["label"].to_numpy(), 1)
+        guesses, layout = np.roll(rows["label"].to_numpy(), 1), plan.system.layout
+        if read_probabilities(plan.system.metrics):
+            even = {PROBABILITIES + layout.name_of(each): 1 / len(layout.classes) for each in layout.classes}
+            rows = rows.assign(**even)
         try:
             for prediction in (rows["label"], guesses):
                 found |= set(evaluate(rows.assign(prediction=prediction), plan.system.metrics))

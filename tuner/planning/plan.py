@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Self
 
 from analysis.metrics import ACCURACY
-from analysis.statistics.looks import Looks
 from analysis.study.data_facts import SetFacts
 from analysis.study.names import GENERATED
+from analysis.study.points import Row
 from search_spaces import InputError, System
 from search_spaces.errors import unknown
 from trainables.data.request import DataRequest
@@ -20,7 +20,7 @@ from tuner.planning.runs import Point
 from tuner.planning.search_space import Space, search_space
 from tuner.planning.systems import load_system
 from tuner.planning.tuning import candidates, check_tuning
-from tuner.spec.options import Kind, StudyOptions
+from tuner.spec.options import MOST_SEEDS, Kind, StudyOptions
 from tuner.store.store import Store
 
 # The options that say which rows are read, and how.
@@ -30,7 +30,9 @@ READING = ("eval", "test", "column", "label", "encoding", "folds", "fold_by")
 class Plan:
     name: str
 
-    def __init__(self, kind: Kind, options: StudyOptions) -> None:
+    def __init__(self, kind: Kind, options: StudyOptions, trains_on_all_rows: bool = False) -> None:
+        if "seeds" not in options.model_fields_set and (options.max_seeds or MOST_SEEDS) < len(options.seeds):
+            options = options.model_copy(update={"seeds": options.seeds[: options.max_seeds]})
         self.kind, self.options, self.folder = kind, options, Path.cwd()
         if options.in_process and (options.address or options.storage):
             raise InputError("--in-process uses no cluster, so it takes neither --address nor --storage.")
@@ -51,11 +53,11 @@ class Plan:
         check_tuning(grid)
         for point in points if options.tune else ():
             candidates(grid, point)
-        self.looks = self._looks(points)
+        self._check_max_seeds(points)
         self.store = Store(options.out)
         source = options.data or grid.profile.data
         reading = {name: getattr(options, name) for name in READING}
-        request = DataRequest.of(system, source, **reading)
+        request = DataRequest.of(system, source, **reading, trains_on_all_rows=trains_on_all_rows)
         self.inputs = Inputs(self.loaded, request, self.store)
         self.usual_epoch_metric = [name for name, metric in possible.items() if metric.chooses_epoch][-1]
         is_usual = options.metric in (ACCURACY.name, self.usual_epoch_metric)
@@ -121,6 +123,9 @@ class Plan:
         if options.fold_by:
             # Other units give other intervals.
             identity.append(self.inputs.data.units)
+        identity += [name for name in ("planned", "all_pairs") if getattr(options, name)]
+        if options.planned:
+            identity.append(self.reference)
         return f"{self.system.name}-{self.kind}-{digest(identity)[:8]}"
 
     @cached_property
@@ -145,24 +150,32 @@ class Plan:
                 names[model] = f"{self.options.name}-{digest(start)[:8]}"
         return names
 
+    @cached_property
+    def compared_untuned(self) -> set[Row]:
+        """The rows that are due a verdict even on validation, which chooses none of their settings."""
+        rows = {point.row for point in self.points if len(candidates(self.grid, point)) == 1}
+        has_seeds = (self.options.max_seeds or len(self.options.seeds)) > 1
+        return rows if has_seeds and self.reference and len(rows) > 1 else set()
+
     @property
     def data_label(self) -> str:
         source = self.inputs.request.source
         return GENERATED if source == "generated" else source
 
-    def _looks(self, points: list[Point]) -> Looks:
+    def _check_max_seeds(self, points: list[Point]) -> None:
         first, most = len(self.options.seeds), self.options.max_seeds
         if not most:
-            return Looks()
+            return
+        if self.options.planned:
+            raise InputError("--planned fixes the seeds beforehand, so it takes no --max-seeds.")
         if most < first:
             raise InputError(f"--max-seeds {most} is fewer than the {first} of --seeds.")
         if max(self.options.seeds) + most >= 2**32:
             raise InputError("--max-seeds counts up from the largest seed, which leaves it no room.")
-        if len({point.variant for point in points}) + self.typed_grid.extra < 2:
+        if len({point.row for point in points}) + self.typed_grid.extra < 2:
             raise InputError(
                 "--max-seeds adds seeds until verdicts are settled, so it needs two variants or more."
             )
-        return Looks.planned(first, most)
 
     def _tuning(self) -> list[list[str]]:
         """By the keys of what is tried, so that 1e-4 and 0.0001 are one study."""

@@ -8,7 +8,7 @@ from search_spaces.config import StoredSettings, TrainingConfig
 from tuner.planning.keys import KEY_VERSION, KEY_VERSION_OF_A_CHANGED_ENCODER
 from tuner.planning.plan import Plan
 from tuner.planning.upgrading import asks_the_same
-from tuner.planning.work import Work
+from tuner.planning.work import Work, lacks_epochs
 from tuner.store.records import KeyInputs, RunRecord
 
 MOST_REASONS = 5
@@ -67,6 +67,11 @@ def _earlier_keys(plan: Plan) -> dict[tuple[object, ...], list[str]]:
 
 
 def _why_again(plan: Plan, work: Work) -> str:
+    if lacks_epochs(plan, work.run):
+        return (
+            "a verdict on validation takes each epoch's predictions, which the store lacks. If any figure "
+            "changes, you are told"
+        )
     store = plan.store
     sets = plan.inputs.data.of(work.run.fold).evaluations
     lacking = [

@@ -9,6 +9,7 @@ from trainables.methods.method import method_of
 from tuner.planning.methods import first_stage
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Run
+from tuner.store.epochs import epoch_chosen_by
 from tuner.store.records import RunRecord
 
 
@@ -76,13 +77,27 @@ def _work(plan: Plan, key: str, wish: _Wish) -> Work | None:
         train = True
     has_a_model = method.leaves_a_model(plan.system.layout)
     needs_model = wish.gives_model or (has_a_model and wish.is_asked and plan.options.keep_models == "all")
-    if not lacking and not (train and needs_model):
+    if wish.is_asked and lacks_epochs(plan, run):
+        train = True
+    elif not lacking and not (train and needs_model):
         return None
     if train:
         # A retrained run is scored on its earlier sets too, so all its figures are of one model.
         earlier = [rows for rows in store.evaluated_on(key) if rows in wanted or store.rows(rows) is not None]
         lacking = list(dict.fromkeys([*wanted, *earlier]))
     return Work(key, run, train, tuple(lacking), None, wish.is_asked, wish.gives_model)
+
+
+def lacks_epochs(plan: Plan, run: Run) -> bool:
+    """Whether a stored run must be judged on the rows that chose its epoch, and has only that epoch."""
+    if not run.config.chooses_its_epoch or run.point.row not in plan.compared_untuned:
+        return False
+    store, key, sets = plan.store, plan.keys.of_run(run), plan.inputs.data.of(run.fold).evaluations
+    others = [store.metrics(key, rows) for rows in sets.values() if rows != sets[VALIDATION]]
+    if any(not plan.primary.conditions or not found or plan.primary.name in found for found in others):
+        return False
+    record = store.record(key)
+    return bool(record and epoch_chosen_by(record, store) == "run" and not store.epochs_file(key))
 
 
 def _refuse_changed_defaults(run: Run, record: RunRecord) -> None:

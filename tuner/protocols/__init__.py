@@ -15,7 +15,7 @@ def protocol_of(plan: Plan) -> Protocol:
     if plan.grid.extra:
         protocol = Search(protocol, plan)
     if plan.options.max_seeds:
-        protocol = GrowingSeeds(protocol, plan)
+        protocol = GrowingSeeds(protocol, plan, plan.options.max_seeds)
     return protocol
 
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from analysis.metrics import evaluate
+from analysis.metrics import evaluate, read_probabilities
 from analysis.results import Results
 from analysis.study.names import VALIDATION
+from trainables.files import read_json_lines
+from trainables.lines import predicted_by
 from tuner.planning.describing import describe
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Run
+from tuner.planning.work import lacks_epochs
 from tuner.store.outcome import Outcome
 from tuner.store.results import Predictions, results_of
 
@@ -27,9 +30,8 @@ class Progress:
 
     def is_done(self, run: Run) -> bool:
         key, sets = self.plan.keys.of_run(run), self.plan.inputs.data.of(run.fold).evaluations
-        return bool(self.validation(run)) and all(
-            self.plan.store.metrics(key, rows) for rows in sets.values()
-        )
+        is_scored = self.validation(run) and all(self.plan.store.metrics(key, rows) for rows in sets.values())
+        return bool(is_scored) and not lacks_epochs(self.plan, run)
 
     def validation(self, run: Run) -> Mapping[str, float] | None:
         store, key = self.plan.store, self.plan.keys.of_run(run)
@@ -63,4 +65,6 @@ class Progress:
         rows = None if is_stored else plan.store.rows(rows_hash)
         if rows is None:
             return stored
-        return evaluate(rows.assign(prediction=plan.store.predictions(key, rows_hash)), plan.metrics)
+        lines = read_json_lines(plan.store.predictions_file(key, rows_hash))
+        predicted = predicted_by(lines, read_probabilities(plan.metrics))
+        return evaluate(rows.assign(**predicted.columns), plan.metrics)

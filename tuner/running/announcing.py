@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 
+from analysis.statistics.choosing import no_verdict_warnings
 from analysis.study.names import TRAIN
 from search_spaces.errors import Unreadable
 from trainables.data.reading_line import in_counts
 from tuner.listener import Listener
 from tuner.planning.continuation import check_continuation
+from tuner.planning.describing import describe
 from tuner.planning.naming import misspelt_name_notes
 from tuner.planning.notes import checked_notes
 from tuner.planning.plan import Plan
+from tuner.planning.planned import check_planned
 from tuner.planning.retraining import retraining_notes
 from tuner.planning.runs import Run
 from tuner.planning.work import Work
@@ -59,6 +62,7 @@ def announce(plan: Plan, listener: Listener) -> None:
 
 
 def announce_work(plan: Plan, runs: Sequence[Run], work: Sequence[Work], listener: Listener) -> None:
+    check_planned(plan, runs)
     asked = [each for each in work if each.is_asked]
     total, training = len(set(map(plan.keys.of_run, runs))), sum(each.train for each in asked)
     line = f"Plan:  {total} runs, {training} to train, {total - training} to reuse"
@@ -68,8 +72,8 @@ def announce_work(plan: Plan, runs: Sequence[Run], work: Sequence[Work], listene
         line += f", and {stages} first stages"
     if plan.grid.extra:
         line += f"; Optuna adds points up to a total of {plan.grid.extra}"
-    if plan.looks.seeds:
-        line += f"; looks at {', '.join(map(str, plan.looks.seeds))} seeds"
+    if plan.options.max_seeds:
+        line += f"; open verdicts grow to at most {plan.options.max_seeds} seeds"
     listener.say(line)
-    for note in retraining_notes(plan, work):
+    for note in [*retraining_notes(plan, work), *no_verdict_warnings(describe(plan, runs, lambda _: None))]:
         listener.warn(note)

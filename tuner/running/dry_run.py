@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from analysis.report.prose.reservations import earlier_judgements
 from analysis.study.data_facts import folds_of
 from search_spaces.errors import DownloadError
 from tuner.listener import Listener
@@ -17,7 +16,6 @@ from tuner.protocols import protocol_of
 from tuner.protocols.progress import Progress
 from tuner.protocols.search import UNPROPOSED
 from tuner.running.announcing import announce, announce_work
-from tuner.running.second_chances import judged_before
 from tuner.store.outcome import Outcome
 from tuner.store.summary import Estimate, RunSummary, Summary, summarise
 
@@ -40,10 +38,6 @@ def dry_run(plan: Plan, listener: Listener) -> DryRun:
     wanted = protocol_of(plan).ask(plan.points, progress)
     study, work = describe(plan, wanted.runs, progress.validation), missing_work(plan, wanted.runs)
     announce_work(plan, wanted.runs, work, listener)
-    for note in earlier_judgements(
-        study.model_copy(update={"judged_before": judged_before(study, plan.store)})
-    ):
-        listener.warn(note)
     sizes = {each.key: estimator.size(each.run) for each in work if each.train}
     least = estimator.cost(list(sizes.values()))
     longest = [estimator.size(size.run, at_most=True) for size in sizes.values()]

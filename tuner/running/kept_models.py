@@ -1,10 +1,16 @@
 """Deletes the temporary models of a study's runs once no study wants them."""
 
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 
+from analysis.metrics import ACCURACY
+from analysis.study.points import Row
 from tuner.planning.plan import Plan
-from tuner.planning.runs import Run
+from tuner.planning.runs import Point, Run
 from tuner.planning.work import Work
+
+# The objective's merit on validation, and the accuracy that breaks ties.
+Score = tuple[float, float]
 
 
 class KeptModels:
@@ -16,33 +22,51 @@ class KeptModels:
         self._unbeaten = set(earlier.models_kept if earlier else ())
         self._seen = set(earlier.models_needed if earlier else ())
         self.needed: set[str] = set()
-        # For each encoder, the merit and the key of the best run that has a model.
-        self._best: dict[str, tuple[float, str]] = {}
+        self._rows: dict[Row, dict[str, Point]] = {}
+        self._scores: dict[str, Score] = {}
+        self._with_a_model: set[str] = set()
+        self._has_ended = False
 
     @property
     def best(self) -> list[str]:
-        return sorted({*self._unbeaten, *(key for _, key in self._best.values())})
+        """For each encoder, the best run of the best variant, and of each point that may yet become that."""
+        options, kept = self.plan.options, set(self._unbeaten)
+        leaders: dict[str, list[tuple[object, ...]]] = {}
+        for place, (row, points) in enumerate(self._rows.items()):
+            scored = [key for key in points if key in self._scores]
+            ranked = sorted(self._with_a_model.intersection(scored), key=lambda key: (self._scores[key], key))
+            is_whole = len(scored) >= len(options.seeds) * (options.folds or 1)
+            if not self._has_ended and (not is_whole or options.max_seeds or options.tune):
+                kept |= set({points[key]: key for key in ranked}.values())
+            elif ranked:
+                means = [round(fmean(self._scores[key][part] for key in scored), 9) for part in (0, 1)]
+                leaders.setdefault(row[0], []).append((is_whole, *means, -place, ranked[-1]))
+        return sorted(kept | {str(max(each)[-1]) for each in leaders.values()})
 
-    def expect(self, work: Sequence[Work]) -> None:
+    def expect(self, runs: Sequence[Run], work: Sequence[Work], has_ended: bool) -> None:
         """A model stays until it has been scored, or a second stage has started from it."""
         self.needed = {each.key for each in work if not each.train or each.gives_model}
         self.needed |= {each.need.key for each in work if each.need and each.need.rows is None}
         self._seen |= self.needed
+        self._rows, self._has_ended = {}, has_ended
+        for run in runs if self.plan.keep_models == "best" else ():
+            if run.chosen:
+                self._rows.setdefault(run.point.row, {})[self.plan.keys.of_run(run)] = run.point
 
     def consider(self, run: Run, validation: Mapping[str, float] | None) -> None:
         plan, key = self.plan, self.plan.keys.of_run(run)
-        if not self.store.model(key):
-            return
-        self._seen.add(key)
-        if plan.keep_models == "all":
-            self.store.keep_for_good(key)
         if plan.keep_models == "best" and validation:
             self._unbeaten.discard(key)
-            entry, encoder = (plan.objective.merit(validation), key), run.config.model
-            self._best[encoder] = max(entry, self._best.get(encoder, entry))
+            self._scores[key] = plan.objective.merit(validation), validation[ACCURACY.name]
+        if self.store.model(key):
+            self._seen.add(key)
+            self._with_a_model.add(key)
+            if plan.keep_models == "all":
+                self.store.keep_for_good(key)
 
     def delete_unwanted(self) -> None:
         unwanted = self._seen - self._wanted_by_others - self.needed - set(self.best)
         for key in filter(self.store.is_temporary, unwanted):
             self.store.remove_model(key)
+            self._with_a_model.discard(key)
         self._seen -= unwanted

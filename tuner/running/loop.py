@@ -1,11 +1,11 @@
 """Carries out a plan: ask the protocol, train what is missing, and ask again."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import pandas as pd
 
-from analysis.report.prose.reservations import earlier_judgements
 from search_spaces import InputError
 from tuner.execution.cluster import Cluster
 from tuner.execution.executor import Executor
@@ -24,11 +24,11 @@ from tuner.protocols.progress import Progress
 from tuner.running.announcing import announce, announce_work
 from tuner.running.damage import set_aside_damaged
 from tuner.running.kept_models import KeptModels
-from tuner.running.second_chances import earlier_budgets, earlier_grids, judged_before
 from tuner.store.finished import Finished
 from tuner.store.outcome import Outcome
 from tuner.store.records import StudyRecord
 from tuner.store.results import verdicts_of
+from tuner.store.store import Store
 from tuner.tracking.mirror import Mirror
 
 
@@ -36,15 +36,14 @@ def run_plan(plan: Plan, listener: Listener, show: Callable[[Finished], None] = 
     """`show` gets the results while MLflow, with the report's figures, is still being written."""
     announce(plan, listener)
     store = plan.store
-    waiting = f"Another command is training in {store.shown}; waiting for it to finish…"
-    with store.locked(lambda: listener.say(waiting)), Mirror(store, listener) as mirror:
+    with while_locked(store, listener), Mirror(store, listener) as mirror:
         try:
             if earlier := check_continuation(plan):
                 listener.warn(
                     f"An earlier version ran {plan.name}, and its command now means other runs. The earlier "
                     f"results stay as {keep_under_another_name(store, earlier)}."
                 )
-            _store_inputs(plan)
+            store_inputs(plan)
             with InProcess(plan) if plan.options.in_process else Cluster(plan, listener) as cluster:
                 loop = _Loop(plan, cluster, mirror, listener)
                 runs = loop.run()
@@ -57,6 +56,11 @@ def run_plan(plan: Plan, listener: Listener, show: Callable[[Finished], None] = 
         with mirror.finishing(finished.outcome.study):
             show(finished)
     return finished
+
+
+def while_locked(store: Store, listener: Listener) -> AbstractContextManager[None]:
+    waiting = f"Another command is training in {store.shown}; waiting for it to finish…"
+    return store.locked(lambda: listener.say(waiting))
 
 
 class _Loop:
@@ -78,8 +82,6 @@ class _Loop:
             work = self._missing(wanted.runs)
             if is_first:
                 announce_work(self.plan, wanted.runs, work, self.listener)
-                for note in earlier_judgements(self._record(wanted.runs)):
-                    self.listener.warn(note)
             for news in wanted.news:
                 if news not in said:
                     self.listener.say(news)
@@ -130,7 +132,7 @@ class _Loop:
 
     def _save(self, runs: list[Run], work: list[Work], ended: bool) -> StudyRecord:
         """The record says which models it wants before any other is deleted."""
-        self.kept.expect(work)
+        self.kept.expect(runs, work, ended)
         for run in runs:
             self.kept.consider(run, self.progress.validation(run))
         state = {"ended": ended, "models_kept": self.kept.best, "models_needed": sorted(self.kept.needed)}
@@ -140,18 +142,15 @@ class _Loop:
         return study
 
     def _record(self, runs: list[Run]) -> StudyRecord:
-        study = describe(self.plan, runs, self.progress.validation)
-        return study.model_copy(
-            update={
-                "judged_before": judged_before(study, self.store),
-                "earlier_budgets": earlier_budgets(study, self.store),
-                "earlier_grids": earlier_grids(study, self.store),
-                "earlier_seeds": seeds_reached(self.plan),
-            }
-        )
+        study, earlier = describe(self.plan, runs, self.progress.validation), self.store.study(self.plan.name)
+        carried = {
+            "earlier_seeds": seeds_reached(self.plan),
+            "final_runs": earlier.final_runs if earlier else {},
+        }
+        return study.model_copy(update=carried)
 
 
-def _store_inputs(plan: Plan) -> None:
+def store_inputs(plan: Plan) -> None:
     inputs, store = plan.inputs, plan.store
     while inputs.unsaved:
         store.derived.add_fingerprint(*inputs.unsaved.popitem())

@@ -96,7 +96,7 @@ class StudyOptions(Options):
         Names, Flag("every combination of these toggles, and their effects", "A,B", ("ablate",))
     ] = ()
     seeds: Annotated[
-        tuple[Seed, ...], Field(min_length=1), Flag("lists and ranges (default: 42,43,44)", "1-3,7")
+        tuple[Seed, ...], Field(min_length=1), Flag("lists and ranges (default: 42-46)", "1-3,7")
     ] = SEEDS
     set: Annotated[dict[str, object], Flag("a setting for every run", "FIELD=VALUE", repeated=True)] = {}
     reference: Annotated[
@@ -125,6 +125,10 @@ class StudyOptions(Options):
         Field(ge=2, le=MOST_SEEDS),
         Flag("add seeds where a verdict is open, up to this many in all", "N", JUDGED),
     ] = None
+    planned: Annotated[
+        bool, Flag("the seeds are fixed beforehand: one look, with narrower intervals", only=JUDGED)
+    ] = False
+    all_pairs: Annotated[bool, Flag("judge every pair of variants", only=JUDGED)] = False
     margin: Annotated[
         float | None, Field(gt=0), Flag("a difference within this many points is equivalent", "M", JUDGED)
     ] = None

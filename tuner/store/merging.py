@@ -59,6 +59,8 @@ def _merge_run(ours: Store, theirs: Store, key: str) -> str:
     for rows in set(sets) - set(ours.evaluated_on(key)):
         for suffix in (".jsonl", ".json"):
             _copy(*(store.predictions_file(key, rows).with_suffix(suffix) for store in (theirs, ours)))
+    if not ours.epochs_file(key) and (epochs := theirs.epochs_file(key)):
+        _copy(epochs, ours.run_folder(key) / epochs.name)
     if not ours.model(key) and (model := theirs.model(key)):
         remove(ours.run_folder(key) / MODEL)
         _copy(model, ours.run_folder(key) / MODEL)

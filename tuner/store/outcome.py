@@ -75,6 +75,7 @@ class Outcome:
                     run.point.variant,
                     run.slot.key,
                     run.slot.chosen,
+                    bool(run.record and run.record.chose_its_epoch and self.store.epochs_file(run.slot.key)),
                     {name: each.predictions_sha256 for name, each in run.evaluations.items()},
                 )
                 for run in self.runs

@@ -25,7 +25,8 @@ def size_of(path: Path) -> int:
 
 def keys_of(store: Store, study: StudyRecord, variant: str | None = None) -> set[str]:
     """With their first stages, unless one variant is asked for."""
-    keys = {key for point in study.points if variant in (None, point.variant) for key in point.keys}
+    points = [point for point in study.points if variant in (None, point.variant)]
+    keys = {key for point in points for key in (*point.keys, study.final_runs.get(point.point)) if key}
     records = filter(None, map(store.record, keys)) if variant is None else ()
     return keys | {record.first_stage.key for record in records if record.first_stage}
 

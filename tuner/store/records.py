@@ -70,6 +70,10 @@ class RunRecord(Training, Provenance, Versioned):
     key: str
     finished: float
 
+    @property
+    def chose_its_epoch(self) -> bool:
+        return self.config["report_epoch"] == "best" and len(self.history) > 1
+
 
 class StudyRecord(Study, Versioned):
     # The store sets both.
@@ -80,9 +84,8 @@ class StudyRecord(Study, Versioned):
     # The runs whose models it keeps as its best, and those that it needs until it ends.
     models_kept: list[str] = []
     models_needed: list[str] = []
-    earlier_budgets: list[int] = []
-    # How often it was judged with fewer values to tune.
-    earlier_grids: int = 0
+    # Under cross-validation, by a point's key: its run on all the training rows, once that was asked for.
+    final_runs: dict[str, str] = {}
     # By model and variant, the most seeds that a growing study had before this command.
     earlier_seeds: dict[str, dict[str, int]] = {}
 
@@ -116,6 +119,7 @@ class StudyRecord(Study, Versioned):
         return {
             *self.models_kept,
             *self.models_needed,
+            *self.final_runs.values(),
             *(self.keys if keep == "all" or (keep == "best" and not self.ended) else ()),
         }
 

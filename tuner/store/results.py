@@ -2,19 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from analysis.metrics import Metric, with_first
+from analysis.metrics import Metric, read_probabilities, with_first
 from analysis.metrics.counts import Predicted
 from analysis.results import Results
-from analysis.statistics.effects import all_effects
 from analysis.statistics.stored import basis_of
-from analysis.statistics.verdicts import all_verdicts
+from analysis.statistics.verdicts import all_effects, all_verdicts
 from analysis.study.verdicts import Verdicts
 from search_spaces.errors import InputError
 from trainables.data.units import find_units
+from trainables.files import read_json_lines
+from trainables.lines import predicted_by
+from tuner.store.epochs import cross_fitted, epoch_chosen_by
 from tuner.store.outcome import Outcome, RunState
 from tuner.store.records import RunRecord, StudyRecord
 from tuner.store.store import Store
@@ -35,19 +38,18 @@ class Predictions:
         self.store, self.study, self._unstored_units = store, study, units
         self.rows = {name: self._rows(rows_hash) for name, rows_hash in study.data.evaluations.items()}
         self._positions: dict[tuple[str, int | None], np.ndarray] = {}
-        self._read: dict[tuple[str, str], Predicted] = {}
+        self._read: dict[tuple[str, str, bool], Predicted] = {}
 
-    def of(self, key: str, fold: int | None, evaluation: str) -> Predicted:
-        if (key, evaluation) not in self._read:
+    def of(self, key: str, fold: int | None, evaluation: str, with_probabilities: bool = False) -> Predicted:
+        if (name := (key, evaluation, with_probabilities)) not in self._read:
             rows_hash = self.study.data.sets_of(fold)[evaluation]
+            lines = read_json_lines(self.store.predictions_file(key, rows_hash))
             if (evaluation, fold) not in self._positions:
-                ids = self.store.predictions(key, rows_hash, "id")
-                self._positions[evaluation, fold] = pd.Index(self.rows[evaluation]["id"]).get_indexer(
-                    pd.Index(ids)
-                )
-            labels = np.array(self.store.predictions(key, rows_hash), dtype=object)
-            self._read[key, evaluation] = Predicted(self._positions[evaluation, fold], labels)
-        return self._read[key, evaluation]
+                ids = pd.Index([line["id"] for line in lines])
+                self._positions[evaluation, fold] = pd.Index(self.rows[evaluation]["id"]).get_indexer(ids)
+            predicted = predicted_by(lines, with_probabilities)
+            self._read[name] = replace(predicted, rows=self._positions[evaluation, fold])
+        return self._read[name]
 
     def units(self, evaluation: str) -> np.ndarray:
         rows, units_hash = self.rows[evaluation], self.study.data.units.get(evaluation)
@@ -74,31 +76,32 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
     """Without `metrics`, the system's own have only the figures that the study has stored."""
     study, predictions = outcome.study, known or Predictions(outcome.store, outcome.study)
     done = {run.slot.key: run for run in outcome.runs if run.record}
-    counts = outcome.counts()
+    records, counts = {key: run.record for key, run in done.items() if run.record}, outcome.counts()
     gaps = f"Incomplete: of {counts.total()} runs, {counts['failed']} failed, {counts['missing']} missing."
-    runs = pd.DataFrame(_described(run, study) | _kept(run, outcome.store) for run in outcome.runs)
+    runs = pd.DataFrame(_described(run, study) | _in_the_store(run, outcome.store) for run in outcome.runs)
     warnings = [gaps] if counts["done"] < counts.total() else []
     if outcome.has_other_runs_now:
         runs["validation_merit"] = None
         warnings += (
-            [OTHER_RUNS] if study.question.own_metrics or study.chose_settings or study.question.looks else []
+            [OTHER_RUNS]
+            if study.question.own_metrics or study.chose_settings or study.question.max_seeds
+            else []
         )
-    epochs = [
-        {"key": key, **epoch} for key, run in done.items() if run.record for epoch in run.record.history
-    ]
-    results = Results(
+    epochs = [{"key": key, **epoch} for key, record in records.items() for epoch in record.history]
+    results: Results = Results(
         study.asking(command=study.command_for(outcome.store.root)),
         with_first(study.question.metric, metrics or study.metrics),
         runs,
         pd.DataFrame({"key": [], "evaluation": []}),
         pd.DataFrame(epochs) if epochs else pd.DataFrame(columns=["key", "epoch", "accuracy"]),
         predictions.rows,
-        lambda key, evaluation: predictions.of(key, done[key].slot.fold, evaluation),
+        lambda key, name: predictions.of(key, done[key].slot.fold, name, read_probabilities(metrics)),
         warnings,
         {} if outcome.has_other_runs_now else dict(study.verdicts.own_figures),
-        _machines([run.record for run in done.values() if run.record], outcome.store),
+        _machines(list(records.values()), outcome.store),
         units_of=predictions.units,
         predictions_digest=outcome.predictions_digest,
+        cross_fitted=cache(lambda key, name: cross_fitted(outcome.store, results, records[key], name)),
     )
     figures = [
         {"key": key, "evaluation": name, **completed(stored, results, key, name)}
@@ -180,6 +183,9 @@ def _with_first_stage(run: RunState) -> dict[str, float]:
     }
 
 
-def _kept(run: RunState, store: Store) -> dict[str, object]:
+def _in_the_store(run: RunState, store: Store) -> dict[str, object]:
     folder = store.model(run.slot.key) if run.record else None
-    return {"kept_model": str(store.shown / folder.relative_to(store.root)) if folder else ""}
+    return {
+        "kept_model": str(store.shown / folder.relative_to(store.root)) if folder else "",
+        "epoch_chosen_by": epoch_chosen_by(run.record, store) if run.record else "",
+    }

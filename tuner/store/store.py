@@ -2,6 +2,8 @@
 
 import time
 import uuid
+import zipfile
+import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,8 +14,9 @@ from filelock import FileLock, Timeout
 from search_spaces.config import StoredSettings
 from search_spaces.errors import InputError, unknown
 from trainables.documents import Document
-from trainables.files import atomically, file_digest, read_json, read_json_lines, remove, write_json
+from trainables.files import atomically, file_digest, read_json, remove, write_json
 from trainables.training.model_file import MODEL_FILE
+from trainables.worker.epoch_file import EPOCHS
 from trainables.worker.results import EVALUATIONS, MODEL, RECORD, Evaluation
 from tuner.store.derived import Derived
 from tuner.store.migrations.from_format_1 import migrated_study
@@ -116,9 +119,6 @@ class Store:
     def predictions_file(self, key: str, rows_hash: str) -> Path:
         return self.run_folder(key) / EVALUATIONS / f"{rows_hash}.jsonl"
 
-    def predictions(self, key: str, rows_hash: str, field: str = "prediction") -> list[Any]:
-        return [line[field] for line in read_json_lines(self.predictions_file(key, rows_hash))]
-
     def evaluation(self, key: str, rows_hash: str) -> Evaluation | None:
         """None for one that is missing or damaged."""
         predictions = self.predictions_file(key, rows_hash)
@@ -133,6 +133,14 @@ class Store:
 
     def evaluated_on(self, key: str) -> list[str]:
         return sorted(file.stem for file in (self.run_folder(key) / EVALUATIONS).glob("*.json"))
+
+    def epochs_file(self, key: str) -> Path | None:
+        """None for one that is missing or damaged."""
+        try:
+            with zipfile.ZipFile(file := self.run_folder(key) / EPOCHS) as archive:
+                return None if archive.testzip() else file
+        except (*ERRORS_OF_DAMAGE, EOFError, zipfile.BadZipFile, zlib.error):
+            return None
 
     def model(self, key: str) -> Path | None:
         folder = self.run_folder(key) / MODEL

@@ -5,8 +5,7 @@ from dataclasses import asdict
 from pydantic import JsonValue
 
 from analysis.results import Results
-from analysis.statistics.effects import all_effects
-from analysis.statistics.verdicts import all_verdicts
+from analysis.statistics.verdicts import all_effects, all_verdicts
 from analysis.study.data_facts import SetFacts
 from search_spaces.config import StoredSettings
 from trainables.documents import Document
@@ -68,7 +67,7 @@ class Summary(Document):
 def summarise(outcome: Outcome, results: Results | None) -> Summary:
     """A dry run has no `results`."""
     counts = outcome.counts()
-    verdicts = [asdict(verdict) for verdict in all_verdicts(results)] if results else []
+    verdicts = [verdict.as_row() for verdict in all_verdicts(results)] if results else []
     if not outcome.study.question.reference_base:
         for verdict in verdicts:
             del verdict["value"]

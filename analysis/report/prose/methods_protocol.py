@@ -5,16 +5,18 @@ from itertools import chain
 
 from analysis.report.cells import in_words, metric_name, reference_shown, some_in_words
 from analysis.report.prose.citations import Citations
-from analysis.report.prose.reservations import earlier_judgements, grid_edges
+from analysis.report.prose.reservations import grid_edges
 from analysis.report.tuned_values import choices
 from analysis.results import Results, by_variant
+from analysis.statistics.differences import FEWEST_SHARES_FOR_SEEDS, SHARES_FOR_ROWS
 from analysis.study.names import VALIDATION, short
+from analysis.study.pairs import pairs_of
 
 MOST_DESCRIBED = 16
 
 
 def protocol_sentences(results: Results, cite: Citations) -> Iterator[str]:
-    return chain(_choices(results, cite), _tuning(results), _seeds(results, cite), _test(results, cite))
+    return chain(_choices(results, cite), _tuning(results), _seeds(results), _test(results, cite))
 
 
 def _choices(results: Results, cite: Citations) -> Iterator[str]:
@@ -65,20 +67,16 @@ def _tuning(results: Results) -> Iterator[str]:
         yield from grid_edges(part)
 
 
-def _seeds(results: Results, cite: Citations) -> Iterator[str]:
+def _seeds(results: Results) -> Iterator[str]:
     study = results.study
-    if len(study.question.looks) < 2:
+    if (study.question.max_seeds or 0) <= len(study.question.seeds):
         count = len(study.question.seeds)
         yield (
             f"Each variant was trained with {count} {'seeds' if count > 1 else 'seed'} "
             f"({', '.join(map(str, study.question.seeds))})."
         )
     else:
-        yield (
-            "Seeds were added while a verdict was open, with planned looks at "
-            f"{in_words(list(map(str, study.question.looks)))} seeds, over which the error rate was "
-            f"spent{cite.of('looks')}."
-        )
+        yield f"Seeds were added while a verdict was open, up to {study.question.max_seeds}."
         if not results.warnings:
             yield _seeds_reached(results)
 
@@ -102,22 +100,29 @@ def _with_model(part: Results, results: Results) -> str:
 
 
 def _test(results: Results, cite: Citations) -> Iterator[str]:
-    study = results.study
-    if (
-        study.question.reference
-        and len(study.variants) > 1
-        and (study.question.looks or len(study.question.seeds) > 1)
-    ):
+    study, question = results.study, results.study.question
+    if pairs_of(study) and not question.has_one_seed:
+        others = "every other" if question.all_pairs else reference_shown(results)
+        if len(study.models) > 1 and not question.all_pairs:
+            others += f", and with itself on {results.plain_name(study.models[0])}"
         yield (
-            f"Each variant was compared with {reference_shown(results)}, paired by seed and row, with "
-            f"{metric_name(study.question.metric)} as the primary metric. The 95% intervals treat seeds and "
-            "evaluation rows as crossed random effects, with Student's t for the seeds and a stratified "
-            f"bootstrap for the rows. Verdicts are at the 5% level, after Holm's correction{cite.of('holm')} "
-            "over the variants, for each metric and set."
+            f"Each variant was compared with {others}, paired by seed and row. The 95% intervals treat seeds "
+            "and evaluation rows as crossed random effects, with Student's t for the seeds and a stratified "
+            "bootstrap for the rows."
         )
-        if study.question.margin:
-            yield (
-                f"A difference within {study.question.margin:g} points, by two one-sided tests, counts "
-                "as equivalent."
-            )
-    yield from [*earlier_judgements(study, for_a_paper=True), *results.warnings]
+        yield (
+            "The seeds were fixed beforehand, for one look at the results."
+            if question.planned
+            else "So that they hold however often seeds are added, the part of n seeds is taken at the level "
+            f"α / max({FEWEST_SHARES_FOR_SEEDS}, n), and the rows' part at α / {SHARES_FOR_ROWS}."
+        )
+        yield (
+            f"Verdicts are at α = 5%, after Holm's correction{cite.of('holm')} over the comparisons. "
+            f"Those in {metric_name(question.metric)} on {results.printed(results.headline)} are "
+            "confirmatory, and all others are exploratory."
+        )
+        if results.judged.is_cross_fitted:
+            yield "For verdicts, each half of validation was scored at the epoch that the other half chose."
+        if question.margin:
+            yield f"A difference within {question.margin:g} points by two one-sided tests is equivalent."
+    yield from results.warnings

@@ -7,12 +7,11 @@ from analysis.report.cells import in_words, shown, shown_variants, some_in_words
 from analysis.report.prose.groups import worst_group_limits
 from analysis.report.tuned_values import choices
 from analysis.results import Results
-from analysis.statistics.differences import LEVEL
+from analysis.study.data_facts import MANY_COPIES
 from analysis.study.names import VALIDATION
-from analysis.study.study import Study
 
-# Shares of a set's rows.
-MANY_COPIES, MUCH_TRUNCATED = 0.05, 0.1
+# A share of a set's rows.
+MUCH_TRUNCATED = 0.1
 
 
 def reservations(results: Results, metrics: Collection[str]) -> Iterator[str]:
@@ -88,18 +87,3 @@ def _unlearned(results: Results) -> Iterator[str]:
             f"Runs that are near chance on {results.printed(results.headline)}, or predict one class: "
             f"{count:,} of {len(runs):,}{f', with every run of {in_words(wholly)}' if wholly else ''}."
         )
-
-
-def earlier_judgements(study: Study, for_a_paper: bool = False) -> list[str]:
-    if not (before := study.judged_before):
-        return []
-    rate = f"{LEVEL * (len(before.budgets) + before.grids + 1):.0%}"
-    if for_a_paper:
-        return [f"The study was extended after an earlier look, so the error rate may be up to {rate}."]
-    had = {"--max-seeds": f"up to {' and '.join(map(str, before.budgets))} seeds"} if before.budgets else {}
-    had |= {"--tune": "fewer values to tune"} if before.grids else {}
-    return [
-        f"This question was judged before with {', and '.join(had.values())}. If you raised that because of "
-        f"what you saw, the error rate of the verdicts is up to {rate}, not {LEVEL:.0%}. To keep "
-        f"{LEVEL:.0%}, fix {' and '.join(had)} beforehand."
-    ]

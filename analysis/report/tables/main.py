@@ -4,20 +4,28 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from analysis.metrics import Metric
-from analysis.report.cells import metric_name, metric_title, reference_shown, shown, spread, table_of
-from analysis.report.prose.reservations import earlier_judgements, reservations
+from analysis.report.cells import (
+    EXPLORATORY_MARKS,
+    MARKS,
+    epoch_notes,
+    metric_name,
+    metric_title,
+    reference_shown,
+    shown,
+    spread,
+    table_of,
+)
+from analysis.report.prose.reservations import reservations
 from analysis.report.render.table import NOTHING, Cell, Table
 from analysis.results import ONE_CLASS, Results, by_variant
-from analysis.statistics.findings import TWINS
-from analysis.statistics.judging import BETTER, EQUIVALENT, WORSE
+from analysis.statistics.findings import TWINS, is_exploratory
 from analysis.statistics.verdicts import verdicts
 from analysis.study.names import VALIDATION
-
-MARKS = {BETTER: "▲", WORSE: "▼", EQUIVALENT: "≈"}
 
 
 def main_table(results: Results, metrics: Sequence[str] = ()) -> Table:
     """For the results of one model. Sets that chose nothing come first."""
+    results = results.judged
     study, variants = results.study, dict(by_variant(results))
     names = list(metrics or dict.fromkeys([study.question.metric, "accuracy"]))
     columns = [
@@ -63,8 +71,13 @@ def _column(results: Results, evaluation: str, metric: Metric) -> dict[str, str]
         figure, verdict = spread(values[variant]), judged.get(twins.get(variant, variant))
         parts = dict(getattr(figure, "parts", {}))
         if verdict:
-            parts |= {name: getattr(verdict, name) for name in ("difference", "low", "high", "verdict")}
-        mark = MARKS.get(verdict.verdict, "") if verdict else ""
+            parts |= {
+                name: getattr(verdict, name)
+                for name in ("difference", "low", "high", "verdict", "exploratory")
+            }
+        mark = (
+            (EXPLORATORY_MARKS if verdict.exploratory else MARKS).get(verdict.verdict, "") if verdict else ""
+        )
         is_best = min(merits.values()) < merit == max(merits.values())
         cells[variant] = Cell(figure, parts, mark, is_best and variant not in constant)
     return cells
@@ -85,17 +98,21 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
             f"▲ better than {reference_shown(results)}, ▼ worse{alike}, at 5% after Holm's correction; "
             "with no mark, no difference was shown."
         )
+        if len(columns) > 1 or any(is_exploratory(results, name, metric.name) for name, metric in columns):
+            notes.append(
+                f"Only {metric_name(study.question.metric)} on {results.printed(results.headline)} is "
+                f"confirmatory. Elsewhere, △ and ▽{' and ∼' if alike else ''} are exploratory."
+            )
         if counts.nunique() > 1:
             notes.append("A mark is from the seeds that both sides have, so it may disagree with the means.")
     if lower := dict.fromkeys(metric_name(metric.name) for _, metric in columns if metric.lower_is_better):
         notes.append(f"Lower is better for {', '.join(lower)}.")
-    if study.chose_settings or (results.runs["report_epoch"] == "best").any():
-        notes.append(
-            f"Epochs or settings were chosen on {results.printed(VALIDATION)}, which flatters its figures."
-        )
+    notes += epoch_notes(results, VALIDATION)
+    if chose := [results.printed(name) for name in study.data.sets if study.chosen_on(name)]:
+        notes.append(f"Settings were chosen on {' and '.join(chose)}, which flatters their figures there.")
     if "first_stage_steps" in results.runs:
         notes.append("Steps include first stages.")
     if any(point.method for point in study.points):
         notes.append("Group labels: the rows whose groups trained it, or chose an epoch or a setting.")
     notes += reservations(results, [metric.name for _, metric in columns])
-    return [*notes, *earlier_judgements(study, for_a_paper=True)]
+    return notes

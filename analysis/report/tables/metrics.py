@@ -8,8 +8,10 @@ import pandas as pd
 from analysis.metrics import CATEGORY_PREFIX
 from analysis.report.cells import (
     NOTHING,
+    as_in,
     condition_metrics,
     condition_title,
+    epoch_notes,
     metric_title,
     shown_variants,
     sized,
@@ -28,14 +30,14 @@ MOST_CONDITIONS = 12
 def main_tables(results: Results) -> Iterator[Table]:
     """What the terminal shows."""
     study = results.study
-    yield summary_table(results, results.headline)
+    yield summary_table(as_in("sweep" if study.question.field else "summary", results), results.headline)
     if study.is_tuned:
         yield tuning_table(results)
     if "seeds" in study.question.tables and results.scored()["seed"].nunique() > 1:
-        yield seeds_table(results)
+        yield seeds_table(as_in("seeds", results))
     for evaluation in study.data.sets:
         if "conditions" in study.question.tables or len(study.data.sets) > 1:
-            yield conditions_table(results, evaluation)
+            yield conditions_table(as_in("conditions", results), evaluation)
 
 
 def summary_table(results: Results, evaluation: str) -> Table:
@@ -63,8 +65,7 @@ def summary_table(results: Results, evaluation: str) -> Table:
             notes.append(
                 f"By chance: the {metric_title(metric.name).lower()} of an unbiased model at that accuracy."
             )
-    if choosing and evaluation == VALIDATION:
-        notes.append("Each run's epoch is chosen on these rows, which flatters them.")
+    notes += epoch_notes(results, evaluation)
     if study.data.is_cross_validated:
         notes.append(
             "A seed's figures are of its folds' predictions together. Steps and seconds are those of one run."
@@ -172,7 +173,7 @@ def epochs_table(results: Results) -> Table:
 
 def models_table(results: Results) -> Table:
     """Takes the results of all models."""
-    scored, primary = results.scored(), results.metrics[0].name
+    scored, primary = as_in("models", results).scored(), results.metrics[0].name
     variants = list(scored["variant"].unique())
     rows = [
         [

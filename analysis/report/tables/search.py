@@ -21,8 +21,7 @@ def search_table(results: Results) -> Table:
         for name in ranked
     ]
     notes = [
-        f"Best: {name}. It was chosen on validation, so confirm it with --test or --eval."
-        for name in ranked[:1]
+        f"Best: {name}. These rows chose it, so only --test or --eval can confirm it." for name in ranked[:1]
     ]
     if front:
         header.append("On the front")

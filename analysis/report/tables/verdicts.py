@@ -15,12 +15,10 @@ from analysis.report.cells import (
     table_of,
 )
 from analysis.report.prose.groups import missing_groups_notes
-from analysis.report.prose.reservations import earlier_judgements
 from analysis.report.render.table import NOTHING, Cell, Table
 from analysis.results import Results
-from analysis.statistics.effects import effects
 from analysis.statistics.findings import TWINS
-from analysis.statistics.verdicts import verdicts
+from analysis.statistics.verdicts import effects, verdicts
 from analysis.study.verdicts import Finding
 
 EFFECTS_NOTE = "A part's effect is on minus off. a:b is a's effect with b on, minus its effect with b off."
@@ -35,15 +33,17 @@ def verdict_tables(results: Results, in_brief: bool = False) -> Iterator[Table]:
             continue
         title = f"Verdicts against {reference_shown(results)} on {on}"
         named: list[tuple[str, Finding]] = [(shown(results, verdict.variant), verdict) for verdict in found]
-        tables = [(f"verdicts-{evaluation}", title, "Variant", named, list(_notes(results, evaluation)))]
-        if len(study.question.seeds) == 1 and not study.question.looks:
+        tables = [
+            (f"verdicts-{evaluation}", title, "Variant", named, list(verdict_notes(results, evaluation)))
+        ]
+        if study.question.has_one_seed:
             if evaluation == results.headline:
                 rows = [["None: one seed cannot tell a difference from noise."]]
                 yield Table(tables[0][0], title, results.context, ["Verdict"], rows, list(results.warnings))
             continue
         terms: list[tuple[str, Finding]] = [(effect.term, effect) for effect in effects(results, evaluation)]
         if terms:
-            notes = [EFFECTS_NOTE, *study.remarks, *_notes(results, evaluation)]
+            notes = [EFFECTS_NOTE, *study.remarks, *verdict_notes(results, evaluation)]
             tables.append((f"effects-{evaluation}", f"Effects of the parts on {on}", "Term", terms, notes))
         for name, title, subject, findings, notes in tables:
             if not in_brief:
@@ -79,7 +79,10 @@ def findings_table(
     numbers = {advice: number for number, advice in enumerate(advised, start=1)}
     rows = [{subject: label} | _row(finding, numbers.get(finding.advice)) for label, finding in found]
     left_out = set() if names_metrics else {"Metric"}
-    if not results.study.question.looks and len({finding.seeds for _, finding in found}) == 1:
+    kinds = {finding.exploratory for _, finding in found}
+    left_out |= {"Kind"} if len(kinds) == 1 else set()
+    title += " (exploratory)" if kinds == {True} else ""
+    if not results.study.question.max_seeds and len({finding.seeds for _, finding in found}) == 1:
         left_out.add("Seeds")
     header = [column for column in rows[0] if column not in left_out]
     advice = [f"[{number}] {advice}." for advice, number in numbers.items()]
@@ -102,18 +105,19 @@ def _row(finding: Finding, advice: int | None) -> dict[str, str]:
             "< 0.001" if finding.p_holm < 0.001 else f"{finding.p_holm:.3f}", {"": finding.p_holm}
         )
     verdict = f"{finding.verdict} {finding.advice}" if finding.verdict in TWINS else finding.verdict
-    return cells | {
-        "Verdict": Cell(
-            f"{verdict} [{advice}]" if advice else verdict, {"": verdict, "advice": finding.advice}
-        )
-    }
+    parts = {"": verdict, "advice": finding.advice, "exploratory": finding.exploratory}
+    cells["Kind"] = "exploratory" if finding.exploratory else "confirmatory"
+    return cells | {"Verdict": Cell(f"{verdict} [{advice}]" if advice else verdict, parts)}
 
 
-def _notes(results: Results, evaluation: str) -> Iterator[str]:
+def verdict_notes(results: Results, evaluation: str) -> Iterator[str]:
     study = results.study
     yield "Intervals cover seeds and rows, for one comparison; verdicts allow for the number of comparisons."
-    if study.question.looks:
-        yield f"Both allow for the planned looks, at {', '.join(map(str, study.question.looks))} seeds."
+    yield (
+        "The seeds were planned, so both hold for this one look."
+        if study.question.planned
+        else "Both hold however often you add seeds and look again."
+    )
     if study.question.margin:
         yield (
             f"Equivalent: within ±{study.question.margin:g} points, but for a rare collapse that no seed "
@@ -122,4 +126,3 @@ def _notes(results: Results, evaluation: str) -> Iterator[str]:
     if study.data.is_cross_validated:
         yield "Folds share training rows, so intervals speak of these rows, not of a fresh draw of them."
     yield from missing_groups_notes(results, evaluation)
-    yield from earlier_judgements(study)

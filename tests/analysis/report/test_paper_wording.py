@@ -11,7 +11,6 @@ from analysis.metrics.counts import Predicted
 from analysis.report.prose.citations import Citations
 from analysis.report.prose.conclusion import conclusion
 from analysis.report.prose.methods_paragraph import methods_paragraph
-from analysis.report.prose.reservations import earlier_judgements
 from analysis.report.tables.main import main_table
 from analysis.report.tables.metrics import models_table
 from analysis.report.tuned_values import choices
@@ -103,7 +102,11 @@ def test_the_paper_gives_the_design_and_the_seeds_that_ran(tmp_path):
     assert "Of the seeds 1, 2, 3, 4, 5, 6, in that order, vanilla got 3; full and no_focal got 6." in text
     assert "the seeds that both sides have" in text
     text = told(skill=noisy, name="a", seeds="9")
-    assert "with 7 seeds (1, 2, 3, 4, 5, 6, 9)" in text and "looks" not in text and "both sides" not in text
+    assert (
+        "with 7 seeds (1, 2, 3, 4, 5, 6, 9)" in text
+        and "Seeds were added" not in text
+        and "both sides" not in text
+    )
     assert "lambda_scales both" in told("sweep", seeds="11", values="0.1,1")
     assert "turned augmentation and multilayer on and off" in told(
         seeds="11", factorial="augmentation,multilayer"
@@ -206,26 +209,6 @@ def test_a_search_names_its_method(small, given):
     results = pretend(plan_of("search", **small, **given, trials=2))["results"]
     text = citations.as_plain_text(methods_paragraph(results, citations))
     assert "2 points of a search from group_dro" in text and "(Sagawa et al. 2020)" in text
-
-
-def test_a_wider_grid_is_another_look_without_a_name(small):
-    def cautions(epochs, variants="erm,balanced"):
-        plan = plan_of(**small | {"seeds": "1,2"}, variants=variants, tune={"epochs": epochs})
-        return " ".join(earlier_judgements(pretend(plan)["results"].study))
-
-    assert not cautions([1, 2]) and not cautions([1, 2], "erm,balanced,focal")
-    for _ in range(2):
-        assert "up to 10%" in cautions([1, 2, 3])
-    assert not cautions([1, 2])
-
-
-def test_a_wider_grid_is_another_look_under_a_name(tmp_path):
-    citations, named = Citations(), {"name": "a", "out": tmp_path}
-    pretend(plan_of(**named, variants="full,vanilla", seeds="1,2", folds=2, tune={"epochs": [1, 2]}))
-    assert not pretend(plan_of(**named, variants="no_focal"))["results"].study.judged_before
-    for _ in range(2):
-        results = pretend(plan_of(**named, tune={"epochs": [3]}))["results"]
-        assert "error rate may be up to 10%" in methods_paragraph(results, citations)
 
 
 def test_a_sweep_that_turns_a_part_of_the_system_on_names_the_system(tmp_path):

@@ -7,8 +7,9 @@ import pytest
 from analysis.metrics import ACCURACY
 from analysis.metrics.counts import Predicted
 from analysis.metrics.standard import BALANCED_ACCURACY, MACRO_F1, WORST_GROUP_ACCURACY
-from analysis.statistics.bootstrap import Bootstrap, Measured, contrast
+from analysis.statistics.bootstrap import Bootstrap
 from analysis.units import copies_of
+from tests.analysis.studies import half_width, planned_difference
 
 
 def difference(rows, metric, wrong=(), units=None):
@@ -17,10 +18,10 @@ def difference(rows, metric, wrong=(), units=None):
     copies, labels = copies_of(rows[["text"]]), rows["label"].to_numpy()
     bootstrap = Bootstrap(rows, copies if units is None else units, copies)
     sides = [
-        Measured(bootstrap, [[Predicted.of_all(answers)]] * 3, pooled=False).scores(metric)
+        [[Predicted.of_all(answers)]] * 3
         for answers in (labels, np.where(rows["text"].isin(wrong), "other", labels))
     ]
-    return contrast(list(zip((1, -1), sides, strict=True)), metric, bootstrap)
+    return planned_difference(sides, metric, bootstrap)
 
 
 @pytest.mark.parametrize("metric", [MACRO_F1, BALANCED_ACCURACY])
@@ -33,7 +34,7 @@ def test_a_rare_class_gains_nothing_by_copies_in_other_groups(metric):
         for groups in ([0], range(20))
     )
     # 3.689 of five rows, in one of two classes.
-    assert once.half_width() == spread.half_width() == pytest.approx(36.9, abs=0.05)
+    assert half_width(once) == half_width(spread) == pytest.approx(36.9, abs=0.05)
 
 
 @pytest.mark.parametrize("metric", [ACCURACY, MACRO_F1, WORST_GROUP_ACCURACY])
@@ -42,12 +43,12 @@ def test_a_few_much_copied_texts_make_no_verdict(metric, copied):
     single = [(f"{label} {number}", label, "g") for label in ("yes", "no") for number in range(100)]
     texts = [f"copied {number}" for number in range(copied)]
     found = difference(single + [(text, "rare", "g") for text in texts] * 100, metric, wrong=texts)
-    assert 20 < found.value < found.half_width()
+    assert 20 < found.value < half_width(found)
 
 
 def test_a_large_unit_of_different_texts_is_no_copy():
     rows = [(f"text {number}", "yes", "g") for number in range(600)]
     one_author_and_many = np.arange(600).clip(max=399)
-    assert difference(rows, ACCURACY, units=one_author_and_many).half_width() == pytest.approx(
+    assert half_width(difference(rows, ACCURACY, units=one_author_and_many)) == pytest.approx(
         368.9 / 400, abs=0.01
     )

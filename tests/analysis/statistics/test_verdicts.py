@@ -1,8 +1,7 @@
 import pytest
 
 from analysis.report.tables.verdicts import verdict_tables
-from analysis.statistics.effects import effects
-from analysis.statistics.verdicts import verdicts
+from analysis.statistics.verdicts import effects, verdicts
 from tests.analysis.studies import simulated_results
 
 
@@ -44,9 +43,7 @@ def test_an_interval_that_excludes_zero_beside_an_open_verdict_is_explained():
 
 
 def test_no_interval_runs_past_what_its_metric_can_be():
-    found = verdicts(
-        simulated_results({"full": 30, "other": 80}, seeds=(1, 2), size=110, looks=[2, 5, 8, 11])
-    )
+    found = verdicts(simulated_results({"full": 30, "other": 80}, seeds=(1, 2), size=110))
     assert max(max(-verdict.low, verdict.high) for verdict in found if verdict.metric != "mcc") == 100
 
 

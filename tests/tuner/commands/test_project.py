@@ -144,7 +144,6 @@ def test_a_named_study_grows_and_loses_nothing(tmp_path):
     grown = pretend(plan_of(name="a", variants="no_focal", seeds="3", out=tmp_path))
     assert (grown["study"], grown["trained"], grown["reused"]) == ("a", 5, 4)
     assert all("extra" in run["metrics"] for run in grown["runs"])
-    assert grown["results"].study.judged_before.budgets == [2]
     assert len(list(tmp_path.glob("studies/*"))) == 1
 
 

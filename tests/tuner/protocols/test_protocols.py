@@ -6,7 +6,6 @@ from collections import Counter
 import pytest
 
 from analysis.report.page import write_report
-from analysis.report.prose.reservations import earlier_judgements
 from analysis.report.tables.tuning import tuning_table
 from search_spaces import Range
 from tests.tuner.as_a_user import in_process
@@ -123,7 +122,7 @@ def test_seeds_go_only_to_open_verdicts_and_their_reference():
     }
 
 
-def test_an_interval_allows_for_the_looks_to_come():
+def test_the_cap_on_seeds_changes_no_interval():
     fixed, growing = (
         on_accuracy(
             pretend(plan_of(**TWO, folds=3, **more), lambda run, _: 0.9 if run.config.focal_loss else 0.3),
@@ -131,7 +130,7 @@ def test_an_interval_allows_for_the_looks_to_come():
         )["no_focal"]
         for more in ({}, {"max_seeds": 12})
     )
-    assert growing["seeds"] == 2 and growing["low"] < fixed["low"] < fixed["high"] < growing["high"]
+    assert growing == fixed
 
 
 def test_a_margin_settles_variants_that_do_not_differ():
@@ -192,12 +191,9 @@ def test_a_variant_that_fails_stops_no_other_from_growing():
     assert seeds_of(summary) == {"full": 5, "no_focal": 5, "vanilla": 2}
 
 
-def test_raising_the_budget_afterwards_says_what_that_does_to_the_error_rate(capsys):
-    pretend(plan_of(**TWO, max_seeds=4))
-    assert "error rate" not in capsys.readouterr().err
-    raised = pretend(plan_of(**TWO, max_seeds=6))
-    assert "judged before with up to 4 seeds" in capsys.readouterr().err
-    assert "up to 10%, not 5%" in earlier_judgements(raised["results"].study)[0]
+def test_a_higher_cap_goes_on_from_the_same_runs():
+    first, raised = (pretend(plan_of(**TWO, folds=2, max_seeds=most)) for most in (5, 8))
+    assert (raised["reused"], raised["trained"]) == (first["trained"], 12)
 
 
 def test_each_variant_takes_its_own_best_value_in_each_fold_on_validation_alone(tmp_path):

@@ -14,7 +14,7 @@ from search_spaces.classify import ClassifyConfig
 from trainables.methods.method import TrainingData
 
 Json = dict[str, Any]
-PERCENT_A_CHANCE = 5
+DEFAULT_SEEDS = [42, 43, 44]
 
 
 def migrated_study(written: Json, has_a_model: Callable[[str], bool]) -> Json:
@@ -24,11 +24,17 @@ def migrated_study(written: Json, has_a_model: Callable[[str], bool]) -> Json:
     source, folds, contents = old.pop("data"), old.pop("folds", []), old.pop("facts", {})
     together = "units" if old.pop("keeps_units", False) else "texts" if folds and not contents else None
     question = _taken(old, Question) | {"keep_models": _keep_models(written)}
+    question |= _seeds(question, old.pop("looks", []))
     if question["kind"] == "search" and not question.get("searched"):
         question["searched"] = _values_taken(points)
     data = _taken(old, DataFacts) | {"source": source, "contents": contents, "kept_together": together}
     verdicts = {name: old.pop(name) for name in ("figures_digest", "own_figures") if name in old}
-    before = _judged_before(old.pop("cautions", []))
+    verdicts["own_figures"] = {
+        name: _own_figure(each) for name, each in verdicts.get("own_figures", {}).items()
+    }
+    # They warned of an error rate that no verdict has any longer.
+    for name in ("cautions", "earlier_budgets", "earlier_grids"):
+        old.pop(name, None)
     # It did not say which model was its best, so it keeps all that it has.
     keys = (
         [slot["key"] for point in points for slot in point["runs"]]
@@ -41,7 +47,6 @@ def migrated_study(written: Json, has_a_model: Callable[[str], bool]) -> Json:
         "data": data | {"splits": folds or [data["evaluations"]]},
         "points": points,
         "verdicts": verdicts,
-        "judged_before": before,
         "models_kept": sorted(set(filter(has_a_model, keys))),
         "is_migrated": True,
     }
@@ -83,11 +88,19 @@ def _values_taken(points: list[Json]) -> dict[str, str]:
     return {name: " or ".join(taken) for name, taken in values.items() if len(taken) > 1}
 
 
-def _judged_before(cautions: list[str]) -> Json | None:
-    """It was stored as a sentence."""
-    said = " ".join(cautions)
-    if not (rate := re.search(r"verdicts is up to (\d+)%", said)):
-        return None
-    seeds = re.search(r"up to ([\d and]+) seeds", said)
-    budgets = list(map(int, seeds[1].split(" and "))) if seeds else []
-    return {"budgets": budgets, "grids": int(rate[1]) // PERCENT_A_CHANCE - 1 - len(budgets)}
+def _seeds(question: Json, looks: list[int]) -> Json:
+    """The default has grown, so a command that relied on it now spells it out."""
+    fields: Json = {"max_seeds": looks[-1]} if looks else {}
+    if question["seeds"] == DEFAULT_SEEDS and " --seeds " not in question["command"]:
+        fields["command"] = f"{question['command']} --seeds {','.join(map(str, DEFAULT_SEEDS))}"
+        fields |= {"asked": question["asked"] | {"seeds": DEFAULT_SEEDS}} if "asked" in question else {}
+    return fields
+
+
+def _own_figure(written: Json) -> Json | list[Json]:
+    """A difference had one reading, and its seeds were always paired."""
+    if "seeds" not in written:
+        return written
+    noise = {name: written[name] for name in ("seeds", "folds", "interaction")}
+    of_seeds = [noise | {"variance": written["seed_variance"]}]
+    return [{"value": written["value"], "of_seeds": of_seeds, "row_variance": written["row_variance"]}]

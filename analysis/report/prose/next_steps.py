@@ -1,0 +1,143 @@
+"""What to do after a study: the one change that may settle what is open, and the model to use."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+
+import pandas as pd
+
+from analysis.report.cells import in_words, row_shown
+from analysis.results import NEAR_CHANCE, ONE_CLASS, Results
+from analysis.statistics.advice import FOLDS, should_fold
+from analysis.statistics.best_runs import ranked_runs
+from analysis.statistics.findings import LEARNT_NOTHING, TWINS
+from analysis.statistics.judging import BETTER, OPEN, WORSE
+from analysis.statistics.verdicts import confirmatory
+from analysis.study.names import VALIDATION
+from analysis.study.verdicts import Verdict
+
+FLAGS = {NEAR_CHANCE: "is near chance", ONE_CLASS: "predicts one class"}
+NONE_IS_FIT = "No model is fit to use."
+SEEDS_ADVISED = 5
+
+
+class ShellLine(str):
+    """A line to paste, which is never wrapped."""
+
+
+def settling(results: Results) -> Iterator[str]:
+    study, found = results.study, confirmatory(results)
+    question, still_open = study.question, [verdict for verdict in found if verdict.verdict == OPEN]
+    hopeful = [verdict for verdict in still_open if not verdict.advice.endswith(LEARNT_NOTHING)]
+    if results.warnings or not study.ended:
+        yield from ("To finish the study:", ShellLine(question.command))
+    elif found and question.has_one_seed:
+        yield from _with_seeds(results, SEEDS_ADVISED)
+    elif hopeful:
+        yield from _remedy(results, hopeful)
+    elif still_open:
+        yield (
+            "The runs learnt nothing, so more seeds cannot help. Check the labels, and try more epochs, "
+            "another learning_rate or a larger model."
+        )
+
+
+def model_to_use(results: Results) -> Iterator[str]:
+    if "kept_model" not in results.runs:
+        return
+    study, ranked = results.study, ranked_runs(results)
+    if (ranked := ranked[ranked["leaves_a_model"]]).empty:
+        return
+    kept, best = ranked[ranked["kept_model"] != ""], ranked.iloc[0]
+    if study.data.is_cross_validated:
+        run, model = best, study.name
+        which = f"{_named(results, best)}, which `predict` first trains on all the training rows"
+    elif kept.empty:
+        yield (
+            f"No model was kept. {_named(results, best)} has the best mean on validation; --keep-models all "
+            "keeps its models."
+        )
+        return
+    else:
+        run, model = kept.iloc[0], kept.iloc[0]["kept_model"]
+        which = f"{_named(results, run)} at seed {run['seed']}"
+    why = "Its variant has the best mean on validation"
+    if run["variant_merit"] < best["variant_merit"]:
+        why += f" of those with a kept model ({_named(results, best)} has a better one)"
+    if flag := results.flag(run["key"], VALIDATION):
+        yield f"{NONE_IS_FIT} Even the best run of {_named(results, run)} {FLAGS[flag]} on validation:"
+    else:
+        doubts = in_words(list(_doubts(results, run)))
+        yield f"The model to use is {which}. {why}{f', though {doubts}' if doubts else ''}:"
+    words = shlex.split(study.question.command) if study.data.is_cross_validated else []
+    out = words[words.index("--out") :][:2] if "--out" in words else []
+    yield ShellLine(shlex.join(["debias-tune", "predict", model, "FILE", "--output", "labels.json", *out]))
+
+
+def unfitness(results: Results, key: str) -> str:
+    """Why a run's model should not be used, or ""."""
+    ranked = ranked_runs(results)
+    if key not in set(ranked["key"]) or not (flag := results.flag(key, VALIDATION)):
+        return ""
+    of_all = f"{NONE_IS_FIT} " if results.flag(ranked["key"].iloc[0], VALIDATION) else ""
+    return f"{of_all}This one {FLAGS[flag]} on validation, in the study {results.study.name}."
+
+
+def _remedy(results: Results, still_open: Sequence[Verdict]) -> Iterator[str]:
+    """That of the verdict which is nearest to being settled."""
+    nearest = min(still_open, key=lambda v: (v.seeds_needed is None, v.seeds_needed, v.max_seeds is None))
+    study, splits = results.study, len(results.study.data.splits)
+    if should_fold(results, results.headline, nearest.seeds, nearest.seeds_needed):
+        # Other rows make it another study.
+        name = {"--name": f"{study.name}-folds"} if study.question.is_named else {}
+        yield from _offer(results, {"--folds": FOLDS, **name}, FOLDS * len(study.keys))
+    elif not (budget := nearest.max_seeds):
+        yield "What is open needs more evaluation rows; more seeds cannot settle it."
+    elif study.question.planned:
+        yield from _with_seeds(results, budget)
+    else:
+        seeds = results.scored().groupby(["model", "variant"]).size()
+        growing = {row for verdict in still_open if verdict.max_seeds for row in verdict.sides}
+        runs = sum(max(budget - seeds[row], 0) for row in growing) * splits
+        yield from _offer(results, {"--max-seeds": budget}, runs)
+
+
+def _with_seeds(results: Results, count: int) -> Iterator[str]:
+    study, seeds = results.study, results.study.question.seeds
+    first, had = (max(seeds) + 1, 0) if study.question.planned else (seeds[0], len(seeds))
+    changes = {"--seeds": f"{first}-{first + count - 1}"}
+    if study.question.planned and study.question.is_named:
+        changes["--name"] = f"{study.name}-{first}"
+    return _offer(results, changes, len(study.keys) // len(seeds) * (count - had))
+
+
+def _offer(results: Results, changes: Mapping[str, object], runs: int) -> Iterator[str]:
+    words = shlex.split(results.study.question.command)
+    for option, value in changes.items():
+        if option in words:
+            words[words.index(option) + 1] = str(value)
+        else:
+            words += [option, str(value)]
+    minutes = max(runs * results.runs["train_seconds"].mean() / 60, 1)
+    duration = f"{minutes:.0f} min" if minutes < 120 else f"{minutes / 60:,.0f} h"
+    yield f"This is the likeliest to settle it. It takes up to {runs:,} runs, or {duration} on one worker:"
+    yield ShellLine(shlex.join(words))
+
+
+def _named(results: Results, run: pd.Series) -> str:
+    return row_shown(results, (run["model"], run["variant"]))
+
+
+def _doubts(results: Results, run: pd.Series) -> Iterator[str]:
+    headline, row = results.headline, (run["model"], run["variant"])
+    found = [verdict for verdict in confirmatory(results) if verdict.verdict not in TWINS]
+    ranked = [v.sides[:: 1 if v.verdict == BETTER else -1] for v in found if v.verdict in (BETTER, WORSE)]
+    if winners := [row_shown(results, winner) for winner, loser in ranked if loser == row]:
+        yield f"it is worse than {in_words(winners)} on {results.printed(headline)}"
+    elif found and not ranked:
+        yield "no variant is shown to be better than another"
+    elif found and not any(winner == row for winner, _ in ranked):
+        yield "it is not shown to be better than any other"
+    if headline != VALIDATION and (flag := results.flag(run["key"], headline)):
+        yield f"it {FLAGS[flag]} on {results.printed(headline)}"
+    if VALIDATION in results.study.data.overlaps:
+        yield "validation has training rows in it"

@@ -1,0 +1,36 @@
+"""The one change that is most likely to settle an open verdict."""
+
+from analysis.results import Results
+from analysis.statistics.judging import Judgement
+from analysis.study.names import VALIDATION
+
+FOLDS = 5
+MOST_SEEDS_ADVISED = 100
+
+
+def seed_budget(judgement: Judgement, seeds: int) -> int | None:
+    """A quarter more than would do if the difference stayed as it is, and at least twice those so far."""
+    if not judgement.seeds_can_help:
+        return None
+    return max(min(round(1.25 * (judgement.seeds_needed or 0)), MOST_SEEDS_ADVISED), 2 * seeds)
+
+
+def should_fold(results: Results, evaluation: str, seeds: int, needed: int | None) -> bool:
+    """Folds give several times the rows and the runs, so they beat seeds that would cost as much."""
+    can_fold = evaluation == VALIDATION and not results.study.data.is_cross_validated
+    return can_fold and (needed is None or needed > FOLDS * seeds)
+
+
+def remedy(judgement: Judgement, seeds: int, results: Results, evaluation: str, more_seeds: str) -> str:
+    """`more_seeds` words the advice for a budget."""
+    rows, units = len(results.rows[evaluation]), results.count_units(evaluation)
+    counted = f"{rows:,} rows" if units == rows else f"{units:,} units of rows that belong together"
+    budget, needed = seed_budget(judgement, seeds), judgement.seeds_needed
+    if should_fold(results, evaluation, seeds, needed):
+        return f"{counted} are too few for this difference: add --folds {FOLDS}, for {FOLDS} times the runs"
+    if budget is None or (needed is None and units < rows):
+        return f"{counted} are too few for this difference: use a larger set"
+    change = f"{more_seeds.format(budget)}, for {budget / seeds:.2g} times the runs"
+    if needed is None or needed > budget:
+        return f"more seeds may settle it, if the difference is not as it now seems: {change}"
+    return f"more seeds are likely to settle it: {change}"

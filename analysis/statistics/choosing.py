@@ -1,0 +1,52 @@
+"""Rows that chose a variant's settings or its epoch never judge it."""
+
+from analysis.results import Results
+from analysis.study.pairs import pairs_of
+from analysis.study.points import Row
+from analysis.study.study import Study
+
+
+def why_not_judged(results: Results, row: Row, evaluation: str, name: str) -> str:
+    """Why this set gives the variant no verdict, with what to do; or "". `name` is what to call it."""
+    results = results.whole
+    study, runs = results.study, results.runs
+    remedy = _remedy(study, evaluation)
+    if how := results.once(("chosen on", evaluation), lambda: study.chosen_on(evaluation)).get(row):
+        if how == "optuna":
+            return f"Optuna saw these rows when it proposed {name}: {_remedy(study, evaluation, False)}"
+        return f"these rows chose the tuned values of {name}: {remedy}"
+    if "epoch_chosen_by" not in runs or not study.data.has_validation_rows(evaluation):
+        return ""
+    runs = runs[(runs["model"] == row[0]) & (runs["variant"] == row[1]) & runs["chosen"]]
+    if runs["epoch_chosen_by"].eq("first stage").any():
+        return f"these rows chose the epoch of the model that {name} starts from: {remedy}"
+    if all(results.cross_fitted(key, evaluation) for key in runs["key"][runs["epoch_chosen_by"] == "run"]):
+        return ""
+    if not study.data.is_validation(evaluation):
+        return f"some of these rows are validation rows, which chose the epochs of {name}: {remedy}"
+    if evaluation == results.headline:
+        remedy = "run the study's command, which trains what it lacks"
+    return f"these rows chose the epochs of {name}, whose other epochs' predictions are not stored: {remedy}"
+
+
+def no_verdict_warnings(study: Study) -> list[str]:
+    """For a study that has yet to train."""
+    pairs, chosen = pairs_of(study), [study.chosen_on(name).keys() for name in study.data.sets]
+    if not pairs or any(pair.sides.isdisjoint(rows) for pair in pairs for rows in chosen):
+        return []
+    return [
+        "This study will give no verdict, because the rows that choose its settings cannot also judge them. "
+        f"For verdicts, {_remedy(study, study.data.sets[0])}."
+    ]
+
+
+def _remedy(study: Study, evaluation: str, folds_help: bool = True) -> str:
+    data = study.data
+    is_seen = data.has_validation_rows if folds_help else data.is_seen_by_all_folds
+    if fair := [name for name in data.sets if name != evaluation and not is_seen(name)]:
+        return f"see {fair[0]}"
+    return (
+        "add --folds 5, --test or --eval"
+        if folds_help and not data.is_cross_validated
+        else "add --test or --eval"
+    )

@@ -1,0 +1,94 @@
+"""`tuner.api.judge`: verdicts on anyone's predictions."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from analysis.statistics.scores import Measured
+from benchmarks.procedure import Runs
+from benchmarks.simulation import HARD_CASES
+from benchmarks.worlds import drawn_runs, evaluation_set
+from search_spaces import InputError
+from tuner.api import judge
+
+GOLD = pd.DataFrame({"label": np.resize([0, 1], 600), "group": np.repeat(["a", "b"], 300)})
+
+
+def runs(accuracy, count, seed=0):
+    right = np.random.default_rng([seed, accuracy]).random((count, len(GOLD))) < accuracy / 100
+    return np.where(right, GOLD["label"], 1 - GOLD["label"]).tolist()
+
+
+def test_each_name_is_judged_against_the_first_with_all_its_runs():
+    given = {"old": runs(70, 5), "new": runs(90, 8), "same": runs(70, 4, seed=1)}
+    found = judge(GOLD, given).set_index("variant")
+    assert found["verdict"].to_dict() == {"new": "better", "same": "not distinguishable"}
+    accuracy = {
+        name: 100 * np.mean(np.array(each) == GOLD["label"].to_numpy()) for name, each in given.items()
+    }
+    assert found.loc["new", "difference"] == pytest.approx(accuracy["new"] - accuracy["old"])
+    assert set(found["reference"]) == {"old"} and not found["exploratory"].any()
+    assert len(judge(GOLD, given, all_pairs=True)) == 3
+    assert judge(GOLD, given, planned=True)["low"][0] > found.loc["new", "low"]
+
+
+def test_one_run_gets_a_verdict_only_if_its_system_has_no_seed():
+    given = {"rules": runs(60, 1), "model": runs(90, 5)}
+    assert judge(GOLD, given)["verdict"].tolist() == ["no verdict"]
+    assert judge(GOLD, given, fixed=["rules"])["verdict"].tolist() == ["better"]
+
+
+def test_rows_that_belong_together_count_once_whether_declared_or_found():
+    given = {"old": np.tile(runs(70, 5), 4), "new": np.tile(runs(80, 5), 4)}
+    copies = pd.concat([GOLD.assign(item=range(600), sentence=[f"w{n}" for n in range(600)])] * 4)
+    apart, found, declared = (
+        judge(copies.drop(columns=dropped), given, fold_by=by).eval("high - low")[0]
+        for dropped, by in ((["sentence"], None), ([], None), (["sentence"], "item"))
+    )
+    assert apart < found == pytest.approx(declared, rel=0.05)
+
+
+def test_classes_are_the_same_however_their_numbers_are_typed():
+    plain = {"old": runs(70, 3), "new": runs(90, 3)}
+    typed = {"old": np.array(plain["old"], float), "new": np.array(plain["new"], bool)}
+    pd.testing.assert_frame_equal(judge(GOLD, plain), judge(GOLD.astype({"label": str}), typed))
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "cause"),
+    [
+        ({"a": runs(70, 2)}, {}, "two systems"),
+        ({"a": runs(70, 2), "b": runs(70, 1)[0]}, {}, "a list of runs"),
+        ({"a": runs(70, 2), "b": [[0, 1]]}, {}, "2 predictions for 600 rows"),
+        ({"a": runs(70, 2), "b": [["yes"] * 600]}, {}, "such as yes"),
+        ({"a": runs(70, 2), "b": runs(80, 2)}, {"fixed": ["b"]}, "one run"),
+        ({"a": runs(70, 2), "b": runs(80, 2)}, {"metric": "content_effect"}, "cannot have"),
+        ({"a": runs(70, 2), "b": runs(80, 2)}, {"fold_by": "item"}, "item"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(given, options, cause):
+    with pytest.raises(InputError, match=cause):
+        judge(GOLD, given, **options)
+
+
+def test_the_simulation_gives_the_verdicts_that_users_get():
+    world, metric = HARD_CASES["Unpaired seeds, deviation 2 against 5"]
+    (rows, bootstrap), rng = evaluation_set(world.rows), np.random.default_rng(0)
+    sides = [readings[0] for readings in drawn_runs(world, 6, rng)]
+    simulated = Runs([[Measured(bootstrap, side, True, [metric])] for side in sides], bootstrap, "unpaired")
+    given = {str(name): [seed[0].labels for seed in side] for name, side in enumerate(sides)}
+    found = judge(rows[["label", "text"]].assign(group=rows["condition"]), given).iloc[0]
+    expected = simulated.difference((0, 1), metric, 6, False).interval()
+    assert (found["low"], found["high"]) == pytest.approx(expected, abs=0.15)
+
+
+def test_it_imports_nothing_heavy():
+    code = (
+        "import sys, pandas, tuner.api\n"
+        "tuner.api.judge(pandas.DataFrame({'label': [0, 1]}), {'a': [[0, 1]] * 2, 'b': [[1, 1]] * 2})\n"
+        "assert not {'torch', 'ray', 'mlflow'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

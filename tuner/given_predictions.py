@@ -1,0 +1,140 @@
+"""Makes a study's results of predictions from anywhere, so that they are judged as a study's are."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.metrics import BUILT_IN, with_first
+from analysis.metrics.counts import NO_GROUP, Predicted
+from analysis.results import Results
+from analysis.study.study import Study
+from search_spaces import InputError
+from search_spaces.classify import LAYOUT
+from search_spaces.errors import unknown
+from trainables.data.units import find_units
+
+TEST, MODEL = "test", "given"
+Runs = Sequence[Sequence[Any]]
+
+
+def results_from(
+    gold: pd.DataFrame,
+    predictions: Mapping[str, Runs],
+    metric: str,
+    fold_by: str | None,
+    fixed: Collection[str],
+    **asked: Any,
+) -> Results:
+    """`asked` are further fields of the study's question."""
+    if metric not in (known := [each.name for each in BUILT_IN]):
+        raise unknown("metric", metric, known)
+    if len(predictions) < 2:
+        raise InputError(
+            "A verdict takes the predictions of two systems or more. The first is the reference."
+        )
+    for name in set(fixed) - set(predictions):
+        raise unknown("name in `fixed`", name, predictions)
+    rows, texts = _rows(gold, fold_by)
+    runs = {name: _runs(name, given, rows["label"], name in fixed) for name, given in predictions.items()}
+    units = find_units(rows[texts], gold[fold_by].reset_index(drop=True) if fold_by else None)
+    predicted = {repr((name, seed)): run for name in runs for seed, run in enumerate(runs[name])}
+    table = pd.DataFrame(
+        {"key": repr((name, seed)), "variant": name, "seed": seed}
+        for name in runs
+        for seed in range(len(runs[name]))
+    ).assign(model=MODEL, fold=None, chosen=True, status="done")
+    metrics = with_first(metric, BUILT_IN)[:1]
+    study = _study(table, rows, texts, fixed, asked | {"metric": metric})
+    figures = pd.DataFrame({"key": list(predicted), "evaluation": TEST, metric: 0.0})
+    results = Results(
+        study,
+        metrics,
+        table,
+        figures,
+        pd.DataFrame(),
+        {TEST: rows},
+        lambda key, _: predicted[key],
+        units_of=lambda _: units,
+    )
+    if metric not in results.evaluate([next(iter(predicted))], TEST):
+        raise InputError(f"These rows cannot have {metric}.")
+    return results
+
+
+def _rows(gold: pd.DataFrame, fold_by: str | None) -> tuple[pd.DataFrame, list[str]]:
+    """Also gives the names of the texts. Without any, each row stands alone."""
+    for name in filter(None, ("label", fold_by)):
+        if name not in gold:
+            raise unknown("column of `gold`", name, map(str, gold.columns))
+    if gold.empty or gold["label"].isna().any():
+        raise InputError("`gold` must have rows, and each must have a label.")
+    gold = gold.reset_index(drop=True)
+    rows = pd.DataFrame({"label": _spelt(gold["label"])})
+    rows["condition"] = rows["label"]
+    if "group" in gold:
+        rows["category"] = np.where(gold["group"].isna(), NO_GROUP, _spelt(gold["group"]))
+    texts = {
+        column.name: gold[headers[0]].fillna("").astype(str)
+        for column in LAYOUT.texts
+        if (headers := [name for name in (column.name, *column.aliases) if name in gold])
+    } or {"text": rows.index.astype(str)}
+    return rows.assign(**texts), list(texts)
+
+
+def _runs(name: str, given: Runs, labels: pd.Series, is_fixed: bool) -> list[Predicted]:
+    if isinstance(given, pd.DataFrame) or not len(given) or any(np.ndim(run) != 1 for run in given):
+        raise InputError(f"The predictions of {name} must be a list of runs, each a list of classes.")
+    if is_fixed and len(given) > 1:
+        raise InputError(f"{name} is fixed, so it has one run, and not {len(given)}.")
+    runs, classes = [], set(labels)
+    for number, run in enumerate(given, start=1):
+        if len(run) != len(labels):
+            raise InputError(f"Run {number} of {name} has {len(run):,} predictions for {len(labels):,} rows.")
+        answers = _spelt(pd.Series(list(run), dtype=object))
+        if 2 * pd.Series(answers).isin(classes).sum() < len(answers):
+            stranger = next(answer for answer in answers if answer not in classes)
+            raise InputError(
+                f"Most predictions of run {number} of {name}, such as {stranger}, are none of the labels of "
+                f"`gold`, such as {labels[0]}. Spell them alike."
+            )
+        runs.append(Predicted.of_all(answers))
+    return runs
+
+
+def _spelt(values: pd.Series) -> np.ndarray:
+    """So that 1, 1.0, True and "1" are one class."""
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    names = [
+        f"{each + 0:.15g}" if isinstance(each, int | float | np.number | np.bool_) else str(each)
+        for each in distinct
+    ]
+    return np.array(names, object)[codes]
+
+
+def _study(
+    runs: pd.DataFrame, rows: pd.DataFrame, texts: list[str], fixed: Collection[str], asked: dict[str, Any]
+) -> Study:
+    points = [
+        {"variant": name, "base": name, "origin": "grid", "point": name, "objective": None}
+        | {"config": {"model": MODEL}, "seeding": "none" if name in fixed else "own"}
+        | {"runs": slots[["key", "seed"]].to_dict("records")}
+        for name, slots in runs.groupby("variant", sort=False)
+    ]
+    question = {"kind": "judge", "command": "", "system": "classify", "profile": "", "field": None}
+    return Study.model_validate(
+        {
+            "name": "",
+            "question": question
+            | {"own_variants": {}, "tables": {}, "published": [], "reference": runs["variant"][0]}
+            | {
+                "seeds": sorted(set(runs["seed"])),
+                "objective": {"name": asked["metric"], "direction": "maximize"},
+            }
+            | asked,
+            "data": {"source": "", "texts": texts, "sizes": {TEST: len(rows)}}
+            | {"evaluations": {TEST: TEST}, "splits": [{TEST: TEST}]},
+            "points": points,
+        }
+    )
