@@ -97,7 +97,7 @@ def as_in(table: str, results: Results) -> Results:
 
 def epoch_notes(results: Results, evaluation: str) -> list[str]:
     """For a table of figures on rows that may have chosen the epochs."""
-    runs = results.runs.reindex(columns=["key", "epoch_chosen_by"]).fillna("")
+    runs = results.runs.reindex(columns=["key", "epoch_chosen_by"], fill_value="")
     choosing = runs[runs["epoch_chosen_by"] != ""]
     if choosing.empty or not results.study.data.is_validation(evaluation):
         return []

@@ -30,7 +30,7 @@ def findings(
         }
         judged = judge(differences, metric, results.study.question.margin)
         for name, contrast in family.items():
-            if contrast.why_not and metric is not metrics[0]:
+            if contrast.why_not and not contrast.optimistic and metric is not metrics[0]:
                 continue
             finding = (
                 _judged(metric, contrast, judged[name], len(judged), results, evaluation, more_seeds)

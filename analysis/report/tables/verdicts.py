@@ -17,7 +17,7 @@ from analysis.report.cells import (
 from analysis.report.prose.groups import missing_groups_notes
 from analysis.report.render.table import NOTHING, Cell, Table
 from analysis.results import Results
-from analysis.statistics.findings import TWINS
+from analysis.statistics.findings import NO_VERDICT, TWINS
 from analysis.statistics.verdicts import effects, verdicts
 from analysis.study.verdicts import Finding
 
@@ -51,7 +51,8 @@ def verdict_tables(results: Results, in_brief: bool = False) -> Iterator[Table]:
                 continue
             metrics = results.brief_metrics(evaluation)[: None if evaluation == results.headline else 1]
             for metric in metrics:
-                if some := [pair for pair in findings if pair[1].metric == metric.name]:
+                some = [pair for pair in findings if pair[1].metric == metric.name]
+                if any(not finding.exploratory or finding.verdict != NO_VERDICT for _, finding in some):
                     of_metric = f"{title}, in {metric_name(metric.name)}"
                     yield findings_table(
                         results,

@@ -8,7 +8,8 @@ from sklearn import metrics
 from analysis.metrics import evaluate
 from analysis.metrics.counts import Predicted
 from analysis.metrics.standard import WORST_GROUP_ACCURACY
-from analysis.statistics.bootstrap import Bootstrap, Measured, contrast
+from analysis.statistics.bootstrap import Bootstrap
+from tests.analysis.studies import half_width, planned_difference
 
 ROWS = st.lists(
     st.tuples(st.sampled_from("abcd"), st.sampled_from("abcde"), st.sampled_from("xyz")), min_size=1
@@ -35,10 +36,9 @@ def test_they_agree_with_scikit_learn(listed):
 def test_three_rows_cannot_settle_the_worst_group():
     rows = pd.DataFrame({"label": "a", "condition": "a", "category": ["few"] * 3 + ["many"] * 997})
     bootstrap, right = Bootstrap(rows), np.array(["a"] * 1000, object)
-    sides = [(1, right), (-1, np.where(rows["category"] == "few", "b", right))]
-    scores = [
-        (sign, Measured(bootstrap, [[Predicted.of_all(labels)]] * 5, False).scores(WORST_GROUP_ACCURACY))
-        for sign, labels in sides
+    sides = [
+        [[Predicted.of_all(labels)]] * 5
+        for labels in (right, np.where(rows["category"] == "few", "b", right))
     ]
-    difference = contrast(scores, WORST_GROUP_ACCURACY, bootstrap)
-    assert 90 < difference.value < difference.half_width()
+    difference = planned_difference(sides, WORST_GROUP_ACCURACY, bootstrap)
+    assert 90 < difference.value < half_width(difference)

@@ -1,6 +1,5 @@
 """What the methods paragraph, the main table and the conclusion say of a study."""
 
-import re
 import shutil
 from dataclasses import replace
 
@@ -194,13 +193,12 @@ def test_each_model_has_its_own_notes_and_seeds(small, tmp_path):
     assert ["were cut" in " ".join(main_table(part).notes) for part in parts] == [False, True]
 
     def skill(run, _):
-        return (
-            1 if run.point.variant == "erm" else 0.1 if "short" in run.config.model else 1 - run.seed % 3 / 5
-        )
+        is_close = run.point.variant == "balanced" and "short" not in run.config.model
+        return 1 - run.seed % 3 / 5 if is_close else 1 if run.point.variant == "erm" else 0.1
 
     plan = plan_of(**options | {"seeds": "4-6"}, variants="erm,balanced", folds=2, max_seeds=6)
     text = methods_paragraph(pretend(plan, skill)["results"], Citations())
-    assert "erm with short and balanced with short got 3;" in text
+    assert "erm with short got 3;" in text and "and with itself on" in text, text
 
 
 @pytest.mark.parametrize("given", [{"variants": "group_dro"}, {"set": {"method": "group_dro"}}])

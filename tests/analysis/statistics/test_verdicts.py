@@ -9,10 +9,12 @@ def on_accuracy(results):
     return {verdict.variant: verdict for verdict in verdicts(results) if verdict.metric == "accuracy"}
 
 
-def test_verdicts_are_in_words_and_an_open_one_gives_the_option_that_plans_more_seeds():
+def test_verdicts_are_in_words_and_an_open_one_gives_one_remedy_with_its_cost():
     found = on_accuracy(simulated_results({"full": 75, "good": 97, "bad": 50, "same": 75}, seeds=range(5)))
     assert [verdict.verdict for verdict in found.values()] == ["better", "worse", "not distinguishable"]
-    assert "--max-seeds" in found["same"].advice
+    assert found["same"].advice.endswith("add --folds 5, for 5 times the runs")
+    near = on_accuracy(simulated_results({"full": 75, "other": 79}, size=2000))["other"]
+    assert near.advice.endswith("--max-seeds 6, for 2 times the runs")
     assert found["good"].low < 22 < found["good"].high
 
 

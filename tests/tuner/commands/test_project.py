@@ -10,7 +10,8 @@ from unittest import mock
 import pandas as pd
 import pytest
 
-from analysis.report.prose.conclusion import ShellLine, conclusion
+from analysis.report.prose.conclusion import conclusion
+from analysis.report.prose.next_steps import ShellLine
 from analysis.report.render.latex import latex_table
 from analysis.report.tables.main import main_table
 from search_spaces import InputError
@@ -55,14 +56,14 @@ def test_the_conclusion_says_what_the_verdicts_do_and_its_command_runs(ablation,
         "So, beside the other parts, augmentation helps.",
         "So, beside the other parts, adversary_lambda hurts.",
     ]
-    assert "held_out, 960 rows in 2 folds" in lines[0] and "No model was kept" in lines[-1]
+    assert "held_out, 960 rows in 2 folds" in lines[0] and "is no_adversarial" in lines[-2]
     small = pretend(plan_of(variants="full,no_focal", name="a", out=tmp_path))["results"]
     (command,) = (line for line in conclusion(small) if isinstance(line, ShellLine))
     assert "in 5 folds" in in_process(capsys, *shlex.split(command)[1:], "--dry-run").err
     alone = " ".join(
         conclusion(pretend(plan_of(variants=list(SKILLS), seeds="1", out=tmp_path), skill)["results"])
     )
-    assert "no verdict" in alone and "--seeds 1-3" in alone and "Better" not in alone
+    assert "no verdict" in alone and "--seeds 1-5" in alone and "Better" not in alone
 
 
 def test_the_terminal_fits_80_columns_and_cuts_nothing(ablation, monkeypatch, capsys):
@@ -183,7 +184,7 @@ def test_the_name_alone_continues_a_study_and_finds_its_model(small, tmp_path, c
     assert "too few for the worst group" in said[1] and said[-2].startswith("No model is fit to use.")
     exported = in_process(capsys, "export", "a:erm", tmp_path / "stock", "--out", small["out"])
     card = (tmp_path / "stock" / "README.md").read_text()
-    assert "worst-group accuracy" in card and all("No model is fit" in text for text in (card, exported.err))
+    assert "| Worst group |" in card and all("No model is fit" in text for text in (card, exported.err))
     in_process(capsys, "prune", "a", "--out", small["out"])
     assert "has no kept model" in in_process(capsys, "export", "a", "x", "--out", small["out"], status=2).err
     assert "--system classify" in in_process(capsys, "ablate", "--data", tmp_path / "rows.csv", status=2).err

@@ -35,8 +35,11 @@ def merged_over_other_runs(tmp_path, skill=lambda *_: 0.9, **options):
 
 def test_the_best_run_has_the_least_of_a_metric_where_less_is_better(tmp_path):
     results = merged_over_other_runs(tmp_path, **PAIR, metric="content_effect")
-    effects = ranked_runs(results)["key"].map(results.figures.set_index("key")["content_effect"])
-    assert effects.is_monotonic_increasing and effects.nunique() > 1
+    ranked = ranked_runs(results)
+    effects = ranked["key"].map(results.figures.set_index("key")["content_effect"])
+    by_variant = effects.groupby(ranked["variant"], sort=False)
+    assert by_variant.mean().is_monotonic_increasing and by_variant.is_monotonic_increasing.all()
+    assert effects.nunique() > 1
 
 
 def test_a_study_that_stopped_growing_on_other_runs_is_out_of_date(tmp_path):

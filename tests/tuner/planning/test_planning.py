@@ -67,7 +67,7 @@ def keys(**options):
         ("ablate --in-process --address auto", "no cluster"),
         ("ablate --folds 100 --data generated --fold-by nothing", "Unknown column"),
         ("ablate --fold-by id --fold-by form", "one column for each set"),
-        ("ablate --max-seeds 2", "fewer than the 3"),
+        ("ablate --seeds 1-3 --max-seeds 2", "fewer than the 3"),
         ("ablate --max-seeds 9 --variants full", "two variants"),
         ("ablate --margin 0", "margin"),
         ("ablate --seeds 9-1", "upwards"),
@@ -117,7 +117,7 @@ def test_a_key_follows_content_not_names(tmp_path, bert_tiny, syllogisms):
     rows.replace("dog", "wolf", regex=True).to_csv(tmp_path / "c.csv", index=False)
     model = shutil.copytree(bert_tiny, tmp_path / "model")
     usual = keys(data="a.json")
-    assert len({key for seeds in usual.values() for key in seeds}) == 24
+    assert len({key for seeds in usual.values() for key in seeds}) == 40
     assert keys(data="b.csv", model=model, out="other") == usual != keys(data="c.csv")
     (model / "vocab.txt").write_text("changed")
     assert keys(data="a.json", model=model) != usual
@@ -223,7 +223,7 @@ def test_trials_share_a_gpu_by_the_models_size():
 
 
 def test_trials_are_spread_over_the_gpus_unless_a_share_was_asked_for():
-    ours = Resources(cpus=1, gpus=0.125, capacity=12, cards=4)
+    ours = Resources(cpus=1, gpus=0.125, capacity=12, gpu_count=4)
     assert [ours.spread_over(trials).gpus for trials in (3, 4, 5, 500)] == [1, 1, 0.5, 0.333]
     assert Resources(cpus=1, gpus=0.125, capacity=12).spread_over(3).gpus == 0.125
 

@@ -138,7 +138,7 @@ def test_the_sample_of_format_2_opens_whole_and_its_command_trains_nothing(tmp_p
 
 def test_verdicts_are_read_from_the_study_until_its_predictions_change(tmp_path, monkeypatch):
     done = pretend(plan_of(variants="full,vanilla", seeds="1,2", out=tmp_path))
-    monkeypatch.setattr("analysis.statistics.verdicts.verdicts_by", lambda *_: [])
+    monkeypatch.setattr("analysis.statistics.verdicts.findings_by", lambda *_: [])
     assert len(load_store(tmp_path).verdicts) == len(done["verdicts"]) > 0
     shutil.rmtree(tmp_path / "runs" / done["runs"][0]["key"])
     assert load_store(tmp_path).verdicts.empty

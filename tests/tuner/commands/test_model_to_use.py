@@ -1,0 +1,52 @@
+"""The model to use is its variant's, not the luckiest run's."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from analysis.statistics.best_runs import ranked_runs
+from tests.tuner.as_a_user import in_process
+from tests.tuner.pretend import plan_of, pretend
+from tests.tuner.without_ray import study
+from tuner.store.store import Store
+
+
+def test_a_variant_is_chosen_by_its_mean(tmp_path):
+    def skill(run, _):
+        return 0.85 if run.point.variant == "full" else 1.0 if run.seed == 1 else 0.6
+
+    results = pretend(plan_of(variants="full,no_focal", seeds="1-3", out=tmp_path), skill)["results"]
+    assert ranked_runs(results)["variant"].tolist() == ["full"] * 3 + ["no_focal"] * 3
+
+
+def test_keeping_the_best_keeps_the_best_variants_best_run(small, tmp_path):
+    options = small | {"seeds": "1-3", "out": tmp_path}
+    done = study(**options, variants="erm,balanced,focal", keep_models="best")
+    kept = [run["key"] for run in done["runs"] if run["model"]]
+    ranked = ranked_runs(done["results"])
+    assert kept == [ranked["key"].iloc[0]]
+
+
+@pytest.mark.parametrize(("epoch", "keeps_validation_out"), [("last", False), ("best", True)])
+def test_a_cross_validated_study_trains_its_model_once_on_all_its_rows(
+    small, tmp_path, capsys, epoch, keeps_validation_out
+):
+    file = small["data"] / "train.csv"
+    options = small | {"data": file, "seeds": "1,2", "out": tmp_path / "store", "keep_models": "none"}
+    options["set"] = options.get("set", {}) | {"epochs": 2, "report_epoch": epoch}
+    done = study(**options, name="cv", variants="erm", folds=2)
+    out = ["--out", options["out"]]
+    said = in_process(capsys, "export", "cv", tmp_path / "exported", *out).err
+    store = Store(options["out"])
+    (key,) = store.study("cv").final_runs.values()
+    rows, trained_on = len(pd.read_csv(file)), store.record(key).train_examples
+    assert "This is done once" in said and key not in {run["key"] for run in done["runs"]}
+    assert 0.8 * rows <= trained_on < rows if keeps_validation_out else trained_on == rows
+    card = (tmp_path / "exported" / "README.md").read_text()
+    mean = done["results"].scored()["accuracy"].mean()
+    assert f"| Accuracy | {mean:.1f} |" in card and "final run" in card and "| Group |" in card
+
+    study(**options, name="cv", variants="erm", folds=2)
+    said = in_process(capsys, "predict", "cv", file, "--output", tmp_path / "labels.json", *out).err
+    assert "Training" not in said and len(json.loads((tmp_path / "labels.json").read_text())) == rows
