@@ -4,6 +4,8 @@ import shutil
 from dataclasses import replace
 
 import pandas as pd
+import re
+
 import pytest
 
 from analysis.metrics.counts import Predicted
