@@ -123,6 +123,10 @@ class Predicted:
         probabilities = {name: values[chosen] for name, values in self.probabilities.items()}
         return Predicted(self.rows[chosen], self.labels[chosen], probabilities)
 
+    def agrees_with(self, other: "Predicted") -> bool:
+        theirs = other.columns
+        return all(np.array_equal(ours, theirs.get(name, ())) for name, ours in self.columns.items())
+
     @property
     def columns(self) -> dict[str, np.ndarray]:
         """As `evaluate` takes them."""

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-import numpy as np
 from pydantic import TypeAdapter
 
 from analysis.metrics import Metric
@@ -70,7 +69,7 @@ class Contrasts:
         ):
             return False
         return bool(seeds) and all(
-            np.array_equal(predicted(ours, name).labels, predicted(theirs, name).labels)
+            predicted(ours, name).agrees_with(predicted(theirs, name))
             for seed in seeds
             for ours, theirs in zip(self.keys[one][seed], self.keys[other][seed], strict=True)
             for name in self.results.study.data.sets

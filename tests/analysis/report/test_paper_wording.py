@@ -1,11 +1,10 @@
 """What the methods paragraph, the main table and the conclusion say of a study."""
 
+import re
 import shutil
 from dataclasses import replace
 
 import pandas as pd
-import re
-
 import pytest
 
 from analysis.metrics.counts import Predicted

@@ -2,14 +2,19 @@
 
 import re
 
+import numpy as np
 import pytest
+import torch
 
 from analysis.report.page import write_report
 from analysis.report.prose.citations import Citations
 from analysis.report.prose.methods_paragraph import methods_paragraph
-from tests.support import ROOT
+from tests.support import MLACI, ROOT
 from tests.tuner.as_a_user import in_process
 from tests.tuner.without_ray import study
+from trainables.producers.in_memory import InMemory
+from trainables.producers.producer import producer_of
+from trainables.worker.epoch_file import EPOCHS, read_epochs, write_epochs
 
 SYSTEM = """
 from dataclasses import replace
@@ -50,3 +55,17 @@ def test_it_is_a_row_of_the_report_and_offers_no_model(options, tmp_path, capsys
         capsys, "export", "a:majority", tmp_path / "model", "--out", options["out"], status=2
     )
     assert "leaves no model" in refusal.err
+
+
+def test_a_resumed_run_has_each_epochs_predictions(syllogisms, bert_tiny, tmp_path):
+    config = MLACI.resolve({"epochs": 3, "augmentation": False})
+    held = InMemory(MLACI, syllogisms.train[:16], syllogisms.train[16:32], bert_tiny, tmp_path)
+    stopped, resumed = (producer_of(held.materials(config, 1)) for _ in range(2))
+    stopped.loop.advance(float("inf"))
+    torch.save(stopped.state_dict(), tmp_path / "state")
+    resumed.load_state_dict(torch.load(tmp_path / "state", weights_only=True))
+    write_epochs(tmp_path / EPOCHS, resumed.finish().epochs)
+    stored, unbroken = read_epochs(tmp_path / EPOCHS, np.arange(16), True), stopped.finish().epochs
+    assert [epoch.labels.tolist() for epoch in stored] == [epoch.labels.tolist() for epoch in unbroken]
+    shares = [[list(epoch.probabilities.values()) for epoch in each] for each in (stored, unbroken)]
+    assert len(stored) == 3 and np.allclose(*shares)

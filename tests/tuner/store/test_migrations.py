@@ -10,7 +10,9 @@ from pathlib import Path
 import optuna
 import pandas as pd
 import pytest
+from pydantic import TypeAdapter
 
+from analysis.statistics.differences import Reading, SeedNoise
 from tests.support import ROOT
 from tests.tuner.as_a_user import in_process, mlflow_runs, run
 from tests.tuner.pretend import Killed, plan_of, pretend
@@ -159,3 +161,23 @@ def test_mlflows_database_from_elsewhere_is_set_aside_and_rebuilt(tmp_path, samp
     assert client.list_artifacts(runs["seed"][0].info.run_id, "predictions")
     (earlier,) = store.glob("mlflow-earlier-*/mlflow.db")
     assert earlier.read_bytes() == written
+
+
+def test_a_study_at_the_first_releases_default_seeds_keeps_them_and_its_own_differences():
+    written = json.loads((STORES / "named" / "store" / "studies" / "animals.json").read_text())
+    difference = {
+        "value": 2.0,
+        "seeds": 3,
+        "folds": 1,
+        "seed_variance": 4.0,
+        "interaction": 0,
+        "row_variance": 1,
+    }
+    written |= {"seeds": [42, 43, 44], "command": "debias-tune ablate --max-seeds 6", "looks": [3, 6]}
+    migrated = migrated_study(written | {"own_figures": {"a": difference, "b": {"value": 1.0}}}, bool)
+    question, figures = migrated["question"], migrated["verdicts"]["own_figures"]
+    assert question["command"].endswith("--seeds 42,43,44") and question["asked"]["seeds"] == [42, 43, 44]
+    assert question["max_seeds"] == 6 and figures["b"] == {"value": 1.0}
+    assert TypeAdapter(list[Reading]).validate_python(figures["a"]) == [
+        Reading(2.0, (SeedNoise(3, 1, 4, 0),), 1)
+    ]
