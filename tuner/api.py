@@ -3,7 +3,7 @@
 import os
 import tempfile
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
@@ -67,7 +67,7 @@ def judge(
     predictions: Mapping[str, Runs],
     *,
     metric: str = "accuracy",
-    fold_by: str | None = None,
+    fold_by: str | Sequence[str] | None = None,
     margin: float | None = None,
     planned: bool = False,
     all_pairs: bool = False,
@@ -81,9 +81,10 @@ def judge(
     if margin is not None and not margin > 0:
         raise InputError(f"`margin` is a number of points above 0, and not {margin}.")
     asked = {"margin": margin, "planned": planned, "all_pairs": all_pairs}
-    results = results_from(
-        gold, predictions, metric, fold_by, [fixed] if isinstance(fixed, str) else fixed, **asked
+    columns, without_a_seed = (
+        [each] if isinstance(each, str) else list(each or ()) for each in (fold_by, fixed)
     )
+    results = results_from(gold, predictions, metric, columns, without_a_seed, **asked)
     return verdicts_frame([verdict.as_row() for verdict in confirmatory(results)])
 
 

@@ -1,6 +1,7 @@
 """Makes a study's results of predictions from anywhere, so that they are judged as a study's are."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ from analysis.metrics import BUILT_IN, with_first
 from analysis.metrics.counts import NO_GROUP, Predicted
 from analysis.results import Results
 from analysis.study.study import Study
+from analysis.units import joined
 from search_spaces import InputError
 from search_spaces.classify import LAYOUT
 from search_spaces.errors import unknown
+from trainables.data.hints import listed
 from trainables.data.units import find_units
 
 TEST, MODEL = "test", "given"
@@ -23,7 +26,7 @@ def results_from(
     gold: pd.DataFrame,
     predictions: Mapping[str, Runs],
     metric: str,
-    fold_by: str | None,
+    fold_by: Sequence[str],
     fixed: Collection[str],
     **asked: Any,
 ) -> Results:
@@ -37,8 +40,12 @@ def results_from(
     for name in set(fixed) - set(predictions):
         raise unknown("name in `fixed`", name, predictions)
     rows, texts = _rows(gold, fold_by)
-    runs = {name: _runs(name, given, rows["label"], name in fixed) for name, given in predictions.items()}
-    units = find_units(rows[texts], gold[fold_by].reset_index(drop=True) if fold_by else None)
+    runs = {
+        str(name): _runs(name, given, rows["label"], gold.index, name in fixed)
+        for name, given in predictions.items()
+    }
+    fixed = set(map(str, fixed))
+    units = find_units(rows[texts], _declared(gold, fold_by))
     predicted = {repr((name, seed)): run for name in runs for seed, run in enumerate(runs[name])}
     table = pd.DataFrame(
         {"key": repr((name, seed)), "variant": name, "seed": seed}
@@ -63,9 +70,18 @@ def results_from(
     return results
 
 
-def _rows(gold: pd.DataFrame, fold_by: str | None) -> tuple[pd.DataFrame, list[str]]:
-    """Also gives the names of the texts. Without any, each row stands alone."""
-    for name in filter(None, ("label", fold_by)):
+def _declared(gold: pd.DataFrame, fold_by: Sequence[str]) -> pd.Series | None:
+    """Rows that share a value in any of these columns belong together. An empty cell joins none."""
+    alone = np.arange(len(gold))
+    layers = (
+        np.where(codes < 0, len(gold) + alone, codes) for codes in (gold[n].factorize()[0] for n in fold_by)
+    )
+    return pd.Series(reduce(joined, layers, alone)).astype(str) if fold_by else None
+
+
+def _rows(gold: pd.DataFrame, fold_by: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
+    """Also gives the names of the texts. A row without one stands alone."""
+    for name in ("label", *fold_by):
         if name not in gold:
             raise unknown("column of `gold`", name, map(str, gold.columns))
     if gold.empty or gold["label"].isna().any():
@@ -75,29 +91,36 @@ def _rows(gold: pd.DataFrame, fold_by: str | None) -> tuple[pd.DataFrame, list[s
     rows["condition"] = rows["label"]
     if "group" in gold:
         rows["category"] = np.where(gold["group"].isna(), NO_GROUP, _spelt(gold["group"]))
+    numbers = rows.index.to_series().astype(str)
     texts = {
-        column.name: gold[headers[0]].fillna("").astype(str)
+        column.name: gold[headers[0]].astype("string").replace("", None).fillna(numbers).astype(str)
         for column in LAYOUT.texts
         if (headers := [name for name in (column.name, *column.aliases) if name in gold])
-    } or {"text": rows.index.astype(str)}
+    } or {"text": numbers}
     return rows.assign(**texts), list(texts)
 
 
-def _runs(name: str, given: Runs, labels: pd.Series, is_fixed: bool) -> list[Predicted]:
+def _runs(name: str, given: Runs, labels: pd.Series, index: pd.Index, is_fixed: bool) -> list[Predicted]:
     if isinstance(given, pd.DataFrame) or not len(given) or any(np.ndim(run) != 1 for run in given):
         raise InputError(f"The predictions of {name} must be a list of runs, each a list of classes.")
     if is_fixed and len(given) > 1:
         raise InputError(f"{name} is fixed, so it has one run, and not {len(given)}.")
     runs, classes = [], set(labels)
     for number, run in enumerate(given, start=1):
+        which = f"Run {number} of {name}"
         if len(run) != len(labels):
-            raise InputError(f"Run {number} of {name} has {len(run):,} predictions for {len(labels):,} rows.")
-        answers = _spelt(pd.Series(list(run), dtype=object))
-        if 2 * pd.Series(answers).isin(classes).sum() < len(answers):
-            stranger = next(answer for answer in answers if answer not in classes)
+            raise InputError(f"{which} has {len(run):,} predictions for {len(labels):,} rows.")
+        if isinstance(run, pd.Series) and not run.index.equals(index) and set(run.index) == set(index):
             raise InputError(
-                f"Most predictions of run {number} of {name}, such as {stranger}, are none of the labels of "
-                f"`gold`, such as {labels[0]}. Spell them alike."
+                f"{which} has the index of `gold` in another order. Give `run.loc[gold.index]` if that index "
+                "names the rows, or `list(run)` if its order is right."
+            )
+        answers = _spelt(pd.Series(run.tolist() if hasattr(run, "tolist") else list(run), dtype=object))
+        # A model may know classes that these rows lack. But one may be a gold class under another name.
+        if (strangers := set(answers) - classes) and (unused := classes - set(answers)):
+            raise InputError(
+                f"{which} predicts {listed(sorted(strangers))}, which `gold` lacks, and never "
+                f"{listed(sorted(unused))}. Give both the same classes, spelt alike."
             )
         runs.append(Predicted.of_all(answers))
     return runs

@@ -1,10 +1,10 @@
 """A kept model, ready to label rows. It starts neither Ray nor MLflow."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -41,8 +41,8 @@ class LoadedModel:
         # Those that its texts had in training. A file's column of that name wins over one with ours.
         self.headers = described.headers
 
-    def predict(self, rows: pd.DataFrame | Sequence[str] | Sequence[Sequence[str]]) -> pd.DataFrame:
-        """For a data frame, texts or pairs: `prediction`, and `probabilities_CLASS` for each class.
+    def predict(self, rows: pd.DataFrame | Iterable[Any]) -> pd.DataFrame:
+        """For a table, texts, pairs or records: `prediction`, and `probabilities_CLASS` for each class.
 
         An empty text has a missing value in each.
         """
@@ -114,13 +114,21 @@ class LoadedModel:
             ) from None
         return classifier.to(use_device(torch.cuda.is_available()))
 
-    def _as_frame(self, rows: Sequence[str] | Sequence[Sequence[str]]) -> pd.DataFrame:
+    def _as_frame(self, rows: Any) -> pd.DataFrame:
         names = self.system.layout.text_names
-        texts = [
-            [row] if isinstance(row, str) else list(row) for row in ([] if isinstance(rows, str) else rows)
-        ]
-        if isinstance(rows, str) or any(len(row) != len(names) for row in texts):
-            raise InputError(f"Give a data frame, or a list with ({', '.join(names)}) for each row.")
+        refusal = InputError(f"Give a data frame, or a list with ({', '.join(names)}) for each row.")
+        if hasattr(rows, "to_pandas"):
+            return rows.to_pandas()
+        if isinstance(rows, Mapping) and all(map(pd.api.types.is_list_like, rows.values())):
+            return pd.DataFrame({header: list(cells) for header, cells in rows.items()})
+        if isinstance(rows, str | Mapping):
+            raise refusal
+        rows = list(rows)
+        if rows and all(isinstance(row, Mapping) for row in rows):
+            return pd.DataFrame(rows)
+        texts = [list(row) if pd.api.types.is_list_like(row) else [row] for row in rows]
+        if any(isinstance(row, Mapping) for row in rows) or any(len(row) != len(names) for row in texts):
+            raise refusal
         return pd.DataFrame(texts, columns=names)
 
 

@@ -28,7 +28,7 @@ def remedy(judgement: Judgement, seeds: int, results: Results, evaluation: str, 
     budget, needed = seed_budget(judgement, seeds), judgement.seeds_needed
     if should_fold(results, evaluation, seeds, needed):
         return f"{counted} are too few for this difference: add --folds {FOLDS}, for {FOLDS} times the runs"
-    if budget is None or (needed is None and units < rows):
+    if budget is None:
         return f"{counted} are too few for this difference: use a larger set"
     change = f"{more_seeds.format(budget)}, for {budget / seeds:.2g} times the runs"
     if needed is None or needed > budget:

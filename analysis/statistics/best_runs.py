@@ -12,13 +12,13 @@ from analysis.study.points import PointRecord, Row
 def ranked_runs(results: Results) -> pd.DataFrame:
     """The best variant first, and within it the best run.
 
-    `merit` and its mean, `variant_merit`, are by the study's objective. Accuracy breaks ties, and then
-    having a kept model.
+    `merit` and its mean, `variant_merit`, are by the study's `ranked_by`. Accuracy breaks ties, and then
+    having a kept model. What is near chance or predicts one class comes after all that is not.
     """
     results = results.whole
     runs = results.runs[(results.runs["status"] == "done") & results.runs["chosen"]]
     if runs.empty:
-        return runs.assign(merit=0.0, variant_merit=0.0)
+        return runs.assign(merit=0.0, variant_merit=0.0, is_fit=False)
     figures = results.figures[results.figures["evaluation"] == VALIDATION].set_index("key")
     merits = runs["validation_merit"]
     if merits.isna().any():
@@ -29,17 +29,21 @@ def ranked_runs(results: Results) -> pd.DataFrame:
         accuracy=runs["key"].map(figures["accuracy"]),
         is_kept=runs["kept_model"] != "",
     )
+    ranked["is_fit"] = [not results.flag(key, VALIDATION) for key in ranked["key"]]
     variants = ranked.groupby(["model", "variant"], sort=False)
     ranked = ranked.assign(
         # A variant whose one lucky run has finished is not yet the best.
         is_whole=variants["key"].transform("size")
         >= len(results.study.question.seeds) * len(results.study.data.splits),
+        has_a_fit_run=variants["is_fit"].transform("any"),
         variant_merit=variants["merit"].transform("mean").round(9),
         variant_accuracy=variants["accuracy"].transform("mean").round(9),
         earliness=-variants.ngroup(),
     )
-    order = ["is_whole", "variant_merit", "variant_accuracy", "earliness", "merit", "accuracy", "is_kept"]
-    return ranked.sort_values(order, ascending=False, kind="stable")
+    of_variants = ["is_whole", "has_a_fit_run", "variant_merit", "variant_accuracy", "earliness"]
+    return ranked.sort_values(
+        [*of_variants, "is_fit", "merit", "accuracy", "is_kept"], ascending=False, kind="stable"
+    )
 
 
 def best_point(results: Results, row: Row) -> PointRecord:
@@ -54,7 +58,7 @@ def best_point(results: Results, row: Row) -> PointRecord:
 
 def _merits(results: Results, figures: pd.DataFrame) -> pd.Series:
     """By the objective or, where that needs the system's code, by the primary metric."""
-    objective, primary = results.study.question.objective, results.metrics[0]
+    objective, primary = results.study.question.ranked_by, results.metrics[0]
     if objective.name not in figures:
         return figures[primary.name].map(primary.merit)
     return -figures[objective.name] if objective.direction == "minimize" else figures[objective.name]

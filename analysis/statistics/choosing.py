@@ -29,10 +29,20 @@ def why_not_judged(results: Results, row: Row, evaluation: str, name: str) -> st
     return f"these rows chose the epochs of {name}, whose other epochs' predictions are not stored: {remedy}"
 
 
+def has_no_verdict(study: Study) -> bool:
+    """Whether each of its sets chooses something for a side of each comparison."""
+    starting = {point.row for point in study.points if point.starts_from_a_chosen_epoch}
+    chosen = [
+        {*study.chosen_on(name), *(starting if study.data.has_validation_rows(name) else ())}
+        for name in study.data.sets
+    ]
+    pairs = pairs_of(study)
+    return bool(pairs) and all(pair.sides & rows for pair in pairs for rows in chosen)
+
+
 def no_verdict_warnings(study: Study) -> list[str]:
     """For a study that has yet to train."""
-    pairs, chosen = pairs_of(study), [study.chosen_on(name).keys() for name in study.data.sets]
-    if not pairs or any(pair.sides.isdisjoint(rows) for pair in pairs for rows in chosen):
+    if not has_no_verdict(study):
         return []
     return [
         "This study will give no verdict, because the rows that choose its settings cannot also judge them. "

@@ -20,7 +20,7 @@ class Slot(Part):
     fold: int | None = None
     # False where its tuned values lost.
     chosen: bool = True
-    # By the study's objective, on validation. Higher is better.
+    # By the study's `ranked_by`, on validation. Higher is better.
     validation_merit: float | None = None
 
 
@@ -52,6 +52,8 @@ class PointRecord(Part):
     # None where the system trains in its own way.
     method: MethodAccount | None = None
     leaves_a_model: bool = True
+    # Whether validation chooses the epoch of its first stage.
+    starts_from_a_chosen_epoch: bool = False
     # Whether its seeds are the study's, and so paired with other variants', or its own, or it has none.
     seeding: Literal["shared", "own", "none"] = "shared"
     # The rows whose group labels it read.

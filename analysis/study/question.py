@@ -8,7 +8,7 @@ from analysis.study.part import Part
 
 
 class Goal(Part):
-    """What Optuna and the choice of the best run aim at."""
+    """What a choice aims at."""
 
     name: str
     direction: Literal["minimize", "maximize"]
@@ -63,7 +63,9 @@ class Question(Part):
     searched: dict[str, str] = {}
     # For each cell of a factorial, whether each of its toggles is on.
     factorial: dict[str, dict[str, bool]] = {}
+    # Optuna's and, where there is no other, that of the choice of the model to use.
     objective: Goal
+    ranking: Goal | None = None
 
     # The primary one.
     metric: str = "accuracy"
@@ -72,6 +74,10 @@ class Question(Part):
     reference_base: str | None = None
     all_pairs: bool = False
     margin: float | None = None
+
+    @property
+    def ranked_by(self) -> Goal:
+        return self.ranking or self.objective
 
     @property
     def has_one_seed(self) -> bool:

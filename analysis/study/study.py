@@ -23,6 +23,8 @@ class Study(Part):
     remarks: list[str] = []
     # False while its protocol may want more, even if no run is missing.
     ended: bool = True
+    # Of a planned study: the least seed that is above all of its store's.
+    first_fresh_seed: int = 0
 
     def asking(self, **changes: object) -> Self:
         """The same runs, under another question."""

@@ -46,7 +46,7 @@ def test_rows_that_belong_together_count_once_whether_declared_or_found():
     copies = pd.concat([GOLD.assign(item=range(600), sentence=[f"w{n}" for n in range(600)])] * 4)
     apart, found, declared = (
         judge(copies.drop(columns=dropped), given, fold_by=by).eval("high - low")[0]
-        for dropped, by in ((["sentence"], None), ([], None), (["sentence"], "item"))
+        for dropped, by in ((["sentence"], None), ([], None), (["sentence"], ["item"]))
     )
     assert apart < found == pytest.approx(declared, rel=0.05)
 
@@ -63,7 +63,13 @@ def test_classes_are_the_same_however_their_numbers_are_typed():
         ({"a": runs(70, 2)}, {}, "two systems"),
         ({"a": runs(70, 2), "b": runs(70, 1)[0]}, {}, "a list of runs"),
         ({"a": runs(70, 2), "b": [[0, 1]]}, {}, "2 predictions for 600 rows"),
-        ({"a": runs(70, 2), "b": [["yes"] * 600]}, {}, "such as yes"),
+        ({"a": runs(70, 2), "b": [["yes"] * 600]}, {}, "predicts 'yes'"),
+        (
+            {"a": runs(70, 2), "b": np.array(runs(70, 2)) + 1},
+            {},
+            "predicts '2', which `gold` lacks, and never '0'",
+        ),
+        ({"a": runs(70, 2), "b": [pd.Series(run)[::-1] for run in runs(70, 2)]}, {}, "another order"),
         ({"a": runs(70, 2), "b": runs(80, 2)}, {"fixed": ["b"]}, "one run"),
         ({"a": runs(70, 2), "b": runs(80, 2)}, {"metric": "content_effect"}, "cannot have"),
         ({"a": runs(70, 2), "b": runs(80, 2)}, {"fold_by": "item"}, "item"),

@@ -60,6 +60,23 @@ def refuse_half_a_pair(table: RawTable, layout: Layout, hints: SetHints, found: 
         raise Unreadable([cause], [hints.option("column", *each) for each in pair])
 
 
+def refuse_an_unclear_text(table: RawTable, layout: Layout, hints: SetHints, found: dict[str, Any]) -> None:
+    """A text may have another header than in training only where no other column could be meant."""
+    for column in layout.texts:
+        trained_on, header = header_key(hints.headers.get(column.name, column.name)), found[column.name]
+        if header_key(header) == trained_on or (column.name not in hints.headers and len(layout.texts) > 1):
+            continue
+        others = [other for other in layout.texts if other is not column]
+        is_swapped = any(trained_on in map(header_key, (other.name, *other.aliases)) for other in others)
+        rivals = [each for each in text_like(table.cells) if is_swapped or each not in found.values()]
+        if rivals := [each for each in rivals if each != header]:
+            cause = (
+                f"{table.source} has no column {hints.headers.get(column.name, column.name)!r}, and has "
+                f"texts in {listed([header, *rivals])}. Name the one that the model is to read."
+            )
+            raise Unreadable([cause], [hints.option("column", column.name, "HEADER")])
+
+
 def text_like(cells: pd.DataFrame) -> list[Any]:
     """The headers of the columns that look like texts."""
 

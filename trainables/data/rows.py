@@ -37,7 +37,7 @@ from trainables.data.labels import (
     decoded_attribute,
     meanings_of,
 )
-from trainables.data.lacking import NO_LABELS, lacking_columns, refuse_half_a_pair
+from trainables.data.lacking import NO_LABELS, lacking_columns, refuse_an_unclear_text, refuse_half_a_pair
 
 NO_GOLD_LABEL = (NO_LABEL, "-1")
 # Of a set's rows. More empty cells than this are a wrong column or a broken file.
@@ -77,6 +77,8 @@ class SetReader:
         if lacking := [name for name in needed if name not in self.headers]:
             lack = lacking_columns(self.table, self.layout, hints, self.headers, lacking)
             raise Unreadable.of_all([lack, *self._label_problems()])
+        if (layout.classes or not layout.is_open) and purpose not in ("gold", "submission"):
+            refuse_an_unclear_text(self.table, self.layout, hints, self.headers)
 
     def whole(self, group_spellings: dict[str, str] | None = None) -> pd.DataFrame:
         """Rows keep the table's index. `group_spellings` gains this set's, so that all sets share them."""

@@ -111,6 +111,8 @@ def _likeness(header: Any, cells: pd.Series) -> int:
         # Unless it is most of the rows, it is as likely a vehicle or a topic.
         is_telling |= cells.astype(str).str.strip().str.lower().isin(["train", "training"]).mean() > 0.5
     if len(values) <= len(ROLES):
+        # Numbers or initials, such as tr, va and te.
+        is_telling |= header_key(header) in ("set", "subset") and all(len(value) <= 2 for value in values)
         is_telling |= bool(_SPLIT_IN_A_HEADER.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", str(header)).lower()))
     return int(is_telling or bool(_TELLING_HEADER.fullmatch(header_key(header))))
 

@@ -1,6 +1,7 @@
 """Reads gold labels and a file of predictions for them."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,7 @@ from search_spaces.layout import Shape
 from trainables.data.cells import as_text, key_of, keys_of
 from trainables.data.formats.files import format_of, open_table
 from trainables.data.formats.raw import RawTable, header_key
-from trainables.data.headers import find_headers, with_derived_columns
+from trainables.data.headers import GOLD_HEADERS, find_headers, header_in, with_derived_columns
 from trainables.data.hints import listed
 from trainables.data.labels import MOST_CLASSES, UnclearNumbers, given_classes
 from trainables.data.matching import matched
@@ -21,6 +22,8 @@ from trainables.data.reader import RowReader
 from trainables.data.rows import SetReader
 
 GOLD, PREDICTIONS = "gold", "predictions"
+# Of two files' gold labels. A few may have been corrected since.
+LEAST_AGREEMENT = 0.9
 # A file of predictions may have the gold label too, so these come first.
 PREDICTED = ("prediction", "predictions", "predicted", "predicted_label", "pred", "pred_label", "y_pred")
 
@@ -39,14 +42,21 @@ def read_submission(reader: RowReader, gold: Path, predictions: Path, by_order: 
     if problems:
         raise Unreadable.of_all(problems)
     reader.check_together()
-    rows = matched(reader.readers[GOLD], rows, reader.readers[PREDICTIONS], submitted, by_order)
-    check_against_the_gold(reader.readers[PREDICTIONS], rows)
-    if (rows["prediction"] == rows["label"]).all():
-        _refuse_a_copy_of_the_gold(reader.readers[PREDICTIONS])
+    ours, theirs = reader.readers[GOLD], reader.readers[PREDICTIONS]
+    match = partial(matched, ours, rows, theirs, by_order=by_order)
+    rows = match(submitted)
+    own = (header_in(theirs.table, name) for name in ("label", *GOLD_HEADERS))
+    for header in set(own) - {None, *theirs.headers.values()}:
+        own_gold = theirs.table.cells[header][theirs.kept].map(as_text).to_numpy()
+        _refuse_other_gold_labels(match(submitted.assign(label=own_gold)), theirs, header)
+    check_against_the_gold(theirs, rows)
     layout, labels = reader.layout, rows["label"].tolist()
     if coarse := set(filter(layout.covered_by, set(rows["prediction"]))) - set(labels):
         raise InputError(f"{predictions} predicts {listed(coarse)}, and {gold} has finer labels.")
-    return rows.assign(prediction=layout.as_judged(rows["prediction"].tolist(), labels))
+    rows = rows.assign(prediction=layout.as_judged(rows["prediction"].tolist(), labels))
+    if (rows["prediction"] == rows["label"]).all():
+        _refuse_a_copy_of_the_gold(theirs)
+    return rows
 
 
 def label_values(reader: RowReader, name: str, table: RawTable, layout: Layout) -> dict[str, str]:
@@ -58,6 +68,20 @@ def label_values(reader: RowReader, name: str, table: RawTable, layout: Layout) 
     written = table.cells[header].map(as_text).drop_duplicates()[: 2 * MOST_CLASSES]
     given = given_classes(table, keys_of(written), hints)
     return {key_of(text): text for text in (given.get(key_of(value), value) for value in written)}
+
+
+def _refuse_other_gold_labels(rows: pd.DataFrame, read: SetReader, header: object) -> None:
+    """`prediction` has the gold labels that the file of predictions gives, in its own spelling."""
+    pairs = rows.loc[rows["prediction"] != "", ["label", "prediction"]]
+    sizes = pairs.value_counts()
+    # Either may be the coarser.
+    agreeing = max(sizes.groupby(name).max().sum() for name in pairs) if len(pairs) else 0
+    if agreeing < LEAST_AGREEMENT * len(pairs):
+        raise InputError(
+            f"The column {header!r} of {read.table.source} differs from the gold label in "
+            f"{len(pairs) - agreeing:,} of {len(pairs):,} rows, so the two files' rows may not match. If it "
+            "holds no gold labels, remove or rename it."
+        )
 
 
 def _refuse_a_copy_of_the_gold(read: SetReader) -> None:

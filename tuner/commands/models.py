@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from analysis.report.cells import metric_name, row_shown
 from analysis.report.prose.next_steps import unfitness
 from analysis.results import Results
 from analysis.statistics.best_runs import best_point, ranked_runs
@@ -80,12 +81,8 @@ def _model_of(
         folder, which = final_model(store, study, point, terminal), "the final run"
     else:
         folder, which = Path(best["kept_model"]), f"seed {best['seed']}"
-    why = (
-        ""
-        if variant
-        else f", the best{' kept' * (best['key'] != runs['key'].iloc[0])} by its mean on validation"
-    )
-    terminal.say(f"Using {which} of {best['variant']}{why}: {folder}")
+    why = "" if variant else f", by mean {metric_name(study.question.ranked_by.name)} on validation"
+    terminal.say(f"Using {which} of {row_shown(results, point.row)}{why}: {folder}")
     return LoadedModel(folder), Origin(results, point, folder.parent.name)
 
 

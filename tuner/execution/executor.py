@@ -71,7 +71,15 @@ class Executor:
                         board.finish(key, f"failed: {self.errors[key]}")
                 else:
                     metrics, name = self.store.metrics(job.key, job.validation) or {}, self.plan.primary.name
-                    board.finish(job.key, f"{name} {metrics[name]:.1f}" if job.train else "scored")
+                    # A run on all the rows has trained on its validation rows too.
+                    figure = (
+                        "trained"
+                        if self.plan.inputs.request.trains_on_all_rows
+                        else f"{name} {metrics[name]:.1f}"
+                        if job.train
+                        else "scored"
+                    )
+                    board.finish(job.key, figure)
                     on_done(each)
                     if freed := stages.end(job.key):
                         submit(freed)

@@ -69,6 +69,7 @@ def _question(plan: Plan) -> Question:
         searched={name: _in_words(span) for space in plan.spaces.values() for name, span in space.items()},
         factorial=plan.grid.cells,
         objective=Goal(name=plan.objective.name, direction=plan.objective.direction),
+        ranking=Goal(name=plan.ranking.name, direction=plan.ranking.direction),
         metric=plan.primary.name,
         reference=plan.reference,
         reference_base=plan.grid.reference_base,
@@ -126,7 +127,7 @@ def _point(
             seed=run.seed,
             fold=run.fold,
             chosen=run.chosen,
-            validation_merit=plan.objective.merit(metrics) if (metrics := validation(run)) else None,
+            validation_merit=plan.ranking.merit(metrics) if (metrics := validation(run)) else None,
         )
         for run in runs
     ]
@@ -148,6 +149,9 @@ def _point(
         in_effect=method.fields_in_effect(layout) if method.name else _in_effect(point.config),
         method=method.account(training_data(point.config, layout, plan.inputs.data)) if method.name else None,
         leaves_a_model=method.leaves_a_model(layout),
+        starts_from_a_chosen_epoch=bool(
+            (stage := method.first_stage(layout)) and stage.config.chooses_its_epoch
+        ),
         tuned=point.config.model_dump(mode="json", include=set(point.tuned)),
         tuned_in_vain=sorted(point.config.inert_fields().intersection(point.tuned)),
     )

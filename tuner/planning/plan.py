@@ -95,6 +95,12 @@ class Plan:
         return Objective(self.system, self.metrics, self.options.objective or chosen)
 
     @cached_property
+    def ranking(self) -> Objective:
+        """What the model to use is chosen by: the primary metric, unless the study aims at an objective."""
+        is_aimed = self.options.objective or self.typed_grid.extra
+        return self.objective if is_aimed else Objective(self.system, self.metrics, self.primary.name)
+
+    @cached_property
     def spaces(self) -> dict[str | None, Space]:
         models = self.grid.models if self.grid.extra else ()
         return {model: search_space(self.grid, model, self.system.layout) for model in models}
@@ -167,7 +173,7 @@ class Plan:
         if not most:
             return
         if self.options.planned:
-            raise InputError("--planned fixes the seeds beforehand, so it takes no --max-seeds.")
+            raise InputError("--planned fixes the seeds beforehand, so a planned study takes no --max-seeds.")
         if most < first:
             raise InputError(f"--max-seeds {most} is fewer than the {first} of --seeds.")
         if max(self.options.seeds) + most >= 2**32:

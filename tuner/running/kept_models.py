@@ -9,7 +9,7 @@ from tuner.planning.plan import Plan
 from tuner.planning.runs import Point, Run
 from tuner.planning.work import Work
 
-# The objective's merit on validation, and the accuracy that breaks ties.
+# The merit on validation, and the accuracy that breaks ties.
 Score = tuple[float, float]
 
 
@@ -57,7 +57,7 @@ class KeptModels:
         plan, key = self.plan, self.plan.keys.of_run(run)
         if plan.keep_models == "best" and validation:
             self._unbeaten.discard(key)
-            self._scores[key] = plan.objective.merit(validation), validation[ACCURACY.name]
+            self._scores[key] = plan.ranking.merit(validation), validation[ACCURACY.name]
         if self.store.model(key):
             self._seen.add(key)
             self._with_a_model.add(key)

@@ -15,6 +15,7 @@ from tuner.planning.continuation import check_continuation, seeds_reached
 from tuner.planning.describing import describe
 from tuner.planning.inputs import DataChanged
 from tuner.planning.plan import Plan
+from tuner.planning.planned import first_fresh_seed
 from tuner.planning.retraining import retraining_notes
 from tuner.planning.runs import Run
 from tuner.planning.upgrading import keep_under_another_name
@@ -147,6 +148,10 @@ class _Loop:
             "earlier_seeds": seeds_reached(self.plan),
             "final_runs": earlier.final_runs if earlier else {},
         }
+        if self.plan.options.planned and runs:
+            study = study.model_copy(
+                update={"first_fresh_seed": first_fresh_seed([study, *self.store.studies()])}
+            )
         return study.model_copy(update=carried)
 
 

@@ -9,8 +9,8 @@ from analysis.report.prose.reservations import grid_edges
 from analysis.report.tuned_values import choices
 from analysis.results import Results, by_variant
 from analysis.statistics.differences import FEWEST_SHARES_FOR_SEEDS, SHARES_FOR_ROWS
+from analysis.statistics.verdicts import all_verdicts
 from analysis.study.names import VALIDATION, short
-from analysis.study.pairs import pairs_of
 
 MOST_DESCRIBED = 16
 
@@ -101,7 +101,7 @@ def _with_model(part: Results, results: Results) -> str:
 
 def _test(results: Results, cite: Citations) -> Iterator[str]:
     study, question = results.study, results.study.question
-    if pairs_of(study) and not question.has_one_seed:
+    if any(verdict.difference is not None for verdict in all_verdicts(results)):
         others = "every other" if question.all_pairs else reference_shown(results)
         if len(study.models) > 1 and not question.all_pairs:
             others += f", and with itself on {results.plain_name(study.models[0])}"

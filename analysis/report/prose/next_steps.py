@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from analysis.report.cells import in_words, row_shown
+from analysis.report.cells import in_words, metric_name, row_shown
 from analysis.results import NEAR_CHANCE, ONE_CLASS, Results
 from analysis.statistics.advice import FOLDS, should_fold
 from analysis.statistics.best_runs import ranked_runs
@@ -47,24 +47,27 @@ def model_to_use(results: Results) -> Iterator[str]:
     study, ranked = results.study, ranked_runs(results)
     if (ranked := ranked[ranked["leaves_a_model"]]).empty:
         return
+    mean = f"mean {metric_name(study.question.ranked_by.name)} on validation"
     kept, best = ranked[ranked["kept_model"] != ""], ranked.iloc[0]
     if study.data.is_cross_validated:
         run, model = best, study.name
         which = f"{_named(results, best)}, which `predict` first trains on all the training rows"
     elif kept.empty:
         yield (
-            f"No model was kept. {_named(results, best)} has the best mean on validation; --keep-models all "
+            f"No model was kept. {_named(results, best)} has the best {mean}; --keep-models all "
             "keeps its models."
         )
         return
     else:
         run, model = kept.iloc[0], kept.iloc[0]["kept_model"]
         which = f"{_named(results, run)} at seed {run['seed']}"
-    why = "Its variant has the best mean on validation"
-    if run["variant_merit"] < best["variant_merit"]:
-        why += f" of those with a kept model ({_named(results, best)} has a better one)"
-    if flag := results.flag(run["key"], VALIDATION):
+    why = f"Its variant has the best {mean}"
+    if run["variant_merit"] < ranked["variant_merit"].max():
+        why += " of those with a finished, kept model that is not near chance"
+    if (flag := results.flag(run["key"], VALIDATION)) and not ranked["is_fit"].any():
         yield f"{NONE_IS_FIT} Even the best run of {_named(results, run)} {FLAGS[flag]} on validation:"
+    elif flag:
+        yield f"The best kept model, {which}, {FLAGS[flag]} on validation. --keep-models all keeps others:"
     else:
         doubts = in_words(list(_doubts(results, run)))
         yield f"The model to use is {which}. {why}{f', though {doubts}' if doubts else ''}:"
@@ -78,7 +81,7 @@ def unfitness(results: Results, key: str) -> str:
     ranked = ranked_runs(results)
     if key not in set(ranked["key"]) or not (flag := results.flag(key, VALIDATION)):
         return ""
-    of_all = f"{NONE_IS_FIT} " if results.flag(ranked["key"].iloc[0], VALIDATION) else ""
+    of_all = f"{NONE_IS_FIT} " if not ranked["is_fit"].any() else ""
     return f"{of_all}This one {FLAGS[flag]} on validation, in the study {results.study.name}."
 
 
@@ -103,7 +106,7 @@ def _remedy(results: Results, still_open: Sequence[Verdict]) -> Iterator[str]:
 
 def _with_seeds(results: Results, count: int) -> Iterator[str]:
     study, seeds = results.study, results.study.question.seeds
-    first, had = (max(seeds) + 1, 0) if study.question.planned else (seeds[0], len(seeds))
+    first, had = (study.first_fresh_seed, 0) if study.question.planned else (seeds[0], len(seeds))
     changes = {"--seeds": f"{first}-{first + count - 1}"}
     if study.question.planned and study.question.is_named:
         changes["--name"] = f"{study.name}-{first}"

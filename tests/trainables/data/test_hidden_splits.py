@@ -43,6 +43,8 @@ def sizes(dataset):
         ("testMask", "False", "True"),
         ("set", "train", "unseen"),
         ("is_eval", "0", "1"),
+        ("subset", "0", "2"),
+        ("set", "tr", "te"),
         ("held_out", "no", "yes"),
         ("file", "/My Drive/Our data set/train.csv", "/My Drive/Our data set/test.csv"),
     ],
@@ -114,10 +116,11 @@ def test_a_validation_file_is_found_whatever_filler_its_name_has(tmp_path, name)
     assert sizes(read(tmp_path)) == [40, 20]
 
 
-def test_a_file_that_may_be_the_validation_set_is_never_replaced_by_our_split(tmp_path):
+@pytest.mark.parametrize("name", ["dev_clean", "eval_clean", "devel", "validate", "edosDev"])
+def test_a_file_that_may_be_the_validation_set_is_never_replaced_by_our_split(tmp_path, name):
     ROWS[:40].to_csv(tmp_path / "train.csv")
-    ROWS[40:].to_csv(tmp_path / "dev_clean.csv")
-    with pytest.raises(InputError, match=r"dev_clean\.csv may be the validation set"):
+    ROWS[40:].to_csv(tmp_path / f"{name}.csv")
+    with pytest.raises(InputError, match=rf"{name}\.csv may be the validation set"):
         read(tmp_path)
 
 

@@ -1,6 +1,7 @@
 """The model to use is its variant's, not the luckiest run's."""
 
 import json
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -50,3 +51,14 @@ def test_a_cross_validated_study_trains_its_model_once_on_all_its_rows(
     study(**options, name="cv", variants="erm", folds=2)
     said = in_process(capsys, "predict", "cv", file, "--output", tmp_path / "labels.json", *out).err
     assert "Training" not in said and len(json.loads((tmp_path / "labels.json").read_text())) == rows
+
+
+def test_a_variant_is_chosen_by_the_primary_metric_and_never_if_it_learnt_nothing(tmp_path):
+    skills = {"full": 0.5, "no_focal": 0.8, "vanilla": 0.9}
+    options = {"variants": list(skills), "out": tmp_path}
+    usual = pretend(plan_of(**options), lambda run, _: skills[run.point.variant])["results"]
+    merits = ranked_runs(usual).groupby("variant")["variant_merit"].first()
+    assert merits.to_dict() == pytest.approx(usual.scored().groupby("variant")["accuracy"].mean().to_dict())
+    # No model is less biased than one that guesses.
+    by_bias = ranked_runs(replace(usual, runs=usual.runs.eval("validation_merit = -validation_merit")))
+    assert by_bias["variant"].iloc[0] == "no_focal"

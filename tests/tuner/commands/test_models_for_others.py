@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import transformers
+from datasets import Dataset
 
 from search_spaces import InputError
 from tests.support import DEBERTA_V3_OPTIONS, SMALL
@@ -179,3 +180,27 @@ def test_load_model_imports_neither_ray_nor_mlflow(small):
     )
     command = [sys.executable, "-c", script, kept(**small, variants="erm")]
     assert subprocess.run(command, capture_output=True, text=True, env=environment()).stdout == "set()\n"
+
+
+def test_load_model_reads_records_and_columns_as_a_table(small):
+    model, rows = load_model(kept(**small, variants="erm")), pd.read_csv(small["data"] / "a.csv")[["text"]]
+    for given in (rows.to_dict("records"), rows.to_dict("list"), Dataset.from_pandas(rows)):
+        pd.testing.assert_frame_equal(model.predict(given), model.predict(rows))
+    with pytest.raises(InputError, match="Give a data frame"):
+        model.predict({"text": "One text."})
+
+
+def test_a_model_of_the_second_text_is_never_given_the_first(small, tmp_path):
+    rows = pd.read_csv(small["data"] / "train.csv").rename(columns={"text": "hypothesis"})
+    rows.assign(premise=rows["hypothesis"][::-1].to_numpy()).to_csv(tmp_path / "pairs.csv", index=False)
+    glue = pd.read_csv(tmp_path / "pairs.csv").rename(
+        columns={"premise": "sentence1", "hypothesis": "sentence2"}
+    )
+    glue.to_csv(tmp_path / "glue.csv", index=False)
+    options = small | {"data": tmp_path / "pairs.csv", "variants": "erm"}
+    for column in ({"text": "hypothesis"}, {"text": "hypothesis", "text_pair": "premise"}):
+        with pytest.raises(InputError, match="--column glue:text=HEADER"):
+            study(**options, column=column, eval={"glue": tmp_path / "glue.csv"})
+    model = load_model(kept(**options, column={"text": "hypothesis"}))
+    with pytest.raises(InputError, match="has texts in 'sentence1', 'sentence2'"):
+        model.predict(glue)

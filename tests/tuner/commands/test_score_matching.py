@@ -118,3 +118,16 @@ def test_predicted_numbers_in_another_order_are_refused_with_that_order(score):
     numbered = RIGHT.assign(prediction=RIGHT["prediction"].astype("category").cat.codes)
     options = score(GOLD, numbered, status=2).partition("add:")[2].split()
     assert score(GOLD, numbered, *options) == 100
+
+
+def test_a_copy_of_the_gold_is_refused_also_where_the_gold_is_made_two_way(score):
+    coarse = [f"--label=gold:{name}=non-entailment" for name in ("neutral", "contradiction")]
+    assert "is the gold label" in score(GOLD, GOLD.assign(bert="neutral"), *coarse, status=2)
+
+
+def test_gold_labels_beside_the_predictions_must_agree_with_the_matched_rows(score):
+    gold = GOLD.assign(id=GOLD.index)
+    answers = gold[["id", "label"]].assign(prediction="neutral")
+    assert score(gold, answers) == pytest.approx(100 / 3)
+    renumbered = gold.sample(frac=1, random_state=0).assign(id=range(30))
+    assert "rows may not match" in score(renumbered, answers, status=2)

@@ -68,3 +68,8 @@ def test_optunas_points_have_no_verdict_on_the_folds_that_it_saw():
     origins = {run["variant"]: run["origin"] for run in summary["runs"]}
     found = {(origins[v["variant"]], v["verdict"] == "no verdict") for v in summary["verdicts"]}
     assert found == {("grid", False), ("optuna", True)}
+
+
+def test_a_first_stages_epoch_is_warned_of_before_training(capsys):
+    run_study(variants="vanilla,dfr", dry_run=True)
+    assert "This study will give no verdict" in capsys.readouterr().err

@@ -2,7 +2,9 @@
 
 import pytest
 
+from analysis.report.prose.conclusion import conclusion
 from search_spaces import InputError
+from tests.support import MLACI, generated
 from tests.tuner.pretend import Killed, plan_of, pretend
 from tuner.api import load_store, run_study
 
@@ -61,3 +63,24 @@ def test_a_named_plan_gains_variants_but_no_seeds():
         pretend(plan_of(name="a", seeds="4"))
     with pytest.raises(InputError, match="no --max-seeds"):
         plan_of(name="a", max_seeds=9)
+
+
+def test_a_run_that_reports_another_epoch_has_been_seen():
+    pretend(plan_of(**TWO))
+    with pytest.raises(InputError, match="fresh seeds"):
+        pretend(plan_of(**TWO, planned=True, metric="macro_f1"))
+
+
+def test_the_next_plan_has_seeds_that_the_whole_store_lacks():
+    pretend(plan_of(**TWO | {"seeds": "4-6"}, folds=2))
+    planned = pretend(
+        plan_of(**TWO, folds=2, planned=True), lambda run, _: 0.6 + run.seed % 2 * run.config.focal_loss / 3
+    )
+    assert any("--seeds 7-" in line for line in conclusion(planned["results"]))
+
+
+def test_a_plan_that_could_have_no_verdict_may_gain_a_set(tmp_path):
+    generated(MLACI).train[:40].to_csv(tmp_path / "extra.csv")
+    plan = TWO | {"planned": True, "tune": {"epochs": "1,2"}}
+    pretend(plan_of(**plan))
+    assert pretend(plan_of(**plan, eval={"extra": tmp_path / "extra.csv"}))["verdicts"][0]["low"] is not None

@@ -35,6 +35,7 @@ SPLIT_NAMES = (
 EVALUATION_NAMES = ("eval", "evaluation")
 UNLABELLED_FOLDERS = ("unsup", "unlabeled", "unlabelled")
 _SPLIT_WORD = re.compile(rf"(?<![a-z])({'|'.join([*SPLIT_NAMES, *EVALUATION_NAMES])})(?=set|data|[^a-z]|$)")
+_LIKE_VALIDATION = re.compile(r"(?<![a-z])(dev|devel|val|valid|validate|validation|eval)(?![a-z])")
 # Words that say nothing of which data a file holds.
 _FILLER = re.compile(r"(?<![a-z])(data ?sets?|data|sets?|split|df)(?![a-z])|[^\w*]|_")
 _SHARD = re.compile(r"[-_]\d+-of-(\d+)(-[0-9a-f]+)?$")
@@ -112,8 +113,11 @@ def _split_word(path: Path) -> re.Match[str] | None:
 
 
 def _may_be_validation(path: Path) -> bool:
-    word = _split_word(path)
-    return word is not None and _is_a_table(path) and SPLIT_NAMES.get(word[0]) == "validation"
+    if not _is_a_table(path):
+        return False
+    if word := _split_word(path):
+        return SPLIT_NAMES.get(word[0], "validation") == "validation"
+    return bool(_LIKE_VALIDATION.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", path.name).lower()))
 
 
 def _split_source(paths: list[Path]) -> Source:
