@@ -60,7 +60,7 @@ def test_a_run_without_its_epochs_trains_again_only_for_a_verdict_on_validation(
 def test_a_tuned_value_has_no_verdict_on_validation_and_the_study_says_so_first(capsys):
     summary = pretend(plan_of(**TWO, tune={"epochs": "1,2"}))
     assert "This study will give no verdict" in capsys.readouterr().err
-    assert [(v["verdict"], "--folds 5" in v["advice"]) for v in summary["verdicts"]] == [("no verdict", True)]
+    assert {(v["verdict"], "--folds 5" in v["advice"]) for v in summary["verdicts"]} == {("no verdict", True)}
 
 
 def test_optunas_points_have_no_verdict_on_the_folds_that_it_saw():

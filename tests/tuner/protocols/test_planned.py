@@ -74,7 +74,8 @@ def test_a_run_that_reports_another_epoch_has_been_seen():
 def test_the_next_plan_has_seeds_that_the_whole_store_lacks():
     pretend(plan_of(**TWO | {"seeds": "4-6"}, folds=2))
     planned = pretend(
-        plan_of(**TWO, folds=2, planned=True), lambda run, _: 0.6 + run.seed % 2 * run.config.focal_loss / 3
+        plan_of(**TWO, folds=2, planned=True),
+        lambda run, _: 0.6 + (run.seed % 2 == run.config.focal_loss) / 3,
     )
     assert any("--seeds 7-" in line for line in conclusion(planned["results"]))
 
