@@ -67,11 +67,15 @@ class Results:
 
     @property
     def context(self) -> str:
+        if not self.study.data.has_training_rows:
+            return f"data {self.study.data.source}"
         return f"model {self.model} · profile {self.study.question.profile} · data {self.study.data.source}"
 
     @property
     def plain_context(self) -> str:
         """With no path, for a paper."""
+        if not self.study.data.has_training_rows:
+            return f"on {self.plain_name(self.study.data.source)}"
         models = ", ".join(map(self.plain_name, self.runs["model"].unique()))
         return f"{models}, trained on {self.plain_name(self.study.data.source)}"
 
@@ -188,8 +192,17 @@ class Results:
                 seen[number, run.rows] += 1
         return right / seen
 
+    def has(self, key: str, evaluation: str) -> bool:
+        """Whether a run has predictions for a set."""
+        scored = self.once(
+            "has", lambda: set(zip(self.figures["key"], self.figures["evaluation"], strict=True))
+        )
+        return (key, evaluation) in scored
+
     def flag(self, key: str, evaluation: str) -> str:
         """Why a run's figures on a set mean little, or ""."""
+        if not self.has(key, evaluation):
+            return ""
 
         def find() -> str:
             run = self.predictions(key, evaluation)
@@ -202,7 +215,8 @@ class Results:
     def learnt_nothing(self, keys: Sequence[str], evaluation: str) -> bool:
         """Whether half of these runs are flagged on validation too. A hard set alone shows no such thing."""
         has_classes = self.rows[evaluation]["label"].nunique() > 1
-        sets = {VALIDATION, *([evaluation] if has_classes else [])} & set(self.rows) or {evaluation}
+        telling = (VALIDATION, *([evaluation] if has_classes else []))
+        sets = [name for name in telling if self.has(keys[0], name)] or [evaluation]
         return 2 * sum(all(self.flag(key, name) for name in sets) for key in keys) >= len(keys)
 
     def evaluate(self, keys: Sequence[str], evaluation: str) -> dict[str, float]:
@@ -235,8 +249,8 @@ class Results:
     def _scored(self, evaluation: str) -> pd.DataFrame:
         figures = self.figures[self.figures["evaluation"] == evaluation].dropna(axis=1, how="all")
         runs = self._whole_seeds()
-        if runs.empty:
-            return runs.assign(keys=())
+        if runs.empty or figures.empty:
+            return runs[:0].assign(keys=())
         runs = runs.merge(figures, on="key")
         if not self.study.data.is_cross_validated:
             return runs.assign(keys=[(key,) for key in runs["key"]])

@@ -78,6 +78,7 @@ LAYOUT = Layout(
     classes=CLASSES,
     category=Column("category", ("heuristic", "genre", "variant")),
     coarse_labels={"non-entailment": ("neutral", "contradiction")},
+    question="Does the premise entail the hypothesis, contradict it, or leave it open?",
 )
 
 TOGGLES: Settings = {"augmentation": False, "bundles": False, "hybrid_loss": False}
@@ -100,6 +101,7 @@ _PUBLISHED = System(
     name="acda",
     config=AcdaConfig,
     layout=LAYOUT,
+    why_not_exported=lambda config: "it drops the premise" if config.hypothesis_only else "",
     recipe="trainables.acda.recipe:AcdaRecipe",
     classifier="trainables.acda.classifier:AcdaClassifier",
     toggles=TOGGLES,

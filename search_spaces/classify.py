@@ -13,6 +13,8 @@ FURTHER_METHODS = ("trainables.methods.focal:Focal", "trainables.methods.group_a
 class ClassifyConfig(config_with(*METHODS, *FURTHER_METHODS)):  # type: ignore[misc]
     # None trains with the loss and the batches of a system that builds on this one.
     method: str | None = "erm"
+    # A study turns it on for DistilBERT, ModernBERT and decoders, whose models can then be exported.
+    stock_head: bool = False
 
 
 LAYOUT = Layout(

@@ -1,8 +1,10 @@
 """The settings that every system has."""
 
-from typing import Any, Literal, get_args
+import inspect
+from functools import cache
+from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationInfo, field_validator, model_validator
 
 BERT_TINY = "google/bert_uncased_L-2_H-128_A-2"
 # The command line and TOML have no None.
@@ -32,6 +34,10 @@ class TrainingConfig(BaseModel):
     report_epoch: Literal["best", "last"] = "last"
     precision: Precision = "auto"
     plain_path: bool = False
+    # 0 is no LoRA.
+    lora_rank: int = Field(0, ge=0, le=4_096)
+    lora_alpha: float = Field(16.0, gt=0)
+    freeze_encoder: bool = False
 
     @field_validator("*", mode="before")
     @classmethod
@@ -47,12 +53,30 @@ class TrainingConfig(BaseModel):
         """-0.0 is written otherwise than 0.0, and would get a key of its own."""
         return value + 0.0 if type(value) is float else value
 
+    @model_validator(mode="after")
+    def _trains_one_way(self) -> Self:
+        if self.uses_lora and self.freezes_the_encoder:
+            raise ValueError("freeze_encoder trains the head alone, so it takes no lora_rank")
+        return self
+
     def stored(self) -> StoredSettings:
         return self.model_dump(mode="json")
 
     @property
     def chooses_its_epoch(self) -> bool:
         return self.report_epoch == "best" and self.epochs > 1
+
+    @property
+    def uses_lora(self) -> bool:
+        return bool(self.lora_rank) and "lora_rank" not in redeclared_fields(type(self))
+
+    @property
+    def freezes_the_encoder(self) -> bool:
+        return bool(self.freeze_encoder) and "freeze_encoder" not in redeclared_fields(type(self))
+
+    @property
+    def keeps_the_base_model(self) -> bool:
+        return self.uses_lora or self.freezes_the_encoder
 
     @property
     def rows_per_step(self) -> int:
@@ -79,7 +103,16 @@ class TrainingConfig(BaseModel):
     def deciding_fields(self) -> dict[str, Any]:
         """What a run key takes from the config. The model enters it by content, not by name."""
         left_out = self.inert_fields() | {"model"}
+        if not self.lora_rank:
+            left_out |= {"lora_alpha"} - redeclared_fields(type(self))
         return self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
+
+
+@cache
+def redeclared_fields(config: type[TrainingConfig]) -> frozenset[str]:
+    """A system that declares `lora_rank` or `freeze_encoder` itself gives that field its own meaning."""
+    own = (base for base in config.__mro__ if issubclass(base, TrainingConfig) and base is not TrainingConfig)
+    return frozenset(name for base in own for name in inspect.get_annotations(base))
 
 
 def _alternatives(annotation: Any) -> list[Any]:

@@ -49,6 +49,9 @@ class Layout:
     # Names a row's condition from its label and attributes. Without it, the condition is the label.
     condition_of: Callable[..., str] | None = None
     conditions: tuple[str, ...] = ()
+    # For a prompt: the task, and the words for the classes whose names would tell a language model little.
+    question: str = ""
+    class_words: Mapping[Label, str] = field(default_factory=dict)
 
     @property
     def columns(self) -> list[Column]:

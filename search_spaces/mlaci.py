@@ -131,6 +131,8 @@ LAYOUT = Layout(
     attributes=(Column("plausibility", ("plausible",), _truth("plausible", "implausible")),),
     condition_of=condition_of,
     conditions=("pv", "pi", "iv", "ii"),
+    question="Does the conclusion follow from the premises by logic alone, whether or not they are true?",
+    class_words={False: "invalid", True: "valid"},
 )
 
 TOGGLES: Settings = {
@@ -192,6 +194,7 @@ _PUBLISHED = System(
     name="mlaci",
     config=MlaciConfig,
     layout=LAYOUT,
+    why_not_exported=lambda config: "MLA-CI's head is no stock one",
     recipe="trainables.mlaci.recipe:MlaciRecipe",
     classifier="trainables.mlaci.classifier:MlaciClassifier",
     toggles=TOGGLES,

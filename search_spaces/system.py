@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from pydantic import JsonValue
+
+from search_spaces.added import Addition, with_additions
 from search_spaces.config import StoredSettings, TrainingConfig
 from search_spaces.errors import unknown
 from search_spaces.layout import Layout, Shape
@@ -88,6 +91,8 @@ class System:
     published: tuple[Published, ...] = ()
     # What the `check` command trains, by name: between them, every part of the model and the loss.
     checked: Mapping[str, Settings] = field(default_factory=lambda: {"full": {}})
+    # Given a config, why its model cannot be a stock classifier whatever the encoder, or "".
+    why_not_exported: Callable[[Any], str] = lambda config: ""
     # Given a study's configs, what its reader must know beside the figures.
     remarks: Callable[[Sequence[Any]], Iterable[str]] = lambda configs: ()
 
@@ -121,7 +126,10 @@ class System:
 
     def restore(self, settings: StoredSettings) -> TrainingConfig:
         """The config that a job or a kept model holds."""
-        return validated(self.config, settings, "field", context="stored")
+        config, added = self.config, settings.get("added")
+        if isinstance(added, dict) and "added" not in config.model_fields:
+            config = with_additions(config, dict.fromkeys(Addition.model_validate(added).settings, JsonValue))
+        return validated(config, settings, "field", context="stored")
 
     def recipe_class(self) -> Any:
         return _imported(self.recipe)

@@ -8,11 +8,9 @@ import torch
 
 from search_spaces.layout import Layout
 from trainables.classifier import Batch, Classifier, Output
-from trainables.data.tokens import TokenisedRows
+from trainables.data.tokens import TokenisedRows, batches_of_like_length
 from trainables.lines import Line, lines_from
 from trainables.machine.precision import autocast
-
-TOKENS_PER_BATCH = 2_048
 
 
 @torch.no_grad()
@@ -22,10 +20,8 @@ def infer(model: Classifier, rows: TokenisedRows, chosen: np.ndarray | None = No
     device = model.encoder.backbone.device
     chosen = np.arange(len(rows)) if chosen is None else chosen
     lengths = rows.lengths()[chosen]
-    order = np.argsort(lengths, kind="stable")
-    cuts = np.flatnonzero(np.diff(np.cumsum(lengths[order]) // TOKENS_PER_BATCH)) + 1
     with autocast(model.config.inference_precision, device):
-        outputs = [model(Batch.of(rows, part, device)) for part in np.split(chosen[order], cuts)]
+        outputs = [model(Batch.of(rows, chosen[part], device)) for part in batches_of_like_length(lengths)]
 
     def joined(parts: list[torch.Tensor]) -> torch.Tensor:
         return torch.cat(parts).float().cpu()[output_order(lengths)]

@@ -6,7 +6,8 @@ from typing import Any, TypedDict, cast
 import numpy as np
 import pandas as pd
 
-from analysis.metrics.counts import Predicted
+from analysis.metrics import Metric, evaluate, read_probabilities
+from analysis.metrics.counts import PROBABILITIES, Predicted
 from search_spaces.layout import Label, Layout
 
 
@@ -44,6 +45,32 @@ def lines_from(
         )
     ]
     return cast(list[Line], lines)
+
+
+def lines_of_classes(answers: Iterable[Any], layout: Layout, rows: pd.DataFrame) -> list[Line]:
+    """For a producer that gives no probabilities."""
+    judged = layout.as_judged(answers, rows["label"].tolist())
+    return lines_of_submission(rows.assign(prediction=pd.Series(judged, rows.index, object)))
+
+
+def lines_of_submission(rows: pd.DataFrame) -> list[Line]:
+    """`rows` have `prediction`, and perhaps `probabilities_CLASS`."""
+    columns = [name for name in rows if name.startswith(PROBABILITIES)]
+    names = [name.removeprefix(PROBABILITIES) for name in columns]
+    values = (rows[name].tolist() for name in ("id", "label", "prediction"))
+    return [
+        {
+            "id": row,
+            "label": label,
+            "prediction": answer,
+            "probabilities": dict(zip(names, shares, strict=True)),
+        }
+        for row, label, answer, shares in zip(*values, rows[columns].to_numpy().tolist(), strict=True)
+    ]
+
+
+def figures_of(lines: Sequence[Line], rows: pd.DataFrame, metrics: Sequence[Metric]) -> dict[str, float]:
+    return evaluate(rows.assign(**predicted_by(lines, read_probabilities(metrics)).columns), metrics)
 
 
 def predicted_by(lines: Sequence[Mapping[str, Any]], with_probabilities: bool = True) -> Predicted:

@@ -7,6 +7,7 @@ class TestMyMethod(SystemContract):
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -21,16 +22,19 @@ import torch
 
 from analysis.metrics.counts import Tally
 from search_spaces import InputError, System, TrainingConfig
+from search_spaces.added import addition_of
 from search_spaces.system import Settings
 from trainables.data.dataset import Dataset
 from trainables.data.request import DataRequest
 from trainables.data.splitting import fixed_sample
+from trainables.data.submissions import Submissions
 from trainables.data.tokens import TokenisedRows
 from trainables.encoder.loading import load_tokenizer
 from trainables.encoder.sources import locate_model
 from trainables.files import digest, read_json
 from trainables.inference import infer
 from trainables.lines import lines_from, predicted_by
+from trainables.methods.added.predictions import AddedPredictions
 from trainables.methods.method import method_of
 from trainables.producers.fine_tuning import FineTuning
 from trainables.producers.in_memory import InMemory
@@ -40,7 +44,9 @@ from trainables.sharing import input_identity, reads_ids_or_categories, rows_ide
 from trainables.training.kept_model import load_classifier, save_classifier
 from trainables.training.model_file import MODEL_FILE, ModelFile
 from trainables.training.preparation import Preparer
+from tuner.planning.additions import hints_for, system_of
 from tuner.planning.systems import load_system
+from tuner.spec.options import StudyOptions
 
 __all__ = ["SystemContract"]
 
@@ -52,14 +58,18 @@ def _dataset(name: str) -> Dataset:
 
 
 @cache
-def _shaped(name: str) -> System:
-    return load_system(name).system.shaped(_dataset(name).layout.shape)
+def _shaped(name: str, options: str) -> System:
+    """`options` are those of a study, as JSON."""
+    return system_of(StudyOptions.model_validate_json(options)).system.shaped(_dataset(name).layout.shape)
 
 
 class SystemContract:
     """It trains a few steps in this process, on the `laptop` profile's data and model, with no Ray."""
 
     system: ClassVar[str]
+    # As `--add` and `--label` take them. Then those variants train, and of the others only `erm`.
+    add: ClassVar[dict[str, str]] = {}
+    label: ClassVar[dict[str, str]] = {}
     rows: ClassVar[int] = 40
     # Laid over every variant, to keep the test short.
     settings: ClassVar[dict[str, Any]] = {"epochs": 2}
@@ -132,6 +142,27 @@ class SystemContract:
         assert np.array_equal(first, again), "draw from self.seed in a recipe, and from torch in a classifier"
         assert not np.array_equal(first, other_seed)
 
+    def test_an_added_variant_repeats_itself_and_reads_no_judged_label(self) -> None:
+        for name, config in self._configs().items():
+            if name in self.add and not method_of(config).sees_validation:
+                rows = self._validation.assign(label=self._validation["label"].to_numpy()[::-1])
+                given = replace(self._in_memory(config, self._train, Path()), validation=rows).materials(
+                    config, 42
+                )
+                again = producer_of(given).finish().probabilities(given.validation)
+                assert np.array_equal(again, self._probabilities(config)), f"{name} must draw from its seed"
+
+    def test_added_files_have_a_prediction_for_every_row(self) -> None:
+        for name in self.add:
+            method = method_of(self._config(self._system.all_variants()[name]))
+            for files in method.added.files if isinstance(method, AddedPredictions) else ():
+                gold = DataRequest.of(self._system, self._system.profile("laptop").data).reader()
+                submissions = Submissions(
+                    gold, "validation", name, {}, hints_for(name, self.label), by_order=False
+                )
+                ids = submissions.read(Path(files["validation"]))["id"]
+                assert ids.tolist() == _dataset(self.system).evaluations["validation"]["id"].tolist()
+
     def test_a_resumed_run_equals_an_unbroken_one(self) -> None:
         for name, config in self._with_training_of_its_own().items():
             stopped, resumed = self._start(config), self._start(config)
@@ -147,7 +178,11 @@ class SystemContract:
 
     def test_a_kept_model_predicts_what_the_run_did(self) -> None:
         """From rows with no gold label, and with `fit`'s result as JSON gives it back."""
-        others = [config for config in self._configs().values() if not method_of(config).takes_steps]
+        others = [
+            config
+            for config in self._configs().values()
+            if not method_of(config).takes_steps or addition_of(config)
+        ]
         for config in [self._config({}), *others]:
             producer, preparer = self._start(config).finish(), self._preparer(config, 42)
             if not isinstance(producer, WithClassifier):
@@ -159,7 +194,7 @@ class SystemContract:
                 described = ModelFile.model_validate(read_json(kept / MODEL_FILE))
                 restored = self._system.restore(described.config)
                 recipe = self._system.make_recipe(restored, described.seed)
-                reader = Preparer(recipe, *load_tokenizer(kept), described.fitted)
+                reader = Preparer(recipe, *load_tokenizer(described.checkpoint(kept)), described.fitted)
                 unlabelled = reader.in_memory(self._validation.drop(columns=["label", "condition"]))
                 loaded = load_classifier(self._system, restored, described.seed, kept)
                 torch.testing.assert_close(infer(loaded, unlabelled).logits, logits)
@@ -180,7 +215,11 @@ class SystemContract:
 
     @property
     def _system(self) -> System:
-        return _shaped(self.system)
+        return _shaped(self.system, self._options.model_dump_json(exclude_unset=True))
+
+    @property
+    def _options(self) -> StudyOptions:
+        return StudyOptions(system=self.system, add=self.add, label=self.label)
 
     @property
     def _train(self) -> pd.DataFrame:
@@ -197,9 +236,10 @@ class SystemContract:
     def _configs(self) -> dict[str, TrainingConfig]:
         """By variant, without those that are an earlier one under this profile."""
         distinct: dict[str, tuple[str, TrainingConfig]] = {}
-        for name, variant in self._system.all_variants().items():
-            config = self._config(variant)
-            distinct.setdefault(digest(config.deciding_fields()), (name, config))
+        variants = self._system.all_variants()
+        for name in [*({"erm"} & variants.keys()), *self.add] if self.add else variants:
+            if method_of(config := self._config(variants[name])).producer:
+                distinct.setdefault(digest(config.deciding_fields()), (name, config))
         return dict(distinct.values())
 
     def _with_training_of_its_own(self) -> dict[str, TrainingConfig]:
@@ -215,10 +255,9 @@ class SystemContract:
                 continue
             for other in [not value] if isinstance(value, bool) else [value + 1, value / 2]:
                 with suppress(InputError):
-                    if (
-                        self._system.resolve(config.stored(), {name: other}).deciding_fields()
-                        == config.deciding_fields()
-                    ):
+                    changed = self._system.resolve(config.stored(), {name: other})
+                    if changed.deciding_fields() == config.deciding_fields():
+                        config = changed
                         yield name, other
                         break
 

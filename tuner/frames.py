@@ -61,7 +61,7 @@ class Frames:
         """One row for each finished run and evaluated row, with that row's text and condition."""
         frames = []
         for study, run in self._runs():
-            sets = study.outcome.study.data.sets_of(run.slot.fold) if run.record else {}
+            sets = study.outcome.study.sets_of(run.point, run.slot) if run.record else {}
             for name, rows_hash in sets.items():
                 rows = study.results.rows[name].iloc[study.results.predictions(run.slot.key, name).rows]
                 file = study.outcome.store.predictions_file(run.slot.key, rows_hash)

@@ -10,15 +10,15 @@ import pandas as pd
 from analysis.metrics import BUILT_IN, with_first
 from analysis.metrics.counts import NO_GROUP, Predicted
 from analysis.results import Results
-from analysis.study.study import Study
+from analysis.study.data_facts import DataFacts
 from analysis.units import joined
 from search_spaces import InputError
 from search_spaces.classify import LAYOUT
 from search_spaces.errors import unknown
 from trainables.data.hints import listed
 from trainables.data.units import find_units
+from tuner.planning.judged_study import MODEL, TEST, check_names, judged_study
 
-TEST, MODEL = "test", "given"
 Runs = Sequence[Sequence[Any]]
 
 
@@ -33,27 +33,28 @@ def results_from(
     """`asked` are further fields of the study's question."""
     if metric not in (known := [each.name for each in BUILT_IN]):
         raise unknown("metric", metric, known)
-    if len(predictions) < 2:
-        raise InputError(
-            "A verdict takes the predictions of two systems or more. The first is the reference."
-        )
-    for name in set(fixed) - set(predictions):
-        raise unknown("name in `fixed`", name, predictions)
+    check_names(predictions, fixed)
     rows, texts = _rows(gold, fold_by)
     runs = {
         str(name): _runs(name, given, rows["label"], gold.index, name in fixed)
         for name, given in predictions.items()
     }
-    fixed = set(map(str, fixed))
     units = find_units(rows[texts], _declared(gold, fold_by))
-    predicted = {repr((name, seed)): run for name in runs for seed, run in enumerate(runs[name])}
-    table = pd.DataFrame(
-        {"key": repr((name, seed)), "variant": name, "seed": seed}
-        for name in runs
-        for seed in range(len(runs[name]))
-    ).assign(model=MODEL, fold=None, chosen=True, status="done")
+    data = DataFacts(
+        source="", texts=texts, sizes={TEST: len(rows)}, evaluations={TEST: TEST}, splits=[{TEST: TEST}]
+    )
+    identities = {name: [name] * len(each) for name, each in runs.items()}
+    study = judged_study(identities, set(map(str, fixed)), data, metric=metric, **asked)
+    slots = [
+        (point, slot, run)
+        for point in study.points
+        for slot, run in zip(point.runs, runs[point.variant], strict=True)
+    ]
+    predicted = {slot.key: run for _, slot, run in slots}
+    table = pd.DataFrame({"variant": point.variant, **dict(slot)} for point, slot, _ in slots).assign(
+        model=MODEL, status="done"
+    )
     metrics = with_first(metric, BUILT_IN)[:1]
-    study = _study(table, rows, texts, fixed, asked | {"metric": metric})
     figures = pd.DataFrame({"key": list(predicted), "evaluation": TEST, metric: 0.0})
     results = Results(
         study,
@@ -134,30 +135,3 @@ def _spelt(values: pd.Series) -> np.ndarray:
         for each in distinct
     ]
     return np.array(names, object)[codes]
-
-
-def _study(
-    runs: pd.DataFrame, rows: pd.DataFrame, texts: list[str], fixed: Collection[str], asked: dict[str, Any]
-) -> Study:
-    points = [
-        {"variant": name, "base": name, "origin": "grid", "point": name, "objective": None}
-        | {"config": {"model": MODEL}, "seeding": "none" if name in fixed else "own"}
-        | {"runs": slots[["key", "seed"]].to_dict("records")}
-        for name, slots in runs.groupby("variant", sort=False)
-    ]
-    question = {"kind": "judge", "command": "", "system": "classify", "profile": "", "field": None}
-    return Study.model_validate(
-        {
-            "name": "",
-            "question": question
-            | {"own_variants": {}, "tables": {}, "published": [], "reference": runs["variant"][0]}
-            | {
-                "seeds": sorted(set(runs["seed"])),
-                "objective": {"name": asked["metric"], "direction": "maximize"},
-            }
-            | asked,
-            "data": {"source": "", "texts": texts, "sizes": {TEST: len(rows)}}
-            | {"evaluations": {TEST: TEST}, "splits": [{TEST: TEST}]},
-            "points": points,
-        }
-    )

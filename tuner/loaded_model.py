@@ -87,16 +87,20 @@ class LoadedModel:
             for is_filled, row, label in zip(has_text, rows["id"].tolist(), gold, strict=True)
         ]
 
+    @cached_property
+    def checkpoint(self) -> Path:
+        return self.described.checkpoint(self.folder)
+
     @property
     def is_blind(self) -> bool:
-        return self.described.token != token_read(self.folder)
+        return self.described.token != token_read(self.checkpoint)
 
     @cached_property
     def preparer(self) -> Preparer:
         from trainables.encoder.loading import load_tokenizer
 
         recipe = self.system.make_recipe(self.config, self.described.seed)
-        return Preparer(recipe, *load_tokenizer(self.folder), self.described.fitted)
+        return Preparer(recipe, *load_tokenizer(self.checkpoint), self.described.fitted)
 
     @cached_property
     def classifier(self) -> "Classifier":
@@ -104,15 +108,17 @@ class LoadedModel:
         from safetensors import SafetensorError
 
         from trainables.machine.device import use_device
-        from trainables.training.kept_model import load_classifier
+        from trainables.training.kept_model import load_classifier, moved
 
         try:
-            classifier = load_classifier(self.system, self.config, self.described.seed, self.folder)
+            classifier = load_classifier(
+                self.system, self.config, self.described.seed, self.folder, self.checkpoint
+            )
         except (OSError, RuntimeError, SafetensorError) as error:
             raise InputError(
                 f"The model {self.folder} is damaged, or its system has changed: {error}"
             ) from None
-        return classifier.to(use_device(torch.cuda.is_available()))
+        return moved(classifier, use_device(torch.cuda.is_available()))
 
     def _as_frame(self, rows: Any) -> pd.DataFrame:
         names = self.system.layout.text_names

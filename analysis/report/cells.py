@@ -50,6 +50,11 @@ def spread(values: pd.Series) -> str:
     return Cell(text, {"mean": mean, "deviation": deviation})
 
 
+def steps_of(seeds: pd.DataFrame) -> str:
+    """Nothing for a variant that did not train in our loop."""
+    return f"{seeds['steps'].mean():,.0f}" if seeds["steps"].any() else NOTHING
+
+
 def signed(value: float | None) -> str:
     if value is None:
         return NOTHING

@@ -131,17 +131,18 @@ def _save(chart: Chart, folder: Path, prefix: str) -> dict[str, Any]:
 
 def _settings_table(results: Results) -> Table:
     points = results.study.points
-    usual = next((point for point in points if point.variant == results.study.question.reference), points[0])
+    usual = results.study.usual_point
     rows = [
         [
             results.printed(point.variant),
             ", ".join(
                 f"{name}={results.plain_name(str(value)) if name in ('model', 'wordnet') else value}"
-                for name, value in point.config.items()
-                if point is usual or value != usual.config[name]
+                for name, value in point.settings.items()
+                if point is usual or value != usual.settings.get(name)
             ),
         ]
         for point in [usual, *(point for point in points if point is not usual)]
+        if point.settings
     ]
     return table_of(
         results,

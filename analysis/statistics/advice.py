@@ -18,6 +18,7 @@ def seed_budget(judgement: Judgement, seeds: int) -> int | None:
 def should_fold(results: Results, evaluation: str, seeds: int, needed: int | None) -> bool:
     """Folds give several times the rows and the runs, so they beat seeds that would cost as much."""
     can_fold = evaluation == VALIDATION and not results.study.data.is_cross_validated
+    can_fold = can_fold and not any(point.seeding == "own" for point in results.study.points)
     return can_fold and (needed is None or needed > FOLDS * seeds)
 
 

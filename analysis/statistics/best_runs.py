@@ -17,6 +17,7 @@ def ranked_runs(results: Results) -> pd.DataFrame:
     """
     results = results.whole
     runs = results.runs[(results.runs["status"] == "done") & results.runs["chosen"]]
+    runs = runs[np.array([results.has(key, VALIDATION) for key in runs["key"]], bool)]
     if runs.empty:
         return runs.assign(merit=0.0, variant_merit=0.0, is_fit=False)
     figures = results.figures[results.figures["evaluation"] == VALIDATION].set_index("key")

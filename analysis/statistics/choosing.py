@@ -14,6 +14,8 @@ def why_not_judged(results: Results, row: Row, evaluation: str, name: str) -> st
     if how := results.once(("chosen on", evaluation), lambda: study.chosen_on(evaluation)).get(row):
         if how == "optuna":
             return f"Optuna saw these rows when it proposed {name}: {_remedy(study, evaluation, False)}"
+        if how == "function":
+            return f"{name} takes these rows with their labels, so they may have chosen for it: {remedy}"
         return f"these rows chose the tuned values of {name}: {remedy}"
     if "epoch_chosen_by" not in runs or not study.data.has_validation_rows(evaluation):
         return ""

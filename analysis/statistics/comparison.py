@@ -207,7 +207,7 @@ def _traits(side: Side) -> dict[str, str]:
     points = [point for point in study.points if point.variant == side.variant and keys & set(point.keys)]
     traits = {
         "system": study.question.system,
-        "data": f"{study.data.source} ({study.data.sizes['train']:,} rows)",
+        "data": f"{study.data.source} ({study.data.sizes.get('train', 0):,} rows)",
     }
     traits |= {
         "folds": str(len(study.data.splits)) if study.data.is_cross_validated else "0",

@@ -40,6 +40,8 @@ class Contrast:
     # Why it has no differences, and whether that is because these rows chose a side.
     why_not: str = ""
     optimistic: bool = False
+    # Whether a side's runs were made elsewhere, so that the study cannot add any.
+    has_own_seeds: bool = False
 
 
 class Contrasts:
@@ -63,16 +65,16 @@ class Contrasts:
     def predict_the_same(self, one: Row, other: Row) -> bool:
         """For every row of every set, at each seed that both have."""
         predicted, seeds = self.results.predictions, _common_seeds([one, other], self.keys)
-        if (
-            self._seeding[one] != "shared"
-            and self.keys.get(one, {}).keys() != self.keys.get(other, {}).keys()
-        ):
+        if {self._seeding[one], self._seeding[other]} != {"shared"} and self.keys.get(
+            one, {}
+        ).keys() != self.keys.get(other, {}).keys():
             return False
         return bool(seeds) and all(
             predicted(ours, name).agrees_with(predicted(theirs, name))
             for seed in seeds
             for ours, theirs in zip(self.keys[one][seed], self.keys[other][seed], strict=True)
             for name in self.results.study.data.sets
+            if self.results.has(ours, name) and self.results.has(theirs, name)
         )
 
     def of(self, weights: Mapping[Row, float], is_interaction: bool = False) -> Contrast:
@@ -80,7 +82,7 @@ class Contrasts:
         counts = {self._seeding[row]: len(block[0][1]) for row, block in blocks.items()}
         seeds = min((len(b[0][1]) for row, b in blocks.items() if self._seeding[row] != "none"), default=1)
         if not self._have_enough_seeds(blocks):
-            return Contrast(seeds, why_not=TOO_FEW_SEEDS if "shared" in counts else ONE_RUN)
+            return Contrast(seeds, why_not=self._why_too_few(blocks))
         if why := next(filter(None, map(self._why_not, weights)), ""):
             return Contrast(seeds, why_not=why, optimistic=True)
         if question.planned and counts.get("shared", len(question.seeds)) < len(question.seeds):
@@ -98,7 +100,7 @@ class Contrasts:
             for block in blocks.values()
             for _, keys in block
         )
-        return Contrast(seeds, differences, is_interaction, unlearnt)
+        return Contrast(seeds, differences, is_interaction, unlearnt, has_own_seeds="own" in counts)
 
     def _blocks(self, weights: Mapping[Row, float], keys: Mapping[Row, SeedKeys]) -> dict[Row, Block]:
         """Each by its first variant."""
@@ -113,6 +115,15 @@ class Contrasts:
 
     def _have_enough_seeds(self, blocks: Mapping[Row, Block]) -> bool:
         return all(len(block[0][1]) > (self._seeding[row] != "none") for row, block in blocks.items())
+
+    def _why_too_few(self, blocks: Mapping[Row, Block]) -> str:
+        for point in self.results.study.points:
+            if point.row in blocks and self.evaluation in point.unscored:
+                return f"{point.variant} has no predictions for these rows"
+        is_one_run = any(
+            self._seeding[row] == "own" and len(block[0][1]) == 1 for row, block in blocks.items()
+        )
+        return ONE_RUN if is_one_run else TOO_FEW_SEEDS
 
     def _readings(self, blocks: list[Block], metric: Metric) -> tuple[Reading, ...]:
         """Those of a system's own metric are stored, for a report that has none of its code."""

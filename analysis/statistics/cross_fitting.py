@@ -21,9 +21,9 @@ def cross_fitted_keys(results: Results) -> dict[Row, SeedKeys]:
         merit=results.runs["key"].map(validation.map(primary.merit)), values=results.runs["tuned"].map(repr)
     )
     chosen: dict[tuple[Any, Any, int], list[str]] = defaultdict(list)
-    for (model, variant, _), contest in runs[runs["seed"].isin(first_seeds)].groupby(
-        ["model", "variant", "fold"], dropna=False
-    ):
+    for (model, variant, _), contest in runs[
+        runs["seed"].isin(first_seeds) & runs["seeding"].eq("shared")
+    ].groupby(["model", "variant", "fold"], dropna=False):
         order = contest["values"].unique()
         merits, keys = (
             contest.pivot(index="values", columns="seed", values=name).loc[order] for name in ("merit", "key")
@@ -32,9 +32,9 @@ def cross_fitted_keys(results: Results) -> dict[Row, SeedKeys]:
             for seed, best in zip(keys.columns, best_without_each_seed(merits.to_numpy(float)), strict=True):
                 chosen[model, variant, int(seed)].append(keys[seed].iloc[best])
     fitted: dict[Row, SeedKeys] = defaultdict(dict)
-    scored = results.scored()[["model", "variant", "seed", "keys"]]
-    for model, variant, seed, keys_used in scored.itertuples(index=False):
-        if seed not in first_seeds:
+    scored = results.scored()[["model", "variant", "seed", "keys", "seeding"]]
+    for model, variant, seed, keys_used, seeding in scored.itertuples(index=False):
+        if seed not in first_seeds or seeding != "shared":
             fitted[model, variant][seed] = keys_used
         elif len(chosen[model, variant, seed]) == len(keys_used):
             fitted[model, variant][seed] = tuple(chosen[model, variant, seed])

@@ -76,6 +76,7 @@ def _judged(
     elif judgement.verdict == OPEN:
         if judgement.low > 0 or judgement.high < 0:
             advice.append(f"the interval excludes 0, but not once {comparisons} comparisons are allowed for")
+        more_seeds = "{} runs of each" if contrast.has_own_seeds else more_seeds
         advice.append(remedy(judgement, contrast.seeds, results, evaluation, more_seeds))
     return Finding(
         metric=metric.name,

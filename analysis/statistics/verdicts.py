@@ -71,8 +71,7 @@ def findings_by(results: Results, evaluation: str, metrics: Sequence[Metric]) ->
     for model in dict.fromkeys(model for model, _ in contrasts.keys):
         for term, weights in terms_of(study.question.factorial).items():
             family[model, term] = contrasts.of({(model, cell): w for cell, w in weights.items()}, ":" in term)
-    more_seeds = "--max-seeds {}" if study.question.command else "{} runs of each"
-    more_seeds = "a new plan with {} fresh seeds" if study.question.planned else more_seeds
+    more_seeds = "a new plan with {} fresh seeds" if study.question.planned else "--max-seeds {}"
     for name, finding in [*findings(family, metrics, results, evaluation, more_seeds), *alike]:
         if not isinstance(name, Pair):
             yield Effect(**asdict(finding), model=name[0], evaluation=evaluation, term=name[1])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from analysis.study.names import HELD_OUT, VALIDATION
+from analysis.study.names import HELD_OUT, TRAIN, VALIDATION
 from analysis.study.part import Part
 
 # Of a set's rows. Fewer copies are the chance repeats of short texts.
@@ -61,6 +61,11 @@ class DataFacts(Part):
     @property
     def is_cross_validated(self) -> bool:
         return len(self.splits) > 1
+
+    @property
+    def has_training_rows(self) -> bool:
+        """A study of predictions from elsewhere has none."""
+        return TRAIN in self.sizes
 
     def sets_of(self, fold: int | None) -> dict[str, str]:
         return self.splits[fold or 0]

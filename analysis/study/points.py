@@ -10,6 +10,8 @@ CLASSES_ONLY: Final = "classes only"
 GroupsUsed = Literal["training", "validation", "classes only"]
 # A row of a study's table: a model and a variant.
 Row = tuple[str, str]
+# A variant's seeds are the study's, and so paired with other variants', or its own, or it has none.
+Seeding = Literal["shared", "own", "none"]
 
 
 class Slot(Part):
@@ -54,14 +56,27 @@ class PointRecord(Part):
     leaves_a_model: bool = True
     # Whether validation chooses the epoch of its first stage.
     starts_from_a_chosen_epoch: bool = False
-    # Whether its seeds are the study's, and so paired with other variants', or its own, or it has none.
-    seeding: Literal["shared", "own", "none"] = "shared"
+    # Whether it was given validation's labels, to do with as it likes.
+    sees_validation: bool = False
+    seeding: Seeding = "shared"
+    # The sets that it has no predictions for.
+    unscored: list[str] = []
+    # The study's model in whose table it stands, where the variant names a model of its own.
+    beside: str | None = None
+    # Given where only adapters or the head train.
+    adaptation: MethodAccount | None = None
     # The rows whose group labels it read.
     groups_used: list[GroupsUsed] = []
 
     @property
     def row(self) -> Row:
-        return str(self.config["model"]), self.variant
+        return self.beside or str(self.config["model"]), self.variant
+
+    @property
+    def settings(self) -> dict[str, JsonValue]:
+        """To show. What does not fine-tune has only its own."""
+        names = [name for name in self.config if name != "added"] if self.leaves_a_model else self.in_effect
+        return {name: self.config[name] for name in names}
 
     @property
     def keys(self) -> list[str]:

@@ -1,9 +1,10 @@
 """What a study asks."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import JsonValue
 
+from analysis.metrics import Metric
 from analysis.study.part import Part
 
 
@@ -26,6 +27,10 @@ class OwnMetric(Part):
     name: str
     lower_is_better: bool
     limits: tuple[float, float]
+
+    @classmethod
+    def of(cls, metric: Metric) -> Self:
+        return cls(name=metric.name, lower_is_better=metric.lower_is_better, limits=metric.limits)
 
 
 class Question(Part):

@@ -8,9 +8,11 @@ from analysis.metrics import Metric, with_own
 from analysis.study.data_facts import DataFacts
 from analysis.study.names import plain_name
 from analysis.study.part import Part
-from analysis.study.points import PointRecord, Row
+from analysis.study.points import PointRecord, Row, Slot
 from analysis.study.question import Question
 from analysis.study.verdicts import Verdicts
+
+Choice = Literal["optuna", "tuning", "function"]
 
 
 class Study(Part):
@@ -52,15 +54,40 @@ class Study(Part):
         """Then its figures on validation are flattered."""
         return self.is_tuned or any(point.origin == "optuna" for point in self.points)
 
-    def chosen_on(self, evaluation: str) -> dict[Row, Literal["optuna", "tuning"]]:
+    @property
+    def lacks_seeds(self) -> bool:
+        """Whether it has one seed, and that alone rules out every verdict."""
+        with_their_own = {point.variant for point in self.points if point.seeding != "shared"}
+        return self.question.has_one_seed and self.question.reference not in with_their_own
+
+    def sets_of(self, point: PointRecord, slot: Slot) -> dict[str, str]:
+        """The fingerprints of the rows that a run is scored on."""
+        return {
+            name: rows for name, rows in self.data.sets_of(slot.fold).items() if name not in point.unscored
+        }
+
+    def chosen_on(self, evaluation: str) -> dict[Row, Choice]:
         """The variants whose settings these rows chose, and how."""
-        chosen: dict[Row, Literal["optuna", "tuning"]] = {}
+        chosen: dict[Row, Choice] = {}
         if self.data.has_validation_rows(evaluation):
             contests = Counter(point.row for point in self.points)
             chosen = {row: "tuning" for row, points in contests.items() if points > 1}
+            chosen |= {point.row: "function" for point in self.points if point.sees_validation}
         if self.data.is_seen_by_all_folds(evaluation):
             chosen |= {point.row: "optuna" for point in self.points if point.origin == "optuna"}
         return chosen
+
+    @property
+    def usual_point(self) -> PointRecord:
+        """The one whose settings a report gives: the reference, unless another trains and it does not."""
+        return max(
+            self.points, key=lambda point: (point.leaves_a_model, point.variant == self.question.reference)
+        )
+
+    @property
+    def has_methods(self) -> bool:
+        """Then its tables say what each variant cost, and which group labels it used."""
+        return self.data.has_training_rows and any(point.method for point in self.points)
 
     @property
     def is_tuned(self) -> bool:
@@ -68,7 +95,7 @@ class Study(Part):
 
     @property
     def models(self) -> list[str]:
-        return list(dict.fromkeys(str(point.config["model"]) for point in self.points))
+        return list(dict.fromkeys(point.row[0] for point in self.points))
 
     @property
     def variants(self) -> list[str]:

@@ -2,7 +2,8 @@ from typing import ClassVar
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import CLASSIFY, ROOT, generated
+from tests.tuner.added import one_of_each_kind
 from tuner.contract import SystemContract
 from tuner.planning.systems import BUILT_IN
 
@@ -22,6 +23,18 @@ class TestAcda(SystemContract):
 # A system is held to the contract as soon as it is registered.
 for _name in BUILT_IN.keys() - {"mlaci", "acda"}:
     globals()[f"Test_{_name}"] = type(f"Test_{_name}", (SystemContract,), {"system": _name})
+
+
+class TestAddedVariants(SystemContract):
+    system = "classify"
+
+    @pytest.fixture(scope="class", autouse=True)
+    @classmethod
+    def add_one_of_each_kind(cls, tmp_path_factory):
+        folder, rows = tmp_path_factory.mktemp("added"), generated(CLASSIFY).evaluations["validation"]
+        lines = rows[["id", "label"]].assign(prediction="positive", probabilities=None)
+        lines.to_json(folder / "stored.jsonl", orient="records", lines=True)
+        cls.add = one_of_each_kind(folder, rows) | {"files": f"predictions:{folder / 'stored.jsonl'}"}
 
 
 @pytest.mark.slow

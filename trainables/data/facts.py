@@ -6,6 +6,7 @@ import pandas as pd
 from analysis.study.data_facts import SetFacts
 from analysis.study.names import HELD_OUT, TRAIN, VALIDATION
 from analysis.units import are_in_a_group, copies_of, one_of_each
+from search_spaces import Layout
 from trainables.data.dataset import Dataset, Reading, RowSet
 from trainables.data.groups import groups_of, missing_groups
 
@@ -20,20 +21,29 @@ def facts_of(dataset: Dataset, max_train_examples: int | None) -> dict[str, SetF
     ):
         sets[TRAIN] = sample
     own = [rows for name, rows in strata.items() if name in OWN_SPLITS]
-    facts = {}
-    for name, rows in sets.items():
-        reading, found = dataset.readings.get(name, Reading()), rows.strata
-        facts[name] = SetFacts(
-            rows=len(rows),
-            units=int(rows.units.max()) + 1,
-            labels={dataset.layout.name_of(label): count for label, count in _counts(found["label"]).items()},
-            groups=_counts(found["category"]) if "category" in found else {},
-            dropped=reading.dropped,
-            missing_groups=missing_groups(found, own, name in OWN_SPLITS),
-            passed_over=reading.passed_over,
-            reading=reading.line,
+    return {
+        name: facts_of_a_set(
+            rows, dataset.readings.get(name, Reading()), dataset.layout, own, name in OWN_SPLITS
         )
-    return facts
+        for name, rows in sets.items()
+    }
+
+
+def facts_of_a_set(
+    rows: RowSet, reading: Reading, layout: Layout, own: list[pd.DataFrame], is_own: bool
+) -> SetFacts:
+    """`own` are the strata of the data's own splits, of which this may be one."""
+    found = rows.strata
+    return SetFacts(
+        rows=len(rows),
+        units=int(rows.units.max()) + 1,
+        labels={layout.name_of(label): count for label, count in _counts(found["label"]).items()},
+        groups=_counts(found["category"]) if "category" in found else {},
+        dropped=reading.dropped,
+        missing_groups=missing_groups(found, own, is_own),
+        passed_over=reading.passed_over,
+        reading=reading.line,
+    )
 
 
 def overlaps(dataset: Dataset, seen: str) -> dict[str, int]:

@@ -11,12 +11,16 @@ from trainables.data.lacking import text_like
 from trainables.data.rows import SetReader
 
 MOST_NAMED, LETTERS_COMPARED = 5, 20
+# The column that says which of the answers a gold row got.
+PLACE = "place"
+# The fields of a stored run's predictions. Where the gold rows have no ids, its ids are their numbers.
+OUR_OWN = {"id", "label", "prediction", "probabilities"}
 
 
 def matched(
     gold: SetReader, rows: pd.DataFrame, predicted: SetReader, answers: pd.DataFrame, by_order: bool
 ) -> pd.DataFrame:
-    """The gold `rows`, with `prediction`. Rows that were dropped from either file take part in the match."""
+    """The gold `rows`, with `prediction` and `PLACE`. Each file's dropped rows take part in the match."""
     ours, theirs, kind = _keys(gold, predicted, by_order)
     if kind == "text":
         if not by_order:
@@ -25,14 +29,15 @@ def matched(
     source, other = gold.table.source, predicted.table.source
     _refuse(theirs[~theirs.isin(ours)], f"{other} has {kind}s that {source} lacks")
     wanted = ours[gold.kept].reset_index(drop=True)
-    predictions = pd.Series(answers["label"].to_numpy(), theirs[predicted.kept].to_numpy())
-    lacking = ~wanted.isin(predictions.index)
+    places = pd.Index(theirs[predicted.kept]).get_indexer(pd.Index(wanted))
+    lacking = pd.Series(places < 0)
     # `predict` gives an empty text no label, and a study drops such a row too.
     is_empty = lacking & wanted.isin(theirs) & (rows.filter(gold.layout.text_names) == "").any(axis=1)
     _refuse(wanted[lacking & ~is_empty], f"{other} has no prediction for")
     if is_empty.any():
         gold.dropped["empty text"] = int(is_empty.sum())
-    return rows[~is_empty].assign(prediction=predictions[wanted[~is_empty]].to_numpy())
+    places = places[~is_empty]
+    return rows[~is_empty].assign(prediction=answers["label"].to_numpy()[places], **{PLACE: places})
 
 
 def _keys(gold: SetReader, predicted: SetReader, by_order: bool) -> tuple[pd.Series, pd.Series, str]:
@@ -48,6 +53,8 @@ def _keys(gold: SetReader, predicted: SetReader, by_order: bool) -> tuple[pd.Ser
         return ids[0], ids[1], "id"
     if texts:
         return texts[0], texts[1], "text"
+    if len(ids) == 1 and "id" not in gold.headers and OUR_OWN.issubset(predicted.table.cells.columns):
+        return gold.numbers.astype(str), ids[0], "id"
     if not by_order:
         without = [each.table.source for each in (gold, predicted) if "id" not in each.headers]
         raise InputError(

@@ -89,25 +89,34 @@ class DataRequest:
             self.trains_on_all_rows,
         ]
 
+    def reader(self) -> RowReader:
+        """One that has read every set, and so can match other files' rows to them."""
+        reader = self._new_reader()
+        reader.read_all(self._sources(reader)[0])
+        return reader
+
     def read(self) -> Dataset:
-        names = [*dict.fromkeys(SPLIT_NAMES.values()), *self.eval]
-        reader = RowReader(self.layout, self.column, self.label, names, self.encoding)
+        reader = self._new_reader()
         sources, split_header, unread = self._sources(reader)
         frames = reader.read_all(sources)
-        declared = self._declared_units(reader)
+        declared = declared_units(reader, self.fold_by)
         sets = {
             name: RowSet(rows, find_units(rows[reader.layout.text_names], declared.get(name)))
             for name, rows in frames.items()
         }
         for name in frames.keys() - self.eval.keys():
             reader.readers[name].further_headers += [] if split_header is None else [split_header]
-        readings = {name: _reading(name, reader.readers[name], sets[name], unread) for name in sets}
+        readings = {name: reading_of(name, reader.readers[name], sets[name], unread) for name in sets}
         notes = [*reader.notes, *([] if TRAIN in declared else _offer_of_a_column(reader, sets[TRAIN]))]
         dataset = Dataset.of(sets, reader.layout, self.folds, self.source, by_units=TRAIN in declared)
         if self.trains_on_all_rows:
             whole = {**dataset.sets, TRAIN: sets[TRAIN]}
             dataset = replace(dataset, sets=whole, splits=(Split(whole),))
         return replace(dataset, readings=readings, notes=tuple(notes))
+
+    def _new_reader(self) -> RowReader:
+        names = [*dict.fromkeys(SPLIT_NAMES.values()), *self.eval]
+        return RowReader(self.layout, self.column, self.label, names, self.encoding)
 
     def _sources(self, reader: RowReader) -> tuple[dict[str, tuple[Source, Purpose]], Any, list[str]]:
         """Also gives the header of the column that names the splits, and what is not read."""
@@ -148,30 +157,31 @@ class DataRequest:
             unread,
         )
 
-    def _declared_units(self, reader: RowReader) -> dict[str, pd.Series]:
-        """By set, the column that --fold-by names. Without SET, it holds for every set that has it."""
-        declared: dict[str, pd.Series] = {}
-        hints = [scoped(text, reader.hints.sets) for text in self.fold_by]
-        if len(dict(hints)) < len(hints):
-            raise InputError("--fold-by takes one column for each set.")
-        for scope, header in sorted(hints):
-            readers = {name: each for name, each in reader.readers.items() if scope in ("", name)}
-            if not readers:
-                raise unknown("set in --fold-by", scope, reader.readers)
-            found = {
-                name: cells
-                for name, each in readers.items()
-                if (cells := each.further_column(header)) is not None
-            }
-            if not found:
-                table = next(iter(readers.values())).table
-                raise unknown(f"column of {table.source}", header, map(str, table.cells.columns[:20]))
-            for name, cells in found.items():
-                declared[name] = spelt_plainly(cells)
-                readers[name].further_headers.append(header)
-                but = f", but {empty:,} have none" if (empty := (cells == "").sum()) else ""
-                readers[name].remarks.append(f"rows with one {header} belong together{but}")
-        return declared
+
+def declared_units(reader: RowReader, fold_by: tuple[str, ...]) -> dict[str, pd.Series]:
+    """By set, the column that --fold-by names. Without SET, it holds for every set that has it."""
+    declared: dict[str, pd.Series] = {}
+    hints = [scoped(text, reader.hints.sets) for text in fold_by]
+    if len(dict(hints)) < len(hints):
+        raise InputError("--fold-by takes one column for each set.")
+    for scope, header in sorted(hints):
+        readers = {name: each for name, each in reader.readers.items() if scope in ("", name)}
+        if not readers:
+            raise unknown("set in --fold-by", scope, reader.readers)
+        found = {
+            name: cells
+            for name, each in readers.items()
+            if (cells := each.further_column(header)) is not None
+        }
+        if not found:
+            table = next(iter(readers.values())).table
+            raise unknown(f"column of {table.source}", header, map(str, table.cells.columns[:20]))
+        for name, cells in found.items():
+            declared[name] = spelt_plainly(cells)
+            readers[name].further_headers.append(header)
+            but = f", but {empty:,} have none" if (empty := (cells == "").sum()) else ""
+            readers[name].remarks.append(f"rows with one {header} belong together{but}")
+    return declared
 
 
 def _without_test_rows(source: Source, reader: RowReader, options: ReadOptions) -> RawTable:
@@ -191,7 +201,7 @@ def _part_source(table: RawTable, role: str) -> Source:
     return Source(f"the {len(table.cells):,} {role} rows of {table.source}", lambda _: table)
 
 
-def _reading(name: str, reader: SetReader, rows: RowSet, unread: list[str]) -> Reading:
+def reading_of(name: str, reader: SetReader, rows: RowSet, unread: list[str]) -> Reading:
     if (units := rows.units.max() + 1) < len(rows):
         reader.remarks.append(f"{units:,} units of rows that belong together, such as copies")
     passed_over = [*passed_over_by(reader), *(unread if name == TRAIN else [])]

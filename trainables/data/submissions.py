@@ -1,11 +1,12 @@
 """Reads gold labels and a file of predictions for them."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
+from analysis.metrics.counts import PROBABILITIES
 from analysis.report.render.table import without_spreadsheet_guard
 from search_spaces import InputError, Layout
 from search_spaces.errors import Unreadable
@@ -14,10 +15,11 @@ from trainables.data.cells import as_text, key_of, keys_of
 from trainables.data.formats.files import format_of, open_table
 from trainables.data.formats.raw import RawTable, header_key
 from trainables.data.headers import GOLD_HEADERS, find_headers, header_in, with_derived_columns
-from trainables.data.hints import listed
+from trainables.data.hints import SPLIT, listed
 from trainables.data.labels import MOST_CLASSES, UnclearNumbers, given_classes
-from trainables.data.matching import matched
-from trainables.data.numberings import check_against_the_gold
+from trainables.data.matching import PLACE, matched
+from trainables.data.numberings import check_against_the_gold, check_numberings
+from trainables.data.probabilities import probabilities_of
 from trainables.data.reader import RowReader
 from trainables.data.rows import SetReader
 
@@ -42,20 +44,56 @@ def read_submission(reader: RowReader, gold: Path, predictions: Path, by_order: 
     if problems:
         raise Unreadable.of_all(problems)
     reader.check_together()
-    ours, theirs = reader.readers[GOLD], reader.readers[PREDICTIONS]
-    match = partial(matched, ours, rows, theirs, by_order=by_order)
-    rows = match(submitted)
+    return _matched(reader.readers[GOLD], rows, reader.readers[PREDICTIONS], submitted, by_order)
+
+
+@dataclass(frozen=True)
+class Submissions:
+    """One system's files of predictions, for a set that has been read."""
+
+    gold: RowReader
+    evaluation: str
+    # What options call the system, and what they say of its files alone.
+    name: str
+    columns: Mapping[str, str]
+    labels: Mapping[str, str]
+    by_order: bool
+
+    def read(self, path: Path) -> pd.DataFrame:
+        """The gold rows, each with its `prediction` and, where the file has them, `probabilities_CLASS`."""
+        ours, hints = self.gold.readers[self.evaluation], self.gold.hints
+        rows = ours.checked.reset_index(drop=True)
+        own = {"label" if key == "prediction" else key: header for key, header in self.columns.items()}
+        columns = hints.columns.get("", {}) | {f"{self.name}:{key}": each for key, each in own.items()}
+        columns.pop(SPLIT, None)
+        labels = hints.labels.get("", {}) | {f"{self.name}:{key}": each for key, each in self.labels.items()}
+        reader = RowReader(self.gold.layout, columns, labels, [self.name], self.gold.encoding)
+        submitted = _predictions(reader, path, set(rows["label"]), self.name)
+        theirs = reader.readers[self.name]
+        check_numberings([ours, theirs])
+        rows = _matched(ours, rows, theirs, submitted, self.by_order).reset_index(drop=True)
+        if (shares := probabilities_of(theirs)) is None:
+            return rows
+        return rows.join(shares.iloc[rows[PLACE]].reset_index(drop=True).add_prefix(PROBABILITIES))
+
+
+def _matched(
+    ours: SetReader, rows: pd.DataFrame, theirs: SetReader, submitted: pd.DataFrame, by_order: bool
+) -> pd.DataFrame:
+    rows = matched(ours, rows, theirs, submitted, by_order)
     own = (header_in(theirs.table, name) for name in ("label", *GOLD_HEADERS))
     for header in set(own) - {None, *theirs.headers.values()}:
         own_gold = theirs.table.cells[header][theirs.kept].map(as_text).to_numpy()
-        _refuse_other_gold_labels(match(submitted.assign(label=own_gold)), theirs, header)
+        _refuse_other_gold_labels(rows.assign(prediction=own_gold[rows[PLACE]]), theirs, header)
     check_against_the_gold(theirs, rows)
-    layout, labels = reader.layout, rows["label"].tolist()
+    layout, labels = ours.layout, rows["label"].tolist()
     if coarse := set(filter(layout.covered_by, set(rows["prediction"]))) - set(labels):
-        raise InputError(f"{predictions} predicts {listed(coarse)}, and {gold} has finer labels.")
+        raise InputError(
+            f"{theirs.table.source} predicts {listed(coarse)}, and {ours.table.source} has finer labels."
+        )
     rows = rows.assign(prediction=layout.as_judged(rows["prediction"].tolist(), labels))
     if (rows["prediction"] == rows["label"]).all():
-        _refuse_a_copy_of_the_gold(theirs)
+        _refuse_a_copy_of_the_gold(ours, theirs)
     return rows
 
 
@@ -84,7 +122,7 @@ def _refuse_other_gold_labels(rows: pd.DataFrame, read: SetReader, header: objec
         )
 
 
-def _refuse_a_copy_of_the_gold(read: SetReader) -> None:
+def _refuse_a_copy_of_the_gold(gold: SetReader, read: SetReader) -> None:
     """Where every prediction is right, a column that was not named as predictions may be the gold labels."""
     label = read.layout.label.name
     others = [header for header in read.table.cells.columns if header not in ("", *read.headers.values())]
@@ -94,10 +132,12 @@ def _refuse_a_copy_of_the_gold(read: SetReader) -> None:
             f"Every value of the column {read.headers[label]!r} of {read.table.source} is the gold label, "
             f"and the predictions may be in {listed(others)}. Name both columns."
         )
-        raise Unreadable([cause], [f"--column {name}:label=HEADER" for name in (GOLD, PREDICTIONS)])
+        raise Unreadable([cause], [each.hints.option("column", "label", "HEADER") for each in (gold, read)])
 
 
-def _predictions(reader: RowReader, path: Path, gold_labels: set[object]) -> pd.DataFrame:
+def _predictions(
+    reader: RowReader, path: Path, gold_labels: set[object], name: str = PREDICTIONS
+) -> pd.DataFrame:
     layout = reader.layout
     coarse = {str(label): covered for label in gold_labels if (covered := layout.covered_by(label))}
     layout = replace(
@@ -105,26 +145,26 @@ def _predictions(reader: RowReader, path: Path, gold_labels: set[object]) -> pd.
         label=replace(layout.label, preferred=PREDICTED),
         coarse_labels={**layout.coarse_labels, **coarse},
     )
-    table = open_table(path, reader.options(PREDICTIONS, layout))
+    table = open_table(path, reader.options(name, layout))
     if format_of(path) == ".csv":
         table = replace(table, cells=table.cells.map(without_spreadsheet_guard).astype(object))
     if layout.is_open and layout.classes:
-        layout = _with_predicted_classes(reader, table, layout)
+        layout = _with_predicted_classes(reader, name, table, layout)
     try:
-        return reader.read_one(PREDICTIONS, table, "submission", layout)
+        return reader.read_one(name, table, "submission", layout)
     except UnclearNumbers:
         if not gold_labels or coarse:
             raise
         # Against a three-way set, they are a three-way model's that never gave the third.
-        return reader.read_one(PREDICTIONS, table, "submission", replace(layout, coarse_labels={}))
+        return reader.read_one(name, table, "submission", replace(layout, coarse_labels={}))
 
 
-def _with_predicted_classes(reader: RowReader, table: RawTable, layout: Layout) -> Layout:
+def _with_predicted_classes(reader: RowReader, name: str, table: RawTable, layout: Layout) -> Layout:
     """A model may know classes that these rows lack. But one may be a gold class under another name."""
     known = set(map(key_of, [*layout.classes, *layout.coarse_labels]))
-    values = {key: value for key, value in label_values(reader, PREDICTIONS, table, layout).items() if key}
+    values = {key: value for key, value in label_values(reader, name, table, layout).items() if key}
     further = {key: value for key, value in values.items() if key not in known}
-    is_vouched_for = further.keys() <= set(map(key_of, reader.hints_of(PREDICTIONS).labels.values()))
+    is_vouched_for = further.keys() <= set(map(key_of, reader.hints_of(name).labels.values()))
     if not further or not (is_vouched_for or set(map(key_of, layout.classes)) <= values.keys()):
         return layout
     reader.notes.append(

@@ -1,7 +1,7 @@
 """Tokenised rows, and the batches cut from them."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, chain
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 Columns = Mapping[str, np.ndarray]
+TOKENS_PER_BATCH = 2_048
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,18 @@ def tokenise(tokenizer: Any, texts: Sequence[list[str]], max_length: int) -> tup
     whole = tokenizer(*([part[i] for i in at_limit] for part in texts))["input_ids"] if at_limit else []
     offsets = np.fromiter(accumulate(lengths, initial=0), np.int32)
     return Sequences(ids, types, offsets), sum(len(sequence) > max_length for sequence in whole)
+
+
+def batches_of_like_length(lengths: np.ndarray) -> list[np.ndarray]:
+    """For inference: the rows' numbers, the shortest first."""
+    order = np.argsort(lengths, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(np.cumsum(lengths[order]) // TOKENS_PER_BATCH)) + 1)
+
+
+def batches_of_one_length(lengths: np.ndarray) -> Iterator[np.ndarray]:
+    """They need no padding, so that in any architecture a row's output is what it would be alone."""
+    for batch in batches_of_like_length(lengths):
+        yield from np.split(batch, np.flatnonzero(np.diff(lengths[batch])) + 1)
 
 
 def _with_separator(texts: Sequence[list[str]], separator: str) -> list[list[str]]:

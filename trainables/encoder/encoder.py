@@ -2,7 +2,7 @@
 
 import inspect
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch import nn
 
 from search_spaces.errors import InputError
 from trainables.data.tokens import Sequences
+from trainables.encoder.frozen_features import FrozenFeatures
 from trainables.encoder.kinds import Token
 from trainables.encoder.loading import load_backbone
 from trainables.encoder.packed import packed_features
@@ -31,7 +32,9 @@ class Encoder(nn.Module):
         self.depth: int = backbone.config.num_hidden_layers
         # Padding goes on the right, whatever the tokenizer prefers, so that no position depends on the batch.
         self.padding: int = getattr(backbone.config, "pad_token_id", None) or 0
-        # The transforms set these two.
+        # The transforms set these four.
+        self.has_dropout = True
+        self.frozen_features: FrozenFeatures | None = None
         self.routes_products = False
         self.packable: StockModules | None = None
         # Set for a model that was trained so, whose adapters would be noise.
@@ -45,8 +48,16 @@ class Encoder(nn.Module):
             self.passes_over_changes or self.packable.are_all_of(self.backbone)
         )
 
+    def train(self, mode: bool = True) -> Self:
+        return super().train(mode and self.has_dropout)
+
     def forward(self, sequences: Sequences, layers: tuple[int, ...]) -> torch.Tensor:
         """For each i in `layers`, `hidden_states[i]` at [CLS] or a decoder's last token, side by side."""
+        if self.frozen_features:
+            return self.frozen_features.of(sequences, layers, self.backbone.device)
+        return self.compute(sequences, layers)
+
+    def compute(self, sequences: Sequences, layers: tuple[int, ...]) -> torch.Tensor:
         packing = Packing(sequences, self.backbone.device)
         if self.packed:
             return packed_features(self.backbone, packing, layers)

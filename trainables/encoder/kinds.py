@@ -8,15 +8,37 @@ from trainables.files import read_json
 
 Token = Literal["first", "last"]
 
-ADAPTER_FILE = "adapter_config.json"
 # Judged without Transformers, which takes seconds to import.
 COMMON_ENCODERS = ("bert", "roberta", "xlm-roberta", "electra", "deberta-v2", "distilbert", "modernbert")
+# Their stock sequence classifier has our usual head: linear, tanh, linear.
+WITH_BERTS_HEAD = ("bert", "roberta", "xlm-roberta", "deberta-v2")
 INSTEAD = "Give an encoder, such as BERT, or a decoder, such as GPT-2."
 
 
 def refuse_unusable(name: str, folder: Path) -> None:
     if problem := _problem(folder):
         raise InputError(f"The model {name} {problem}")
+
+
+def kind_of(folder: Path) -> str:
+    return read_json(folder / "config.json")["model_type"]
+
+
+def is_saved_as(folder: Path, *endings: str) -> bool:
+    """Whether the class that it was saved from has such a name, as in `ForSequenceClassification`."""
+    return any(
+        name.endswith(endings) for name in read_json(folder / "config.json").get("architectures") or ()
+    )
+
+
+def has_another_stock_head(folder: Path) -> bool:
+    """Whether `stock_heads.py` builds the head of its stock sequence classifier."""
+    if (kind := kind_of(folder)) in COMMON_ENCODERS:
+        return kind in ("distilbert", "modernbert")
+    from transformers.models.auto.modeling_auto import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES
+
+    is_a_decoder = token_read(folder) == "last" and kind not in ("xlnet", "ctrl")
+    return is_a_decoder and kind in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES
 
 
 def token_read(folder: Path) -> Token:
@@ -36,11 +58,6 @@ def token_read(folder: Path) -> Token:
 
 
 def _problem(folder: Path) -> str | None:
-    if (folder / ADAPTER_FILE).exists():
-        return (
-            f"is an adapter, not a whole model. Give the base model that its {ADAPTER_FILE} names, or merge "
-            "the two with PEFT's merge_and_unload(), save that with its tokenizer, and give the folder."
-        )
     try:
         config = read_json(folder / "config.json")
     except (OSError, ValueError):

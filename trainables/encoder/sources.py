@@ -4,7 +4,9 @@ import math
 from pathlib import Path
 
 from search_spaces.errors import DownloadError, InputError, first_line
-from trainables.encoder.kinds import ADAPTER_FILE, refuse_unusable
+from trainables.encoder.adapters import ADAPTER_FILE, ADAPTER_FILES, base_of, is_an_adapter, merged
+from trainables.encoder.kinds import refuse_unusable, token_read
+from trainables.files import digest, file_digest
 
 TOKENIZER_FILES = (
     "tokenizer.json",
@@ -21,6 +23,8 @@ SETTINGS_FILES = (
     "added_tokens.json",
     "merges.txt",
 )
+# Only a prompt reads it, so it is no part of a model's fingerprint.
+CHAT_TEMPLATE = "chat_template.jinja"
 # In order of preference; the index of a sharded checkpoint matches too.
 WEIGHT_PATTERNS = ("model*.safetensors*", "pytorch_model*.bin*")
 HUB_TIMEOUT_SECONDS = 10
@@ -33,10 +37,31 @@ def locate_model(name: str) -> Path:
         if name.startswith((".", "/", "~")):
             raise InputError(f"The model folder {name} does not exist.")
         folder = _cached(name) or _download(name)
+    if is_an_adapter(folder):
+        if Path(base_name := base_of(folder)).resolve() == folder.resolve():
+            raise InputError(f"The adapter {name} names itself as its base model.")
+        base = locate_model(base_name)
+        folder = merged(folder, base, identity_of(base))
     refuse_unusable(name, folder)
     if lack := _lack(folder):
         raise InputError(f"The model {name} has no {lack}.")
     return folder.resolve()
+
+
+def lasting_name(name: str) -> str:
+    """One that finds the model from any folder."""
+    folder = Path(name).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else name
+
+
+def identity_of(folder: Path, of_its_files: str | None = None) -> str:
+    identity = of_its_files or files_digest(folder)
+    # Runs that read a decoder's first token are wrong, and must never be reused.
+    return digest([identity, "last token"]) if token_read(folder) == "last" else identity
+
+
+def files_digest(folder: Path) -> str:
+    return digest({file.name: file_digest(file) for file in model_files(folder)})
 
 
 def model_files(folder: Path) -> list[Path]:
@@ -84,9 +109,11 @@ def _cached(name: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        config = try_to_load_from_cache(name, "config.json")
+        config, adapter = (try_to_load_from_cache(name, file) for file in ("config.json", ADAPTER_FILES[1]))
     except ValueError:
         raise InputError(f"The model {name!r} is neither a folder nor a hub name.") from None
+    if isinstance(adapter, str) and is_an_adapter(Path(adapter).parent):
+        return Path(adapter).parent
     if not isinstance(config, str):
         return None
     folder = Path(config).parent
@@ -106,9 +133,11 @@ def _download(name: str) -> Path:
             # One short request first, so that a machine with no network hears so at once.
             hub.get_hf_file_metadata(hub.hf_hub_url(name, "config.json"), timeout=HUB_TIMEOUT_SECONDS)
         except RemoteEntryNotFoundError:
-            return Path(hub.hf_hub_download(name, ADAPTER_FILE)).parent
+            hub.hf_hub_download(name, ADAPTER_FILE)
+        if is_an_adapter(folder := fetch(*SETTINGS_FILES, CHAT_TEMPLATE, ADAPTER_FILE)):
+            return fetch(*TOKENIZER_FILES, *ADAPTER_FILES)
         # A model is refused before its weights are fetched.
-        refuse_unusable(name, fetch(*SETTINGS_FILES, ADAPTER_FILE))
+        refuse_unusable(name, folder)
         for pattern in WEIGHT_PATTERNS:
             folder = fetch(*TOKENIZER_FILES, pattern)
             if weight_files(folder):

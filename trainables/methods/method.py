@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import pkgutil
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -12,6 +14,7 @@ from pydantic import BaseModel
 
 from analysis.study.points import MethodAccount
 from search_spaces import Layout, Range, TrainingConfig
+from search_spaces.added import KINDS, addition_of
 from search_spaces.baselines import BaselineConfig
 
 if TYPE_CHECKING:
@@ -24,7 +27,7 @@ FINE_TUNING = "trainables.producers.fine_tuning:FineTuning"
 # The settings that only fine-tuning reads.
 FINE_TUNING_FIELDS = frozenset(
     "epochs learning_rate batch_size accumulation_steps weight_decay warmup_ratio max_grad_norm dropout "
-    "report_epoch precision plain_path".split()
+    "report_epoch precision plain_path lora_rank lora_alpha freeze_encoder".split()
 )
 HOW_TO_GROUP = "Name the column with --column group=HEADER"
 NEEDS_GROUPS = f"needs training rows of several groups. {HOW_TO_GROUP}."
@@ -74,6 +77,11 @@ class Method:
     # Whether `weigh` must see a whole batch before any part of it has a loss.
     weighs_the_batch: ClassVar[bool] = False
 
+    # False where its producer reads the rows as a table, and needs no tokens of the study's model.
+    reads_tokens: ClassVar[bool] = True
+    # False where no training row decides its predictions, so that it scores a new set with no kept model.
+    learns: ClassVar[bool] = True
+
     def __init__(self, config: Any) -> None:
         self.config = config
 
@@ -82,6 +90,28 @@ class Method:
     @property
     def takes_steps(self) -> bool:
         return self.producer == FINE_TUNING
+
+    @property
+    def checkpoint(self) -> str | None:
+        """The model that it starts from, if any."""
+        return self.config.model
+
+    @property
+    def own_seeds(self) -> Sequence[int] | None:
+        """Given where it does not run at the study's seeds. A system with no seed has none, and one run."""
+        return None
+
+    @property
+    def sees_validation(self) -> bool:
+        """Whether validation may choose anything for it, so that those rows cannot judge it."""
+        return False
+
+    def scores(self, name: str) -> bool:
+        """Whether it has predictions for this set."""
+        return True
+
+    def check(self, variant: str, layout: Layout, folder: Path) -> None:
+        """Refuses a checkpoint that it cannot use."""
 
     def leaves_a_model(self, layout: Layout) -> bool:
         stage = self.first_stage(layout)
@@ -188,6 +218,8 @@ class OwnTraining(Method):
 
 
 def method_of(config: TrainingConfig) -> Method:
+    if added := addition_of(config):
+        return pkgutil.resolve_name(KINDS[added.kind])(config)
     if isinstance(config, BaselineConfig) and config.method:
         return config.methods[config.method](config)
     return OwnTraining(config)

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from analysis.metrics import with_own
+from analysis.study.names import VALIDATION
 from search_spaces import System, TrainingConfig
 from trainables.data.tokens import TokenisedRows
 from trainables.encoder.loading import load_tokenizer
+from trainables.encoder.sources import locate_model
 from trainables.methods.method import method_of
 from trainables.producers.producer import Materials, producer_of
 from trainables.producers.with_classifier import WithClassifier
@@ -25,6 +27,7 @@ _tokenizer = cache(load_tokenizer)
 class HeldExamples:
     table: pd.DataFrame
     tokens: TokenisedRows
+    truncated_share: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -41,18 +44,22 @@ class InMemory:
         return Preparer(recipe, *_tokenizer(self.checkpoint), recipe.fit(self.train))
 
     def materials(self, config: TrainingConfig, seed: int) -> Materials:
-        preparer = self.preparer(config, seed)
+        preparer, method = self.preparer(config, seed), method_of(config)
+        validation = HeldExamples(self.validation, preparer.in_memory(self.validation))
         given = Materials(
             system=self.system,
             config=config,
             seed=seed,
-            model=self.checkpoint,
+            model=self.checkpoint
+            if method.reads_tokens or not method.checkpoint
+            else locate_model(method.checkpoint),
             train=HeldExamples(self.train, preparer.in_memory(preparer.recipe.all_training_rows(self.train))),
-            validation=HeldExamples(self.validation, preparer.in_memory(self.validation)),
+            validation=validation,
+            sets={VALIDATION: validation},
             validation_units=np.arange(len(self.validation)),
             metrics=with_own(self.system.metrics),
         )
-        if not (stage := method_of(config).first_stage(self.system.layout)):
+        if not (stage := method.first_stage(self.system.layout)):
             return given
         first, reader = (
             producer_of(self.materials(stage.config, seed)).finish(),

@@ -3,19 +3,19 @@
 import pkgutil
 import platform
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
-from analysis.metrics import Metric, evaluate, read_probabilities
+from analysis.metrics import Metric
 from analysis.metrics.counts import Predicted
 from search_spaces import System, TrainingConfig
 from trainables.data.tokens import TokenisedRows
-from trainables.lines import Line, lines_from, predicted_by
+from trainables.lines import Line, figures_of, lines_from
 from trainables.machine.processor import CPU, this_processor
 from trainables.methods.method import method_of
 from trainables.producers.record import Environment, Training
@@ -29,6 +29,9 @@ class Examples(Protocol):
     @property
     def tokens(self) -> TokenisedRows: ...
 
+    @property
+    def truncated_share(self) -> float: ...
+
 
 @dataclass(frozen=True, kw_only=True)
 class Materials:
@@ -39,8 +42,12 @@ class Materials:
     seed: int
     # The checkpoint or, where a first stage gives its model, that model.
     model: Path
+    # The checkpoint, where a kept model needs it beside its own weights.
+    base: Path | None = None
     train: Examples
     validation: Examples
+    # By name, every set that it will be asked to predict.
+    sets: Mapping[str, Examples] = field(default_factory=dict)
     # Numbers the validation rows by unit, for a method that fits on them.
     validation_units: np.ndarray
     # [training rows, classes]: the first stage's probabilities.
@@ -104,8 +111,11 @@ class Producer:
     def score(self, examples: Examples) -> tuple[dict[str, float], list[Line]]:
         known = self.validation_lines if examples is self.given.validation else None
         lines = known or self.predict(examples)
-        predicted = predicted_by(lines, read_probabilities(self.given.metrics))
-        return evaluate(examples.table.assign(**predicted.columns), self.given.metrics), lines
+        return figures_of(lines, examples.table, self.given.metrics), lines
+
+    def truncated_share(self, examples: Examples) -> float:
+        """Of a set that it has predicted, the share that was too long for it."""
+        return 0.0
 
     def record(self) -> Training:
         return Training(

@@ -20,7 +20,8 @@ class Environment(Document):
 class Training(Document):
     train_examples: int
     train_seconds: float
-    environment: Environment
+    # None for predictions that were made elsewhere.
+    environment: Environment | None
     steps: int = 0
     best_epoch: int | None = None
     # For each epoch its number, its training figures and its validation metrics.

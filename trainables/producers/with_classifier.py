@@ -11,7 +11,7 @@ from trainables.machine.device import device_name, use_device
 from trainables.machine.precision import compute_type
 from trainables.producers.producer import Examples, Materials, Producer
 from trainables.producers.record import Environment
-from trainables.training.kept_model import load_classifier
+from trainables.training.kept_model import load_classifier, moved
 
 
 class WithClassifier(Producer):
@@ -20,11 +20,12 @@ class WithClassifier(Producer):
     def __init__(self, given: Materials) -> None:
         super().__init__(given)
         self.device = use_device(given.use_gpu)
-        self.model = self.starting_model().to(self.device)
+        self.model = moved(self.starting_model(), self.device)
 
     def starting_model(self) -> Classifier:
         """A kept model. With no training, it scores further sets."""
-        return load_classifier(self.given.system, self.config, self.given.seed, self.given.model)
+        given = self.given
+        return load_classifier(given.system, self.config, given.seed, given.model, given.base)
 
     def probabilities(self, examples: Examples) -> np.ndarray:
         return probabilities_of(infer(self.model, examples.tokens))
@@ -33,20 +34,25 @@ class WithClassifier(Producer):
         output = infer(self.model, examples.tokens)
         return lines_of(output, self.model, self.layout, examples.table, examples.tokens)
 
+    def truncated_share(self, examples: Examples) -> float:
+        return examples.truncated_share
+
     def environment(self) -> Environment:
-        dtype, encoder, plain = (
-            compute_type(self.config.precision, self.device),
-            self.model.encoder,
-            super().environment(),
-        )
-        return Environment(
-            python=plain.python,
-            torch=str(torch.__version__),
-            transformers=transformers.__version__,
-            device=device_name(self.device),
-            processor=plain.processor if self.device.type == "cpu" else None,
-            threads=plain.threads,
-            compute_type=str(dtype),
-            encoder_path="packed" if encoder.packed else "plain",
-            matrix_products=encoder.backend(dtype),
-        )
+        dtype, encoder = compute_type(self.config.precision, self.device), self.model.encoder
+        paths = {
+            "encoder_path": "packed" if encoder.packed else "plain",
+            "matrix_products": encoder.backend(dtype),
+        }
+        return torch_environment(super().environment(), self.device, dtype).model_copy(update=paths)
+
+
+def torch_environment(plain: Environment, device: torch.device, dtype: torch.dtype) -> Environment:
+    return Environment(
+        python=plain.python,
+        torch=str(torch.__version__),
+        transformers=transformers.__version__,
+        device=device_name(device),
+        processor=plain.processor if device.type == "cpu" else None,
+        threads=plain.threads,
+        compute_type=str(dtype),
+    )

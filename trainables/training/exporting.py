@@ -5,10 +5,13 @@ from typing import Any
 
 import torch
 import transformers
+from tokenizers import processors
 from torch import nn
 
 from search_spaces import InputError
 from trainables.classifier import Classifier
+from trainables.encoder.stock_heads import StockHead
+from trainables.training.transforms.lora import merged_state
 
 # For each kind whose stock head is linear, tanh, linear: where its two layers are.
 HEADS = {
@@ -25,8 +28,40 @@ class NotStock(InputError):
     """The message ends a sentence about the model."""
 
 
-def stock_classifier(model: Classifier, folder: Path, labels: list[str]) -> Any:
-    """`folder` holds the model's fine-tuned encoder."""
+def stock_classifier(model: Classifier, checkpoint: Path, labels: list[str], tokenizer: Any) -> Any:
+    """`checkpoint` holds the encoder, fine-tuned or as it began. A decoder's tokenizer is made to fit."""
+    places = model.head.places if isinstance(model.head, StockHead) else _places_of_berts_head(model)
+    config = transformers.AutoConfig.from_pretrained(checkpoint)
+    config.id2label, config.label2id = dict(enumerate(labels)), {label: n for n, label in enumerate(labels)}
+    config.problem_type = "single_label_classification"
+    if config.model_type == "deberta-v2":
+        config.pooler_hidden_act, config.pooler_hidden_size = "tanh", model.encoder.width
+    if config.model_type == "modernbert":
+        config.classifier_pooling = "cls"
+    if model.encoder.token == "last":
+        # In a batch, a stock decoder reads the last token that is no padding, and counts positions from 0.
+        tokenizer.pad_token, tokenizer.padding_side = tokenizer.pad_token or tokenizer.eos_token, "right"
+        config.pad_token_id = tokenizer.pad_token_id
+        if (end := tokenizer.eos_token) and not tokenizer.num_special_tokens_to_add(pair=True):
+            # As `tokenise` keeps a pair's texts apart.
+            tokenizer.backend_tokenizer.post_processor = processors.TemplateProcessing(
+                "$A", ["$A", end, "$B"], [(end, tokenizer.eos_token_id)]
+            )
+    stock = transformers.AutoModelForSequenceClassification.from_pretrained(
+        checkpoint, config=config, dtype="float32", use_kernels=False, ignore_mismatched_sizes=True
+    )
+    if model.config.keeps_the_base_model:
+        stock.base_model.load_state_dict(merged_state(model.encoder.backbone), strict=False)
+    layers = [part for part in model.head.modules() if list(part.parameters(recurse=False))]
+    for name, layer in zip(places, layers, strict=True):
+        state = layer.state_dict()
+        if stock.get_submodule(name).bias is None and state.pop("bias", torch.zeros(1)).any():
+            raise NotStock("its last layer has a bias, which a decoder's stock head lacks")
+        stock.get_submodule(name).load_state_dict(state)
+    return stock.eval()
+
+
+def _places_of_berts_head(model: Classifier) -> tuple[str, ...]:
     kind, width = model.encoder.backbone.config.model_type, model.encoder.width
     parts = [part for part in model.head.modules() if not isinstance(part, nn.Sequential | nn.Dropout)]
     if isinstance(parts[0], nn.Linear) and parts[0].in_features != width:
@@ -37,17 +72,7 @@ def stock_classifier(model: Classifier, folder: Path, labels: list[str]) -> Any:
         )
     if kind not in HEADS or model.encoder.token != "first":
         raise NotStock(f"the stock head of a {kind} is not the one that it was trained with")
-    config = transformers.AutoConfig.from_pretrained(folder)
-    config.id2label, config.label2id = dict(enumerate(labels)), {label: n for n, label in enumerate(labels)}
-    config.problem_type = "single_label_classification"
-    if kind == "deberta-v2":
-        config.pooler_hidden_act, config.pooler_hidden_size = "tanh", width
-    stock = transformers.AutoModelForSequenceClassification.from_pretrained(
-        folder, config=config, dtype="float32", use_kernels=False
-    )
-    for name, layer in zip(HEADS[kind], parts[::2], strict=True):
-        stock.get_submodule(name).load_state_dict(layer.state_dict())
-    return stock.eval()
+    return HEADS[kind]
 
 
 @torch.no_grad()

@@ -13,6 +13,7 @@ from trainables.classifier import Classifier
 from trainables.data.tokens import TokenisedRows
 from trainables.recipe import Recipe
 from trainables.training.stepper import MOST_OVERFLOWS_IN_A_ROW, Stepper
+from trainables.training.trained_weights import load_trained_weights, trained_weights
 
 # Reading a loss waits for the GPU, so losses are read in groups.
 STEPS_BETWEEN_READS = 20
@@ -108,10 +109,10 @@ class Loop:
             self.batches = self.recipe.batches(self.rows.columns, at.epoch)
             if choosing and at.best_epoch == at.epoch:
                 self.best_weights = {
-                    name: w.to("cpu", copy=True) for name, w in self.model.state_dict().items()
+                    name: w.to("cpu", copy=True) for name, w in trained_weights(self.model).items()
                 }
         elif at.best_epoch < at.epoch:
-            self.model.load_state_dict(self.best_weights)
+            load_trained_weights(self.model, self.best_weights)
 
     def state_dict(self) -> dict[str, Any]:
         return {

@@ -91,6 +91,14 @@ class Preparer:
         return sequences, checked_columns(columns, len(rows))
 
 
+def write_table_alone(rows: pd.DataFrame, folder: Path) -> None:
+    """For a producer that reads no tokens."""
+    with atomically(folder) as draft:
+        draft.mkdir()
+        _write_table(rows, draft)
+        write_json(draft / DIGESTS, _digests(draft))
+
+
 def _write_table(rows: pd.DataFrame, folder: Path) -> None:
     (folder / ROWS).write_text(json_lines(rows.to_dict("records")), encoding="utf-8")
 

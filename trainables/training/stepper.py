@@ -10,6 +10,7 @@ from trainables.data.tokens import TokenisedRows
 from trainables.machine.precision import autocast, compute_type
 from trainables.methods.method import method_of
 from trainables.training.optimiser import ClippedAdamW
+from trainables.training.trained_weights import load_trained_weights, trained_weights
 from trainables.training.transforms import transforms_of
 
 # Loss scaling skips a step that overflows and halves its scale. This many bring the first scale below 1.
@@ -120,7 +121,7 @@ class Stepper:
         return {
             "done": self.done,
             "parts": self.parts,
-            "model": self.model.state_dict(),
+            "model": trained_weights(self.model),
             "method": self.method.state.state_dict(),
             "total_steps": self.total_steps,
             "optimiser": self.optimiser.state_dict(),
@@ -132,7 +133,7 @@ class Stepper:
             raise ValueError("it is of a run with another number of steps")
         self.done, self.parts = state["done"], state["parts"]
         self.method.state.load_state_dict(state["method"])
-        self.model.load_state_dict(state["model"])
+        load_trained_weights(self.model, state["model"])
         self.optimiser.load_state_dict(state["optimiser"])
         # Empty where the run began on a device that needed no loss scaling.
         if state["scaler"]:

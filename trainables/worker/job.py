@@ -1,7 +1,7 @@
 """What the driver asks of a trial."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from search_spaces.config import StoredSettings
 from search_spaces.layout import Shape
@@ -23,13 +23,18 @@ class Job:
     # That of the run's random streams.
     seed: int
     # The checkpoint to fine-tune, a first stage's model to refit or, without `train`, a kept model to score.
-    model: str
+    # None where the method needs none.
+    model: str | None
+    # Where the model leaves its checkpoint as it is: that folder, and its name and fingerprint.
+    base: tuple[str, str, str] | None = None
     train: str | None
     # The file of a first stage's predictions on the training rows.
     first_stage: str | None
     # Prepared evaluation sets, by the hash of their rows.
     evaluations: dict[str, str]
     validation: str
+    # The hash of each set that the study has, by name.
+    sets: dict[str, str] = field(default_factory=dict)
     # Of the validation rows, for a run that halves them.
     validation_units: list[int]
     # What a kept model remembers of the training file's headers.

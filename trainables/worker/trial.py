@@ -17,15 +17,18 @@ from search_spaces import System
 from search_spaces.errors import first_line
 from trainables.data.arrow import map_rows
 from trainables.data.tokens import TokenisedRows
-from trainables.files import file_digest, json_lines, read_json_lines, write_json
+from trainables.files import read_json_lines, write_json
 from trainables.machine.allocator import keep_freed_memory
+from trainables.methods.method import method_of
 from trainables.producers.producer import Materials, Producer, producer_of
 from trainables.producers.with_classifier import WithClassifier
 from trainables.training.kept_model import save_classifier
+from trainables.training.model_file import Base
 from trainables.training.preparation import ROWS, PreparedFacts, truncated_share
 from trainables.worker.epoch_file import EPOCHS, write_epochs
 from trainables.worker.job import Job
-from trainables.worker.results import EVALUATIONS, MODEL, RECORD, Evaluation, Report
+from trainables.worker.publishing import write_evaluation
+from trainables.worker.results import MODEL, RECORD, Report
 from trainables.worker.staging import Staging
 
 SECONDS_BETWEEN_CHECKPOINTS = 180.0
@@ -50,6 +53,10 @@ class StagedExamples:
     def tokens(self) -> TokenisedRows:
         return map_rows(self.folder)
 
+    @property
+    def truncated_share(self) -> float:
+        return truncated_share(self.folder)
+
 
 class Trial:
     def __init__(self, job: Job) -> None:
@@ -57,7 +64,8 @@ class Trial:
         # Last, so that a user's analysis.py hides no package of ours.
         sys.path += [folder for folder in job.import_from if folder not in sys.path]
         self.train = StagedExamples(self.staging, job.train)
-        self.validation = StagedExamples(self.staging, job.evaluations.get(job.validation))
+        self.sets = {rows: StagedExamples(self.staging, name) for rows, name in job.evaluations.items()}
+        self.validation = self.sets.get(job.validation) or StagedExamples(self.staging, None)
 
     def run(self) -> Iterator[Report]:
         """Yields the share of training that is done, now and then."""
@@ -66,7 +74,10 @@ class Trial:
         torch.set_num_threads(self.job.threads)
         keep_freed_memory()
         given = self._materials()
-        self._publish((yield from self._train(given)) if self.job.train else WithClassifier(given))
+        if self.job.train:
+            self._publish((yield from self._train(given)))
+        else:
+            self._publish(WithClassifier(given) if method_of(given.config).learns else producer_of(given))
 
     def _materials(self) -> Materials:
         job, here = self.job, self.staging.on_this_machine
@@ -76,9 +87,11 @@ class Trial:
             system=system,
             config=system.restore(job.config),
             seed=job.seed,
-            model=here(job.model),
+            model=here(job.model) if job.model else Path(),
+            base=here(job.base[0]) if job.base else None,
             train=self.train,
             validation=self.validation,
+            sets={name: self.sets[rows] for name, rows in job.sets.items() if rows in self.sets},
             validation_units=np.array(job.validation_units),
             first_stage=np.array([[*line["probabilities"].values()] for line in earlier])
             if earlier
@@ -124,22 +137,10 @@ class Trial:
     def _publish(self, producer: Producer) -> None:
         job = self.job
         with self.staging.writing(job.result) as folder:
-            (folder / EVALUATIONS).mkdir(parents=True)
-            for rows_hash, name in job.evaluations.items():
-                examples = (
-                    self.validation if rows_hash == job.validation else StagedExamples(self.staging, name)
+            for rows_hash, examples in self.sets.items():
+                write_evaluation(
+                    folder, rows_hash, *producer.score(examples), producer.truncated_share(examples)
                 )
-                metrics, lines = producer.score(examples)
-                predictions = folder / EVALUATIONS / f"{rows_hash}.jsonl"
-                predictions.write_text(json_lines(lines), encoding="utf-8")
-                summary = Evaluation(
-                    metrics=metrics,
-                    predictions_sha256=file_digest(predictions),
-                    truncated_share=truncated_share(examples.folder)
-                    if isinstance(producer, WithClassifier)
-                    else 0.0,
-                )
-                write_json(predictions.with_suffix(".json"), summary.as_json())
             if job.train:
                 self._publish_training(producer, folder)
 
@@ -159,4 +160,5 @@ class Trial:
                 fitted,
                 job.shape,
                 job.headers,
+                Base(name=job.base[1], identity=job.base[2]) if job.base else None,
             )

@@ -7,7 +7,18 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tuner.spec.flags import Flag, Options
-from tuner.spec.options import DEFAULT_ROOT, JSON, Columns, Encoding, Labels, Names, Out, StudyOptions
+from tuner.spec.judge_options import JudgeOptions
+from tuner.spec.options import (
+    DEFAULT_ROOT,
+    JSON,
+    ByOrder,
+    Columns,
+    Encoding,
+    Labels,
+    Names,
+    Out,
+    StudyOptions,
+)
 
 AsJson = Annotated[bool, JSON]
 Studies = Annotated[
@@ -108,7 +119,7 @@ class ScoreOptions(Options):
     column: Columns = {}
     label: Labels = {}
     encoding: Encoding = "utf-8"
-    by_order: Annotated[bool, Flag("match rows by their order, where they share no ids or texts")] = False
+    by_order: ByOrder = False
     as_json: AsJson = False
 
 
@@ -131,6 +142,7 @@ COMMANDS = {
     "ablate": Command("study:ablate", StudyOptions, "train variants × seeds"),
     "sweep": Command("study:sweep", StudyOptions, "train one field's values × seeds"),
     "search": Command("study:search", StudyOptions, "let Optuna search the system's ranges"),
+    "judge": Command("judge:run", JudgeOptions, "give verdicts on files of predictions from anywhere"),
     "status": Command(
         "stored:status", StatusOptions, "list studies, with their runs done, failed and missing"
     ),

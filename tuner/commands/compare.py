@@ -79,7 +79,7 @@ def _sides(store: Store, name: str) -> Iterator[Side]:
 def _best_point(study: StudyRecord, model: str) -> str:
     """A search has no reference."""
     sign = 1 if study.question.objective.direction == "maximize" else -1
-    points = [point for point in study.points if point.config["model"] == model]
+    points = [point for point in study.points if point.row[0] == model]
     merits = {point.variant: sign * point.objective for point in points if point.objective is not None}
     return max(merits, key=merits.__getitem__, default=points[0].variant)
 

@@ -12,6 +12,7 @@ from analysis.report.render.table import markdown_text
 from analysis.study.names import plain_name
 from search_spaces import InputError
 from trainables.classifier import is_a_users
+from trainables.encoder.loading import load_tokenizer
 from trainables.files import atomically, follow_umask
 from trainables.inference import infer
 from trainables.recipe import Recipe
@@ -62,25 +63,27 @@ def run(options: ExportOptions) -> int:
     # The folder is replaced as a whole, which would strand a shell that is in it.
     if target.exists() and (not target.is_dir() or any(target.iterdir()) or target.samefile(".")):
         raise InputError(f"{target} exists already. Name a new folder.")
+    trained_with, model.config = model.config, model.config.model_copy(update={"precision": "fp32"})
     layout, tokenizer = model.system.layout, model.preparer.tokenizer
     tokenizer.model_max_length = min(model.config.max_length, model.preparer.encoder_limit)
     labels = list(map(layout.name_of, layout.classes))
     try:
         texts, logits = _probed(model)
-        stock = stock_classifier(model.classifier, model.folder, labels)
-        refuse_if_unlike(stock, tokenizer, texts, logits)
+        stock = stock_classifier(model.classifier, model.checkpoint, labels, tokenizer)
+        model.config = trained_with
+        with atomically(target.resolve()) as draft:
+            stock.save_pretrained(draft)
+            tokenizer.save_pretrained(draft)
+            # As `pipeline` will load it.
+            refuse_if_unlike(stock, load_tokenizer(draft)[0], texts, logits)
+            card = _model_card(model, origin, labels, tokenizer.model_max_length)
+            (draft / "README.md").write_text(card, "utf-8")
+            follow_umask(draft)
     except NotStock as why:
         raise InputError(
             f"{model.folder} cannot be a stock classifier: {why}. Nothing was written. To use it from "
             f"Python: tuner.api.load_model({str(model.folder)!r}).predict(rows)"
         ) from None
-    with atomically(target.resolve()) as draft:
-        stock.save_pretrained(draft)
-        tokenizer.save_pretrained(draft)
-        (draft / "README.md").write_text(
-            _model_card(model, origin, labels, tokenizer.model_max_length), "utf-8"
-        )
-        follow_umask(draft)
     Terminal().result(
         f'Wrote {target}. Load it with transformers.pipeline("text-classification", {str(target)!r}), '
         "and call that with truncation=True."
@@ -101,7 +104,6 @@ def _probed(model: LoadedModel) -> tuple[list[list[str]], torch.Tensor]:
     texts = [rows[name].tolist() for name in names]
     if recipe.texts(rows, model.described.fitted) != texts:
         raise NotStock("it rewrites or drops a text before the encoder reads it")
-    classifier.config = model.config.model_copy(update={"precision": "fp32"})
     return texts, infer(classifier, model.preparer.in_memory(rows)).logits
 
 

@@ -65,7 +65,7 @@ def _model_of(
     results = results_of(Outcome(store, study))
     runs = ranked_runs(results)
     runs = runs[runs["variant"].eq(variant) | (not variant)]
-    if len(runs) and not runs["leaves_a_model"].any():
+    if not any(point.leaves_a_model for point in study.points if variant in ("", point.variant)):
         raise InputError(f"{named} makes predictions, but leaves no model.")
     usable = runs[runs["leaves_a_model"] if study.data.is_cross_validated else runs["kept_model"] != ""]
     if usable.empty:

@@ -60,7 +60,7 @@ def merge(options: MergeOptions) -> int:
             f"{len(merged.different)} differ. Ours are kept."
         )
         labels = {
-            slot.key: run_label(point.variant, point.tuned, slot.seed, slot.fold)
+            slot.key: run_label(point.variant, point.tuned, point.seeding, slot.seed, slot.fold)
             for study in theirs.studies()
             for point in study.points
             for slot in point.runs

@@ -6,6 +6,8 @@ from datetime import timedelta
 from rich.filesize import decimal
 
 from analysis.report.render.table import Table
+from search_spaces import TrainingConfig
+from search_spaces.added import addition_of
 from trainables.machine.processor import this_processor
 from tuner.console.terminal import Terminal
 from tuner.planning.plan import Plan
@@ -25,7 +27,11 @@ def show_dry_run(plan: Plan, dry: DryRun, terminal: Terminal) -> None:
         steps_of[size.run.point].append(size.steps)
     for point in dict.fromkeys(run.point for run in dry.runs):
         changes = [
-            f"{name}={value}" for name, value in point.config.model_dump().items() if value != usual[name]
+            f"{name}={value['kind']}:{value['what']}"
+            if isinstance(value, dict) and name == "added"
+            else f"{name}={value}"
+            for name, value in point.config.model_dump(exclude=_inert_if_added(point.config)).items()
+            if value != usual[name]
         ]
         steps = steps_of[point]
         work = ["–", "–"] if dry.sizes is None else [str(len(steps)), f"{sum(steps):,}"]
@@ -47,6 +53,10 @@ def show_dry_run(plan: Plan, dry: DryRun, terminal: Terminal) -> None:
             "This machine's CPU has bf16. If the runs train on it, --set precision=bf16 makes them faster. "
             "It gives them other keys."
         )
+
+
+def _inert_if_added(config: TrainingConfig) -> set[str]:
+    return config.inert_fields() if addition_of(config) else set()
 
 
 def _would_gain_from_bf16(plan: Plan) -> bool:

@@ -11,6 +11,7 @@ from analysis.report.tables.verdicts import verdict_tables
 from analysis.results import Results
 from tuner.console.terminal import Terminal
 from tuner.planning.plan import Plan
+from tuner.spec.flags import Options
 from tuner.store.outcome import Outcome
 from tuner.tracking.links import link_to
 from tuner.tracking.mirror import on_a_server
@@ -35,16 +36,24 @@ def show_next_steps(plan: Plan, outcome: Outcome, terminal: Terminal) -> None:
     for run in outcome.runs:
         if run.error:
             terminal.result(f"Failed: {run.label}: {run.error}")
-    out = f" --out {shlex.quote(str(options.out))}" if "out" in options.model_fields_set else ""
-    name = shlex.quote(plan.name)
+    further = {}
+    if options.profile != "paper" and "paper" in plan.system.profiles:
+        system = f" --system {shlex.quote(options.system)}" if "system" in options.model_fields_set else ""
+        further[f"debias-tune {plan.kind}{system} --profile paper"] = "wants a GPU"
+    show_where_next(outcome, options, terminal, further)
+
+
+def show_where_next(
+    outcome: Outcome, options: Options, terminal: Terminal, further: dict[str, str] | None = None
+) -> None:
+    out = f" --out {shlex.quote(str(outcome.store.shown))}" if "out" in options.model_fields_set else ""
+    name = shlex.quote(outcome.study.name)
     steps = {f"debias-tune report {name}{out}": "tables, figures, methods"}
     if not on_a_server():
         steps[f"debias-tune ui {name}{out}"] = "serves the link below"
-    if options.profile != "paper" and "paper" in plan.system.profiles:
-        system = f" --system {shlex.quote(options.system)}" if "system" in options.model_fields_set else ""
-        steps[f"debias-tune {plan.kind}{system} --profile paper"] = "wants a GPU"
+    steps |= further or {}
     terminal.result("\nNext:\n" + "\n".join(f"  {command}  # {why}" for command, why in steps.items()))
-    if link := link_to(plan.store, plan.name):
+    if link := link_to(outcome.store, outcome.study.name):
         terminal.result(f"The variants in MLflow:\n  {link}")
 
 

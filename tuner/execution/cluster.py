@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from search_spaces.errors import InputError
 from trainables.worker.staging import Staging
 from tuner.execution.ray_session import has_users_own_ray, ray_session
-from tuner.execution.shares import Resources
+from tuner.execution.shares import Resources, trial_bytes
 from tuner.listener import Listener
 from tuner.passwords import without_passwords
 from tuner.planning.plan import Plan
@@ -59,7 +59,7 @@ class Cluster:
         if self._connect is None:
             if not self.address:
                 self.listener.say("Starting Ray…")
-            session = ray_session(self.address, self.plan.loaded.own_code, self._log)
+            session = ray_session(self.address, self.plan.loaded.code_for_trials, self._log)
             self._connect = self._stack.enter_context(session)
         return self._connect
 
@@ -135,7 +135,9 @@ class Cluster:
             say("No node fits a trial yet. Waiting for the cluster to add one…")
             wait_for_a_node(*asked)
         with self.listener.awaiting("the nodes to say what they have, and whether they reach the storage"):
-            resources = choose_resources(options, max(map(plan.inputs.weight_bytes, plan.models)))
+            resources = choose_resources(
+                options, max(trial_bytes(config, plan.inputs.weight_bytes) for config in plan.configs)
+            )
             if self.address:
                 probe_storage(staging, resources)
         share = f"at least {resources.gpus:g}" if resources.gpu_count else f"{resources.gpus:g}"

@@ -1,5 +1,6 @@
 """Takes missing runs through preparation and Ray Tune into the store."""
 
+import platform
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,10 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from analysis.study.names import VALIDATION
-from trainables.encoder.sources import model_files
+from trainables.encoder.sources import CHAT_TEMPLATE, lasting_name, model_files
 from trainables.files import digest, file_digest
-from trainables.methods.method import method_of
+from trainables.methods.method import Method, method_of
 from trainables.worker.job import Job
+from trainables.worker.publishing import write_given_run
 from trainables.worker.results import Report
 from tuner.execution.cluster import SECONDS_OF_A_START, Cluster
 from tuner.execution.in_process import InProcess
@@ -20,7 +22,7 @@ from tuner.execution.stages import Stages
 from tuner.listener import Listener
 from tuner.planning.plan import Plan
 from tuner.planning.work import Work
-from tuner.store.records import FirstStageCost, Provenance
+from tuner.store.records import FirstStageCost, Provenance, RunRecord
 
 # From all trials together. A trial waits for Tune at each, so on a large cluster it reports less often.
 REPORTS_PER_SECOND = 1
@@ -35,7 +37,11 @@ class Executor:
 
     def run(self, work: list[Work], on_done: Callable[[Work], None]) -> None:
         """A run starts as soon as its first stage has ended. What has failed is not tried again."""
-        stages = Stages(work)
+        given = {each.key: each for each in work if not method_of(each.run.config).producer}
+        for each in given.values():
+            self._add(each, partial(self._write_given, each), platform.node())
+            on_done(each)
+        stages = Stages([each for each in work if each.key not in given])
         for key in stages.firsts & self.errors.keys():
             self._fail_after(stages, key)
         if not stages.work:
@@ -49,7 +55,7 @@ class Executor:
         def submit(ready: list[Work]) -> None:
             with self.cluster.using_storage():
                 jobs = [self._job(prepared[each.key], at_once) for each in ready]
-            copies.update(job.model for job in jobs if prepared[job.key].starts_from_a_run)
+            copies.update(str(job.model) for job in jobs if prepared[job.key].starts_from_a_run)
             workers.submit([(job, stages.cost_from(job.key, prepared)) for job in jobs])
 
         with (
@@ -87,6 +93,11 @@ class Executor:
         for name in copies if self.cluster.address else ():
             workers.staging.delete(name)
 
+    def _write_given(self, work: Work, folder: Path) -> None:
+        sets, lines = self.plan.sets_of(work.run), self.plan.given_files.of(work.run)
+        scored = {rows: (self.store.rows(rows), lines[name]) for name, rows in sets.items()}
+        write_given_run(folder, scored, self.plan.metrics)
+
     def _fail_after(self, stages: Stages, key: str) -> list[str]:
         """Ends a failed run, and fails those that wait for it with its cause. Returns their keys."""
         label, waiting = stages.work[key].run.label, [each.key for each in stages.end(key)]
@@ -108,26 +119,28 @@ class Executor:
         keep_model = keep_model or bool(work.train and self.store.model(work.key))
         # The run whose kept model it starts from.
         source = self.store.record(need.key if need else work.key) if prepared.starts_from_a_run else None
-        model = digest([source.key, source.finished]) if source else plan.inputs.model(run.config.model)[1]
-        folder = Path(str(self.store.model(source.key))) if source else prepared.checkpoint
+        model, folder = self._model_of(source, method_of(run.config))
         earlier = self.store.predictions_file(need.key, need.rows) if need and need.rows else None
         earlier_digest = file_digest(earlier)[:20] if earlier else ""
+        sets = plan.sets_of(run)
         decided_by = [model, sorted(work.evaluations), keep_model, earlier_digest]
         return Job(
             key=work.key,
             system=plan.loaded.reference,
-            import_from=[] if self.cluster.address else own_import_folders(plan.loaded.own_code),
+            import_from=[] if self.cluster.address else own_import_folders(plan.loaded.code_for_trials),
             shape=plan.system.layout.shape,
             config=run.config.stored(),
             epoch_metric=plan.keys.epoch_metric(run.config),
             seed=run.stream_seed,
-            model=self._share(folder, model, None if source else model_files(folder)),
+            model=folder,
+            base=self._base(run.config.model) if run.config.keeps_the_base_model else None,
             train=self._share(prepared.train, prepared.train.name) if prepared.train else None,
             first_stage=self._share_file(earlier, earlier_digest) if earlier else None,
             evaluations={
                 rows: self._share(folder, folder.name) for rows, folder in prepared.evaluations.items()
             },
             validation=plan.inputs.data.of(run.fold).evaluations[VALIDATION],
+            sets={rows: rows for rows in set(work.evaluations) - set(sets.values())} | sets,
             validation_units=plan.inputs.split(run.fold).sets[VALIDATION].units.tolist()
             if method_of(run.config).fits_on_validation
             else [],
@@ -139,6 +152,23 @@ class Executor:
             seconds_between_reports=at_once / REPORTS_PER_SECOND,
             result=f"results/{work.key}-{digest(decided_by)}",
         )
+
+    def _model_of(self, source: RunRecord | None, method: Method) -> tuple[str, str | None]:
+        """What a job starts from: its fingerprint, and where trials find it."""
+        if source:
+            identity = digest([source.key, source.finished])
+            return identity, self._share(Path(str(self.store.model(source.key))), identity)
+        if not method.checkpoint:
+            return "", None
+        folder, identity = self.plan.inputs.model(method.checkpoint)
+        files = model_files(folder)
+        if not method.reads_tokens and (template := folder / CHAT_TEMPLATE).exists():
+            identity, files = digest([identity, file_digest(template)]), [*files, template]
+        return identity, self._share(folder, identity, files)
+
+    def _base(self, model: str) -> tuple[str, str, str]:
+        folder, identity = self.plan.inputs.model(model)
+        return self._share(folder, identity, model_files(folder)), lasting_name(model), identity
 
     def _share(self, folder: Path, identity: str, files: list[Path] | None = None) -> str:
         """Where trials find a folder of the driver's."""

@@ -1,6 +1,8 @@
 """Prepares each distinct setting's data once, in the store's cache."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +14,18 @@ from trainables.encoder.sources import model_files, weight_files
 from trainables.files import digest, file_digest, read_json, remove
 from trainables.methods.method import method_of
 from trainables.sharing import input_identity, reads_ids_or_categories, rows_identity
-from trainables.training.preparation import PreparedFacts, Preparer, is_intact
+from trainables.training.preparation import PreparedFacts, Preparer, is_intact, write_table_alone
 from tuner.listener import Listener
 from tuner.planning.plan import Plan
 from tuner.planning.work import Work
+
+# For the cost of a run that only predicts. A training step is about three times a prediction's work.
+USUAL_TOKENS, PASSES_OF_A_STEP = 100, 3
 
 
 @dataclass(frozen=True)
 class Prepared:
     work: Work
-    checkpoint: Path
     train: Path | None
     evaluations: dict[str, Path]
     # In proportion to the run's time: tokens times weights.
@@ -30,7 +34,8 @@ class Prepared:
     @property
     def starts_from_a_run(self) -> bool:
         """Then it takes a kept model, and not the checkpoint."""
-        return not self.work.train or bool(self.work.need and self.work.need.rows is None)
+        is_scored = not self.work.train and method_of(self.work.run.config).learns
+        return is_scored or bool(self.work.need and self.work.need.rows is None)
 
 
 class Preparation:
@@ -43,6 +48,29 @@ class Preparation:
         self._said: set[str] = set()
 
     def prepare(self, work: Work) -> Prepared:
+        return self._tokenised(work) if method_of(work.run.config).reads_tokens else self._as_tables(work)
+
+    def _as_tables(self, work: Work) -> Prepared:
+        inputs, store, run, method = self.plan.inputs, self.plan.store, work.run, method_of(work.run.config)
+        data, most = inputs.data.of(run.fold), run.config.max_train_examples if method.learns else 0
+
+        def table(identity: object, rows: Callable[[], Any]) -> Path:
+            if not self._is_whole(folder := store.derived.prepared(digest(["table", identity]))):
+                write_table_alone(rows(), folder)
+            return folder
+
+        def train() -> pd.DataFrame:
+            return inputs.split(run.fold).sets[TRAIN].sample(most).rows if method.learns else pd.DataFrame()
+
+        evaluations = {rows: table(rows, partial(store.rows, rows)) for rows in work.evaluations}
+        folder = table([inputs.loaded.code_digest, data.training_set(most)], train) if work.train else None
+        if not method.checkpoint:
+            return Prepared(work, folder, evaluations, 1.0)
+        tokens = USUAL_TOKENS * sum(size for name, size in data.sizes.items() if name != TRAIN)
+        cost = tokens * inputs.weight_bytes(method.checkpoint) / PASSES_OF_A_STEP
+        return Prepared(work, folder, evaluations, cost)
+
+    def _tokenised(self, work: Work) -> Prepared:
         inputs, store, run, config = self.plan.inputs, self.plan.store, work.run, work.run.config
         recipe, data = self.plan.system.make_recipe(config, run.stream_seed), inputs.data.of(run.fold)
         checkpoint, names = (
@@ -84,7 +112,7 @@ class Preparation:
                 self._count_truncated(folder, names[rows_hash])
         size = inputs.weight_bytes(config.model)
         if not work.train:
-            return Prepared(work, checkpoint, None, evaluations, size)
+            return Prepared(work, None, evaluations, size)
 
         train = store.derived.prepared(digest([setting, rows_identity(recipe)]))
         if not self._is_whole(train):
@@ -92,11 +120,11 @@ class Preparation:
                 preparer("The training rows").write_training(source_rows(), train, advance)
         self._count_truncated(train, "training")
         if not method_of(config).takes_steps:
-            return Prepared(work, checkpoint, train, evaluations, size)
+            return Prepared(work, train, evaluations, size)
         rows = map_rows(train)
         # A first stage's errors add rows, which this estimate does without.
         tokens = rows.lengths()[slice(None) if work.need else recipe.batches(rows.columns, 0).order].sum()
-        return Prepared(work, checkpoint, train, evaluations, float(tokens) * config.epochs * size)
+        return Prepared(work, train, evaluations, float(tokens) * config.epochs * size)
 
     def _is_whole(self, folder: Path) -> bool:
         """A damaged one is removed. Each is checked once in a command."""

@@ -16,13 +16,13 @@ from tuner.spec.options import StudyOptions
 PROBE_SECONDS = 120
 
 
-def choose_resources(options: StudyOptions, weight_bytes: int) -> Resources:
+def choose_resources(options: StudyOptions, trial_bytes: float) -> Resources:
     nodes = _node_resources()
     cpus, gpus = options.cpus_per_trial, options.gpus_per_trial
     gpu_count = sum(int(node.get("GPU", 0)) for node in nodes if node.get("CPU", 0) >= cpus)
     gpu_bytes = _smallest_gpu() if gpu_count and gpus != 0 else 0
     if gpus is None:
-        gpus = gpu_share(weight_bytes, gpu_bytes) if gpu_count else 0.0
+        gpus = gpu_share(trial_bytes, gpu_bytes) if gpu_count else 0.0
     capacity = sum(_trials_on(node, cpus, gpus) for node in nodes)
     if not capacity:
         most = {kind: max(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU")}

@@ -1,10 +1,17 @@
 """The share of the processors and of a GPU that one trial gets."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+
+from search_spaces import TrainingConfig
+from trainables.methods.method import method_of
 
 MOST_TRIALS_PER_GPU = 8
 GIB = 1024**3
+BYTES_OF_CUDA = 2 * GIB
+# In copies of the weights in float32. Training has the weights, their gradients and two moments.
+TRAINING, ACTIVATIONS, ONLY_PREDICTING = 4, 4, 2
 
 
 @dataclass(frozen=True)
@@ -24,9 +31,19 @@ class Resources:
         return replace(self, gpus=max(self.gpus, _one_in(on_each_gpu)))
 
 
-def gpu_share(weight_bytes: int, gpu_bytes: int) -> float:
-    """Allows for weights, gradients and two moments, as much again for activations, and CUDA's own 2 GiB."""
-    trials = int(0.9 * gpu_bytes // (8 * weight_bytes + 2 * GIB))
+def trial_bytes(config: TrainingConfig, weight_bytes: Callable[[str], int]) -> float:
+    """The GPU memory that a run needs beside CUDA's own. Nothing is known of a user's function."""
+    method = method_of(config)
+    if not method.checkpoint:
+        return math.inf if method.producer else 0
+    if not method.learns or config.freezes_the_encoder:
+        return ONLY_PREDICTING * weight_bytes(method.checkpoint)
+    frozen = 1 if config.precision == "fp32" else 0.5
+    return ((frozen if config.uses_lora else TRAINING) + ACTIVATIONS) * weight_bytes(method.checkpoint)
+
+
+def gpu_share(trial_bytes: float, gpu_bytes: int) -> float:
+    trials = int(0.9 * gpu_bytes / (trial_bytes + BYTES_OF_CUDA))
     return _one_in(min(max(trials, 1), MOST_TRIALS_PER_GPU))
 
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+from analysis.study.points import PointRecord
 from search_spaces import InputError
+from search_spaces.added import Addition, addition_of
 from tuner.planning.plan import Plan
 from tuner.planning.retraining import changes
+from tuner.planning.runs import Point
 from tuner.planning.tuning import candidates
 from tuner.planning.upgrading import KEPT_AS, asks_the_same
 from tuner.spec.difference import as_typed, differences
@@ -51,7 +54,7 @@ def seeds_reached(plan: Plan) -> dict[str, dict[str, int]]:
         return {}
     reached = {model: dict(counts) for model, counts in earlier.earlier_seeds.items()}
     for point in earlier.points:
-        counts = reached.setdefault(str(point.config["model"]), {})
+        counts = reached.setdefault(point.row[0], {})
         seeds = {slot.seed for slot in point.runs}
         counts[point.variant] = max(counts.get(point.variant, 0), len(seeds))
     return reached
@@ -81,7 +84,7 @@ def _lost(plan: Plan, earlier: StudyRecord) -> Iterator[str]:
             alike = [plan.grid.config(model, plan.grid.base, varied) for model in plan.grid.models]
             if old.point in map(plan.keys.of_config, alike):
                 continue
-        elif (old.variant, old.point) in keys:
+        elif (old.variant, old.point) in keys or any(_has_all_files_of(old, point) for point in points):
             continue
         else:
             alike = [point.config for point in points if point.variant == old.variant]
@@ -89,6 +92,14 @@ def _lost(plan: Plan, earlier: StudyRecord) -> Iterator[str]:
         found = [list(changes(plan, config, old.config, record)) for config in alike]
         fewest = min(found, key=len, default=[f"it has the variant {old.variant}"])
         yield from fewest or ["the model's files or the system's code differ"]
+
+
+def _has_all_files_of(old: PointRecord, point: Point) -> bool:
+    """More files of predictions are more seeds."""
+    added, before = addition_of(point.config), old.config.get("added")
+    if not (added and added.files and before and old.variant == point.variant):
+        return False
+    return set(Addition.model_validate(before).file_digests) <= set(added.file_digests)
 
 
 def _refuse(earlier: StudyRecord, found: list[str]) -> None:

@@ -11,7 +11,7 @@ from analysis.study.points import PointRecord, Slot
 from analysis.study.question import Goal, OwnMetric, PublishedTable, Question
 from search_spaces import Range, TrainingConfig
 from trainables.methods.method import method_of
-from tuner.planning.methods import fallbacks, groups_used, training_data
+from tuner.planning.methods import adaptation_of, fallbacks, groups_used, training_data
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Point, Run
 from tuner.store.records import FORMAT, StudyRecord
@@ -57,9 +57,7 @@ def _question(plan: Plan) -> Question:
         },
         tables=dict(system.tables),
         published=[PublishedTable(**asdict(table)) for table in system.published],
-        own_metrics=[
-            OwnMetric(name=m.name, lower_is_better=m.lower_is_better, limits=m.limits) for m in system.metrics
-        ],
+        own_metrics=list(map(OwnMetric.of, system.metrics)),
         epoch_metric=next((metric.name for metric in system.metrics[::-1] if metric.chooses_epoch), None),
         model_files={model: plan.inputs.model(model)[1] for model in plan.models},
         seeds=list(options.seeds),
@@ -108,7 +106,7 @@ def objective_values(
     scored: dict[tuple[str, str], list[Mapping[str, float] | None]] = {}
     first_seeds = set(plan.options.seeds)
     for run in runs:
-        if run.chosen and run.seed in first_seeds:
+        if run.chosen and (run.seed in first_seeds or run.point.seeding != "shared"):
             scored.setdefault(run.point.row, []).append(validation(run))
     return {row: plan.objective.value(metrics) for row, metrics in scored.items()}
 
@@ -138,7 +136,7 @@ def _point(
         origin=point.origin,
         point=plan.keys.of_point(point),
         objective=objective,
-        config=point.config.stored(),
+        config=point.config.model_dump(mode="json"),
         runs=slots,
         groups_used=groups_used(
             point.config,
@@ -152,6 +150,11 @@ def _point(
         starts_from_a_chosen_epoch=bool(
             (stage := method.first_stage(layout)) and stage.config.chooses_its_epoch
         ),
+        sees_validation=method.sees_validation,
+        seeding=point.seeding,
+        unscored=[name for name in plan.inputs.data.evaluations if not method.scores(name)],
+        beside=point.beside,
+        adaptation=adaptation_of(point.config),
         tuned=point.config.model_dump(mode="json", include=set(point.tuned)),
         tuned_in_vain=sorted(point.config.inert_fields().intersection(point.tuned)),
     )

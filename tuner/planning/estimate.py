@@ -25,6 +25,8 @@ BYTES_PER_PREDICTION = 150
 TOKEN_BYTES_PER_CHARACTER = 1.25
 # The weights, the best epoch's, and AdamW's two moments.
 COPIES_IN_A_CHECKPOINT = 4
+# Of a model's weights, roughly what adapters and a head come to.
+TRAINED_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Estimator:
 
     def size(self, run: Run, at_most: bool = False) -> Size:
         """A first stage is taken to be right on every row or, `at_most`, on none."""
+        if not method_of(run.config).reads_tokens:
+            return Size(run, 0, 0.0, (None, 0.0))
         recipe = self.plan.system.make_recipe(run.config, run.stream_seed)
         rows, sample = self._sample(run.fold, run.config.max_train_examples)
         scale, setting = rows / len(sample), (rows_identity(recipe), rows, run.fold)
@@ -79,7 +83,10 @@ class Estimator:
     def cost(self, sizes: Sequence[Size]) -> Cost:
         inputs, layout = self.plan.inputs, self.plan.system.layout
         leaving = [size.run.config for size in sizes if method_of(size.run.config).leaves_a_model(layout)]
-        models = [inputs.weight_bytes(config.model) for config in leaving]
+        models = [
+            inputs.weight_bytes(config.model) * (TRAINED_SHARE if config.keeps_the_base_model else 1)
+            for config in leaving
+        ]
         largest = max(models, default=0)
         # Each point keeps its best model for as long as it may yet be the best point.
         is_undecided = self.plan.options.max_seeds or self.plan.options.tune

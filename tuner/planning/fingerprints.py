@@ -92,7 +92,7 @@ def _of_split(split: Split) -> SplitFingerprints:
         whole=(fingerprint(train), evaluations[VALIDATION]),
         strata=digest(groups_of(train).tolist()),
         evaluations=evaluations,
-        units={name: _of_units(rows) for name, rows in judged.items()},
+        units={name: units_fingerprint(rows) for name, rows in judged.items()},
         sizes={name: len(rows) for name, rows in split.sets.items()},
         smallest_groups={name: smallest_group(rows) for name, rows in judged.items()},
         classes_missing_from_validation=sorted(
@@ -101,6 +101,6 @@ def _of_split(split: Split) -> SplitFingerprints:
     )
 
 
-def _of_units(rows: RowSet) -> str:
+def units_fingerprint(rows: RowSet) -> str:
     units = rows.units
     return "" if np.max(units) + 1 == len(units) else digest(["units", units.tolist()])

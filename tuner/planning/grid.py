@@ -1,6 +1,5 @@
 """Turns options into the study's points: one resolved config for each row of its table."""
 
-from collections.abc import Callable
 from itertools import product
 from math import prod
 from typing import Any
@@ -9,8 +8,11 @@ from analysis.metrics.standard import WORST_GROUP_ACCURACY
 from analysis.study.names import short
 from search_spaces import InputError, System, TrainingConfig
 from search_spaces.baselines import BASELINES, GROUP_OF_ALL
+from search_spaces.classify import SYSTEM as CLASSIFY
 from search_spaces.errors import unknown
 from search_spaces.system import Settings
+from trainables.methods.method import method_of
+from tuner.planning.inputs import Inputs
 from tuner.planning.runs import Point
 from tuner.spec.options import MAX_RUNS, Kind, StudyOptions
 
@@ -23,10 +25,10 @@ class Grid:
         kind: Kind,
         system: System,
         options: StudyOptions,
-        fit_length: Callable[[str, int], int] | None = None,
+        inputs: Inputs | None = None,
     ) -> None:
-        """`fit_length` takes a model and the least `max_length`, and gives one that fits the texts."""
-        self.kind, self.system, self.options, self._fit_length = kind, system, options, fit_length
+        """Without `inputs`, no setting is fitted to the texts or to the model."""
+        self.kind, self.system, self.options, self._inputs = kind, system, options, inputs
         self.profile = system.profile(options.profile)
         self.field = (options.field or system.sweep_field) if kind == "sweep" else None
         if options.model and "model" in options.set:
@@ -39,6 +41,7 @@ class Grid:
         self.cells: dict[str, dict[str, bool]] = {}
         self.variants = self._variants()
         self.values = self._values() if self.field else ()
+        self._check_added()
         self.extra = options.trials if kind == "search" else options.extra_trials
         if self.extra and kind != "ablate" and len(self.variants) > 1:
             raise InputError(f"Optuna starts from one variant, and --variants names {len(self.variants)}.")
@@ -59,7 +62,7 @@ class Grid:
 
     def config(self, model: str | None, variant: str, varied: Settings) -> TrainingConfig:
         axis = {"model": model} if model else {}
-        given = {**(self.variants[variant] if variant else {}), **axis, **self.options.set, **varied}
+        given = {**axis, **(self.variants[variant] if variant else {}), **self.options.set, **varied}
         config = self.system.resolve(self.profile.settings, given)
         usual = self._usual_for_this_study(config)
         return (
@@ -82,7 +85,7 @@ class Grid:
         if self.kind == "search":
             return []
         if not self.field:
-            return [Point(name, self.config(model, name, {})) for name in self.variants]
+            return [self._point(model, name, self.config(model, name, {})) for name in self.variants]
         points = [
             self.varied(model, name, {self.field: value}) for name in self.variants for value in self.values
         ]
@@ -100,7 +103,7 @@ class Grid:
                 origin,
             )
         parts += [f"{name}={short(getattr(config, name))}" for name in varied]
-        return Point(" ".join(parts), config, origin, base)
+        return self._point(model, " ".join(parts), config, origin, base)
 
     @property
     def reference_base(self) -> str | None:
@@ -132,8 +135,17 @@ class Grid:
             f"--set {name} overrides the variant {variant}, which has {name}={short(value)}."
             for variant, settings in self.variants.items()
             for name, value in settings.items()
-            if name in self.options.set and getattr(self.config(self.models[0], variant, {}), name) != value
+            if variant not in self.options.add
+            and name in self.options.set
+            and getattr(self.config(self.models[0], variant, {}), name) != value
         ]
+
+    def _point(
+        self, model: str | None, variant: str, config: TrainingConfig, origin: str = "grid", base: str = ""
+    ) -> Point:
+        """A variant with a model of its own stands in the same table as the others."""
+        usual = self.config(model, self.base, {}).model
+        return Point(variant, config, origin, base, beside=None if config.model == usual else usual)
 
     def _usual_for_this_study(self, config: TrainingConfig) -> dict[str, object]:
         usual: dict[str, object] = {}
@@ -142,11 +154,29 @@ class Grid:
             usual["report_epoch"] = "best"
         least = self.profile.fit_length_from
         is_open = "max_length" not in config.model_fields_set and config.max_length == USUAL_LENGTH
-        if least and is_open and self._fit_length:
-            usual["max_length"] = self._fit_length(config.model, least)
+        if least and is_open and self._inputs:
+            usual["max_length"] = self._inputs.fitted_length(config.model, least)
+        has_our_head = self.system.classifier == CLASSIFY.classifier
+        if has_our_head and self._inputs and self._inputs.has_another_stock_head(config.model):
+            usual["stock_head"] = True
         return usual
 
     def _variants(self) -> dict[str, Settings]:
+        added = {name: self.system.variants[name] for name in self.options.add}
+        if added and self.kind != "ablate" and not self.options.variants:
+            return added
+        return self._named_variants() | added
+
+    def _check_added(self) -> None:
+        for name in self.options.add if self.kind != "ablate" else ():
+            config = self.config(self.models[0], name, {})
+            if self.field in config.inert_fields() or not (self.field or method_of(config).takes_steps):
+                what = f"no setting {self.field} to sweep" if self.field else "no ranges to search"
+                raise InputError(
+                    f"{name} has {what}. Add it to an ablation, where --tune takes its settings."
+                )
+
+    def _named_variants(self) -> dict[str, Settings]:
         options, system = self.options, self.system
         # A study file may be older than the baselines, and have a variant of its own by such a name.
         if taken := set(options.own_variants) & {*system.all_variants(), *system.groups} - {

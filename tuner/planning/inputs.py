@@ -15,9 +15,9 @@ from trainables.data.dataset import Dataset, Split
 from trainables.data.facts import facts_of
 from trainables.data.request import DataRequest
 from trainables.encoder import text_fit
-from trainables.encoder.kinds import token_read
-from trainables.encoder.sources import count_parameters, locate_model, model_files
-from trainables.files import digest, file_digest, file_state
+from trainables.encoder.kinds import has_another_stock_head
+from trainables.encoder.sources import count_parameters, files_digest, identity_of, locate_model, model_files
+from trainables.files import digest, file_state
 from tuner.planning.fingerprints import Fingerprints, fingerprints_of
 from tuner.planning.systems import LoadedSystem
 from tuner.store.store import Store
@@ -59,6 +59,12 @@ class Inputs:
         found = self._of_the_data(["facts", max_train_examples], compute)
         return {name: SetFacts.model_validate(each) for name, each in found.items()}
 
+    def has_another_stock_head(self, model: str) -> bool:
+        folder, identity = self.model(model)
+        if (memo := digest(["stock head", identity])) not in self._known:
+            self._known[memo] = self._remembered(memo, lambda: has_another_stock_head(folder))
+        return self._known[memo]
+
     def fitted_length(self, model: str, least: int) -> int:
         folder, identity = self.model(model)
         return self._of_the_data(
@@ -75,13 +81,10 @@ class Inputs:
             folder = locate_model(name)
             files = model_files(folder)
             memo = digest([(str(file), file_state(file)) for file in files])
-            identity = self._remembered(
-                memo, lambda: digest({file.name: file_digest(file) for file in files})
+            self._models[name] = (
+                folder,
+                identity_of(folder, self._remembered(memo, lambda: files_digest(folder))),
             )
-            if token_read(folder) == "last":
-                # Runs that read a decoder's first token are wrong, and must never be reused.
-                identity = digest([identity, "last token"])
-            self._models[name] = folder, identity
         return self._models[name]
 
     def weight_bytes(self, name: str) -> int:

@@ -3,9 +3,10 @@
 from weakref import WeakKeyDictionary
 
 from analysis.study.names import VALIDATION
-from search_spaces import TrainingConfig
-from trainables.files import digest
-from trainables.methods.method import method_of
+from search_spaces import Layout, TrainingConfig
+from trainables.encoder.sources import CHAT_TEMPLATE
+from trainables.files import digest, file_digest
+from trainables.methods.method import Method, method_of
 from trainables.sharing import reads_ids_or_categories
 from tuner.planning.inputs import Inputs
 from tuner.planning.runs import Point, Run
@@ -32,16 +33,19 @@ class Keys:
         epoch_metric = self.epoch_metric(config)
         reads_all = reads_ids_or_categories(recipe) or any(metric.chooses_epoch for metric in system.metrics)
         reads_all = reads_all or epoch_metric is not None
-        train, validation = inputs.data.read_by(reads_all)
+        method, layout = method_of(config), system.shaped(inputs.data.shape).layout
+        # A function is given the ids and the groups.
+        reads_all = reads_all or not method.reads_tokens
+        train, validation = inputs.data.read_by(reads_all) if method.learns else (_task_of(layout), "")
         fields = {
             "system": system.name,
             "version": system.version,
             "own_code": loaded.own_code_digest if system.hash_source else None,
             "config": config.deciding_fields(),
-            "model": inputs.model(config.model)[1],
+            "model": inputs.model(method.checkpoint)[1] if method.checkpoint else "",
             "train": train,
             "validation": validation,
-            "resources": recipe.identity(),
+            "resources": recipe.identity() if method.reads_tokens else self._chat_template(method),
         }
         if epoch_metric:
             fields["epoch_metric"] = epoch_metric
@@ -50,16 +54,19 @@ class Keys:
                 KEY_VERSION_OF_A_CHANGED_ENCODER if loaded.may_change_the_encoder else KEY_VERSION
             )
         splits = inputs.data.splits
-        if any(split.is_sampled(config.max_train_examples) for split in splits):
+        if method.learns and any(split.is_sampled(config.max_train_examples) for split in splits):
             fields["sample"] = digest([split.strata for split in splits])
-        method = method_of(config)
         if method.fits_on_validation and any(split.units[VALIDATION] for split in splits):
             fields["validation_units"] = digest([split.units[VALIDATION] for split in splits])
-        if version := method.version(system.shaped(inputs.data.shape).layout):
+        if version := method.version(layout):
             fields["method_version"] = version
         if len(splits) > 1:
             fields["folds"] = digest([fold.read_by(reads_all) for fold in splits])
         return KeyInputs.model_validate(fields)
+
+    def _chat_template(self, method: Method) -> dict[str, str]:
+        file = self.inputs.model(method.checkpoint)[0] / CHAT_TEMPLATE if method.checkpoint else None
+        return {"the chat template": file_digest(file)} if file and file.exists() else {}
 
     def of_config(self, config: TrainingConfig) -> str:
         return digest(self.inputs_of(config).as_json())
@@ -71,3 +78,8 @@ class Keys:
 
     def of_run(self, run: Run) -> str:
         return digest([self.of_point(run.point), run.seed, *([] if run.fold is None else [run.fold])])
+
+
+def _task_of(layout: Layout) -> str:
+    """In place of the training rows, for a run that learns from none."""
+    return digest([layout.text_names, layout.classes, layout.question, list(layout.class_words.items())])

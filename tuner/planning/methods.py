@@ -5,7 +5,7 @@ from typing import cast
 
 from analysis.study.data_facts import MANY_COPIES
 from analysis.study.names import VALIDATION
-from analysis.study.points import CLASSES_ONLY, GroupsUsed
+from analysis.study.points import CLASSES_ONLY, GroupsUsed, MethodAccount
 from search_spaces import InputError, Layout, TrainingConfig
 from trainables.data.hints import listed
 from trainables.methods.method import HOW_TO_GROUP, FirstStage, TrainingData, method_of
@@ -13,6 +13,15 @@ from tuner.planning.fingerprints import Fingerprints
 from tuner.planning.runs import Point, Run
 
 SETS = {"training": "train", "validation": VALIDATION}
+LORA = """
+@inproceedings{hu2022lora,
+  author = {Hu, Edward J. and Shen, Yelong and Wallis, Phillip and Allen-Zhu, Zeyuan and Li, Yuanzhi and
+    Wang, Shean and Wang, Lu and Chen, Weizhu},
+  title = {{LoRA}: Low-Rank Adaptation of Large Language Models},
+  booktitle = {International Conference on Learning Representations},
+  year = {2022}
+}
+"""
 
 
 def first_stage(run: Run, layout: Layout) -> tuple[Run, FirstStage] | None:
@@ -53,6 +62,20 @@ def _check_refit(variant: str, data: Fingerprints) -> None:
                 f"rows of {name}, so its figures there would be too high. Take those rows out of one of the "
                 f"two, or leave {variant} out of --variants."
             )
+
+
+def adaptation_of(config: TrainingConfig) -> MethodAccount | None:
+    if not config.keeps_the_base_model:
+        return None
+    if config.freezes_the_encoder:
+        return MethodAccount(
+            name="", sentence="the encoder was frozen, and the head alone trained", references=[]
+        )
+    sentence = (
+        f"the encoder was frozen, and the head trained with LoRA adapters of rank {config.lora_rank} and "
+        f"alpha {config.lora_alpha:g} on every linear layer"
+    )
+    return MethodAccount(name="", sentence=sentence, references=[LORA])
 
 
 def groups_used(

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from search_spaces.validation import validated
+from tuner.planning.additions import system_of
 from tuner.planning.continuation import check_question
 from tuner.planning.plan import Plan
-from tuner.planning.systems import load_system
 from tuner.planning.upgrading import from_here
 from tuner.spec.difference import FIXED
 from tuner.spec.options import Kind, StudyOptions
@@ -15,7 +15,7 @@ from tuner.store.records import StudyRecord
 from tuner.store.store import Store
 
 # The earlier value holds unless a new one is given; of budgets, the larger.
-CARRIED = ("margin", "reference", "test", "keep_models", "planned", "all_pairs")
+CARRIED = ("margin", "reference", "test", "keep_models", "planned", "all_pairs", "by_order")
 BUDGETS = ("max_seeds", "extra_trials", "trials")
 # The name stands for these, unless a command gives the whole question again.
 QUESTION = (*FIXED, "study", "data", "model", "set", "tune", "encoding")
@@ -88,7 +88,11 @@ def _joined_sets(
 ) -> dict[str, Any]:
     sets = {name: Path(from_here(file, earlier)) for name, file in before.eval.items()}
     # With its data given again, only the hints of the sets that are not.
-    carried = tuple(f"{name}:" for name in sets.keys() - options.eval.keys()) if restated else ("",)
+    carried = (
+        tuple(f"{name}:" for name in {*sets, *before.add} - {*options.eval, *options.add})
+        if restated
+        else ("",)
+    )
     hints = {
         name: {key: hint for key, hint in getattr(before, name).items() if key.startswith(carried)}
         | getattr(options, name)
@@ -105,12 +109,14 @@ def _joined_rows(
     joined: dict[str, Any] = {
         "own_variants": before.own_variants | options.own_variants,
         "variants": before.variants,
+        "add": before.add | options.add,
+        "fixed": tuple(dict.fromkeys((*before.fixed, *options.fixed))),
     }
     if earlier.question.field:
         # As the config reads them, so that 1 and 1.0 are one value.
-        system = load_system(options.system).system
+        system = system_of(options.model_copy(update=joined)).system
         new = [
-            system.resolve(grid[0].config, {earlier.question.field: value}).stored()
+            system.resolve(grid[0].config, {earlier.question.field: value}).model_dump(mode="json")
             for value in options.values
         ]
         values = (config[earlier.question.field] for config in (*(point.config for point in grid), *new))

@@ -1,6 +1,7 @@
 """Holds a plan against its data: refuses what cannot be, and says where it is not what was typed."""
 
 from collections.abc import Iterator
+from shlex import quote
 
 import numpy as np
 
@@ -9,9 +10,12 @@ from analysis.metrics.counts import PROBABILITIES
 from analysis.metrics.standard import SMALL_GROUP, WORST_GROUP_ACCURACY
 from analysis.study.names import VALIDATION
 from search_spaces import InputError
+from search_spaces.classify import SYSTEM as CLASSIFY
+from trainables.encoder.kinds import is_saved_as
+from trainables.methods.method import method_of
 from trainables.recipe import Recipe
 from tuner.planning.methods import check_methods
-from tuner.planning.overrides import check_overrides
+from tuner.planning.overrides import check_overrides, check_redeclared
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Point
 from tuner.planning.tuning import candidates, tuning_notes
@@ -25,16 +29,40 @@ def checked_notes(plan: Plan) -> list[str]:
     tried = [each for point in plan.points for each in candidates(plan.grid, point)]
     searched = [Point(plan.grid.base, plan.grid.config(model, plan.grid.base, {})) for model in plan.spaces]
     check_methods([*tried, *searched], plan.system.layout, plan.inputs.data)
+    _check_heads(plan, tried)
+    for point in tried:
+        if checkpoint := (method := method_of(point.config)).checkpoint:
+            method.check(point.variant, plan.system.layout, plan.inputs.model(checkpoint)[0])
     if plan.loaded.own_code:
+        check_redeclared(plan.loaded)
         check_overrides(plan.system, [*tried, *searched], bool(plan.options.variants))
     _check_vocabulary(plan)
     return [
         *plan.inputs.data.notes,
         *_metric_notes(plan, tried),
+        *_dropped_head_notes(plan),
         *plan.grid.notes(),
         *tuning_notes(plan.grid),
         *_own_metrics_notes(plan),
     ]
+
+
+def _check_heads(plan: Plan, points: list[Point]) -> None:
+    configs = (point.config for point in points if method_of(point.config).reads_tokens)
+    for config in (config for config in configs if getattr(config, "stock_head", False)):
+        if plan.system.classifier != CLASSIFY.classifier or not plan.inputs.has_another_stock_head(
+            config.model
+        ):
+            raise InputError("stock_head is for classify's own head, on DistilBERT, ModernBERT or a decoder.")
+
+
+def _dropped_head_notes(plan: Plan) -> Iterator[str]:
+    for model in plan.models:
+        if is_saved_as(plan.inputs.model(model)[0], "ForSequenceClassification"):
+            yield (
+                f"{model} is a classifier, and fine-tuning drops its head for a new one. To judge it as it "
+                f"is, add: --add {quote(f'as_it_is=pretrained:{model}')}"
+            )
 
 
 def _check_vocabulary(plan: Plan) -> None:

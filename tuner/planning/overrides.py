@@ -3,12 +3,24 @@
 from collections.abc import Sequence
 
 from search_spaces import InputError, System
+from search_spaces.config import redeclared_fields
 from trainables.methods.method import method_of
 from trainables.recipe import Recipe
+from tuner.planning.own_code import uses_attribute
 from tuner.planning.runs import Point
+from tuner.planning.systems import LoadedSystem
 
 # A baseline takes none of these from the system.
 OF_A_RECIPE, OF_A_CLASSIFIER = ("augment", "training_rows", "batches"), ("loss", "diagnose")
+
+
+def check_redeclared(loaded: LoadedSystem) -> None:
+    for name in redeclared_fields(loaded.system.config) & {"lora_rank", "freeze_encoder"}:
+        if not uses_attribute(loaded.own_code, (name,)):
+            raise InputError(
+                f"The config of {loaded.system.name} declares {name}, which makes it the system's own field, "
+                "and its code never reads it. For the one that every system has, set it in a profile instead."
+            )
 
 
 def check_overrides(system: System, points: Sequence[Point], variants_were_named: bool) -> None:

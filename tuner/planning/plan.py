@@ -8,17 +8,19 @@ from analysis.metrics import ACCURACY
 from analysis.study.data_facts import SetFacts
 from analysis.study.names import GENERATED
 from analysis.study.points import Row
-from search_spaces import InputError, System
+from search_spaces import InputError, System, TrainingConfig
 from search_spaces.errors import unknown
 from trainables.data.request import DataRequest
 from trainables.files import digest
+from trainables.methods.method import method_of
+from tuner.planning.additions import hints_for_the_data, system_of
+from tuner.planning.given_files import GivenFiles
 from tuner.planning.grid import Grid
 from tuner.planning.inputs import Inputs
 from tuner.planning.keys import Keys
 from tuner.planning.objective import Objective, possible_metrics
-from tuner.planning.runs import Point
+from tuner.planning.runs import Point, Run
 from tuner.planning.search_space import Space, search_space
-from tuner.planning.systems import load_system
 from tuner.planning.tuning import candidates, check_tuning
 from tuner.spec.options import MOST_SEEDS, Kind, StudyOptions
 from tuner.store.store import Store
@@ -36,7 +38,7 @@ class Plan:
         self.kind, self.options, self.folder = kind, options, Path.cwd()
         if options.in_process and (options.address or options.storage):
             raise InputError("--in-process uses no cluster, so it takes neither --address nor --storage.")
-        self.loaded = load_system(options.system)
+        self.loaded = system_of(options)
         system, self.metrics = self.loaded.system, self.loaded.metrics
         if options.metric not in (possible := possible_metrics(system, self.metrics)):
             raise unknown("metric", options.metric, possible)
@@ -57,8 +59,10 @@ class Plan:
         self.store = Store(options.out)
         source = options.data or grid.profile.data
         reading = {name: getattr(options, name) for name in READING}
+        reading |= {name: hints_for_the_data(options.add, reading[name]) for name in ("column", "label")}
         request = DataRequest.of(system, source, **reading, trains_on_all_rows=trains_on_all_rows)
         self.inputs = Inputs(self.loaded, request, self.store)
+        self.given_files = GivenFiles(self.inputs, options)
         self.usual_epoch_metric = [name for name, metric in possible.items() if metric.chooses_epoch][-1]
         is_usual = options.metric in (ACCURACY.name, self.usual_epoch_metric)
         self.keys = Keys(self.inputs, None if is_usual else options.metric)
@@ -67,20 +71,34 @@ class Plan:
 
     @cached_property
     def grid(self) -> Grid:
-        return Grid(self.kind, self.loaded.system, self.options, self.inputs.fitted_length)
+        return Grid(self.kind, self.loaded.system, self.options, self.inputs)
 
     @cached_property
     def points(self) -> list[Point]:
         return self.grid.all_points()
 
     @cached_property
+    def configs(self) -> list[TrainingConfig]:
+        """One for each variant and model, as far as the options say."""
+        grid = self.typed_grid
+        starts = [grid.config(model, grid.base, {}) for model in grid.models]
+        return [point.config for point in grid.all_points()] or starts
+
+    @property
+    def checkpoints(self) -> list[str]:
+        """The study's models, and those that its variants name."""
+        named = (method_of(config).checkpoint for config in self.configs)
+        return list(dict.fromkeys([*self.models, *filter(None, named)]))
+
+    def sets_of(self, run: Run) -> dict[str, str]:
+        """The hashes of the rows that it is scored on."""
+        method, sets = method_of(run.config), self.inputs.data.of(run.fold).evaluations
+        return {name: rows for name, rows in sets.items() if method.scores(name)}
+
+    @cached_property
     def facts(self) -> dict[str, SetFacts]:
         """Where every run trains on a sample of one size, `train` is that sample."""
-        grid = self.typed_grid
-        configs = [point.config for point in grid.all_points()] or [
-            grid.config(grid.models[0], grid.base, {})
-        ]
-        sizes = {config.max_train_examples for config in configs}
+        sizes = {config.max_train_examples for config in self.configs}
         return self.inputs.facts(sizes.pop() if len(sizes) == 1 else None)
 
     @cached_property

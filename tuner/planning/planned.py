@@ -52,11 +52,12 @@ def _stored_rows(plan: Plan, runs: Sequence[Run]) -> set[Row]:
         settings = {name: value for name, value in inputs.config.items() if name != "report_epoch"}
         return digest([inputs.system, inputs.version, inputs.own_code, inputs.model, settings, seed, fold])
 
-    rows = {plan.inputs.data.content[0], plan.inputs.data.whole[0]}
+    inputs = {point: plan.keys.inputs_of(point.config) for point in {run.point for run in runs}}
+    rows = {plan.inputs.data.content[0], plan.inputs.data.whole[0], *(each.train for each in inputs.values())}
     records = (record for record in plan.store.records() if record.decided_by.train in rows)
     stored = {training(record.decided_by, record.seed, record.fold) for record in records}
-    inputs = {point: plan.keys.inputs_of(point.config) for point in {run.point for run in runs}}
-    return {run.point.row for run in runs if training(inputs[run.point], run.seed, run.fold) in stored}
+    seeded = (run for run in runs if run.point.seeding != "none")
+    return {run.point.row for run in seeded if training(inputs[run.point], run.seed, run.fold) in stored}
 
 
 def _comparisons(study: StudyRecord) -> dict[Comparison, Pair]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from analysis.study.names import short
 from search_spaces.config import StoredSettings, TrainingConfig
+from trainables.methods.method import method_of
 from tuner.planning.keys import KEY_VERSION, KEY_VERSION_OF_A_CHANGED_ENCODER
 from tuner.planning.plan import Plan
 from tuner.planning.upgrading import asks_the_same
@@ -77,6 +78,8 @@ def _why_again(plan: Plan, work: Work) -> str:
     lacking = [
         name for name, rows in sets.items() if rows in work.evaluations and not store.metrics(work.key, rows)
     ]
+    if not method_of(work.run.config).reads_tokens:
+        return f"a function keeps no model to score {', '.join(lacking)}. If a figure changes, you are told"
     if store.model(work.key):
         return "the validation predictions are damaged"
     if lacking:
@@ -103,7 +106,9 @@ def changes(
     ):
         yield OLD_FAST_PATHS
     deciding = record.decided_by.config.keys() | now.config.keys() if record else settings.keys()
-    for name in sorted(deciding):
+    if record and record.decided_by.config.get("added") != now.config.get("added"):
+        yield "the code or the files that --add names have changed"
+    for name in sorted(deciding - {"added"}):
         # A field that is newer than the run was at its default.
         field = type(config).model_fields.get(name)
         if (was := earlier.get(name, field and field.default)) != settings.get(name):
@@ -118,6 +123,7 @@ def _beyond_settings(
     before = record.decided_by
     if before.model != now.model:
         model, earlier = settings["model"], record.config["model"]
+        model, earlier = ("that --add names",) * 2 if now.validation == "" else (model, earlier)
         yield (
             f"the files of the model {model} have changed" if model == earlier else f"the model was {earlier}"
         )

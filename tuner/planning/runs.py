@@ -1,11 +1,14 @@
 """A run is a config, a seed and a fold."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+from analysis.study.points import Seeding
 from search_spaces import TrainingConfig
+from trainables.methods.method import method_of
 from tuner.store.outcome import run_label
 
 
@@ -20,10 +23,22 @@ class Point:
     base: str = ""
     # Under tuning a variant has several points, which differ in these settings.
     tuned: Mapping[str, object] = field(default_factory=dict)
+    # The study's model in whose table it stands, where the variant names a model of its own.
+    beside: str | None = None
 
     @property
     def row(self) -> tuple[str, str]:
-        return self.config.model, self.variant
+        return self.beside or self.config.model, self.variant
+
+    @cached_property
+    def seeding(self) -> Seeding:
+        own = method_of(self.config).own_seeds
+        return "shared" if own is None else "own" if own else "none"
+
+    def seeds(self, of_the_study: Sequence[int]) -> Sequence[int]:
+        """The one run of a system with no seed is at 0."""
+        own = method_of(self.config).own_seeds
+        return of_the_study if own is None else own or (0,)
 
 
 @dataclass(frozen=True)
@@ -40,7 +55,7 @@ class Run:
 
     @property
     def label(self) -> str:
-        return run_label(self.point.variant, self.point.tuned, self.seed, self.fold)
+        return run_label(self.point.variant, self.point.tuned, self.point.seeding, self.seed, self.fold)
 
     @property
     def stream_seed(self) -> int:

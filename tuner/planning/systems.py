@@ -1,11 +1,13 @@
 """The list of systems, and the loading of a user's own."""
 
 import importlib
+import pkgutil
 import sys
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 # All three are imported before a user's folder joins the path, so that no file there can hide one.
 import analysis
@@ -36,6 +38,12 @@ class LoadedSystem:
     # A user's modules, which trials need too.
     own_code: list[Path]
     own_code_digest: str | None
+    # The modules of the functions from --add.
+    added_code: list[Path] = field(default_factory=list)
+
+    @property
+    def code_for_trials(self) -> list[Path]:
+        return list(dict.fromkeys([*self.own_code, *self.added_code]))
 
     @property
     def metrics(self) -> tuple[metrics.Metric, ...]:
@@ -58,36 +66,46 @@ def load_system(name: str) -> LoadedSystem:
     module_name, _, attribute = reference.partition(":")
     if not attribute:
         raise unknown("system", name, [*BUILT_IN, "module:attribute"])
-    built_in = reference in BUILT_IN.values()
-    if not built_in and str(Path.cwd()) not in sys.path:
+    if reference in BUILT_IN.values():
+        return LoadedSystem(pkgutil.resolve_name(reference), reference, [], None)
+    system = imported(reference, f"The system {name!r}")
+    if not isinstance(system, System):
+        raise InputError(f"{name} is a {type(system).__name__}, not a search_spaces.System.")
+    _check_metrics(system)
+    named = [part.partition(":")[0] for part in (system.recipe, system.classifier) if isinstance(part, str)]
+    return LoadedSystem(system, reference, *source_of(module_name, named, f"The system {name!r}"))
+
+
+def imported(reference: str, called: str) -> Any:
+    """A user's "module:attribute". `called` is what a message calls it."""
+    if str(Path.cwd()) not in sys.path:
         # A console script, unlike `python`, does not look in the current folder.
         sys.path.append(str(Path.cwd()))
+    module, _, attribute = reference.partition(":")
     try:
-        system = getattr(importlib.import_module(module_name), attribute)
-    except Exception as error:  # It is the user's code, and may raise anything.
+        return getattr(importlib.import_module(module), attribute)
+    except (Exception, SystemExit) as error:  # It is the user's code, and may raise anything.
         hints = [
             f" {file.name} here is named like a package of debias-tune, so a system cannot import it."
             for file in namesakes_in(Path.cwd())
             if file.stem in str(error)
         ]
         raise InputError(
-            f"The system {name!r} cannot be loaded: {type(error).__name__}: {error}{''.join(hints)}"
+            f"{called} cannot be loaded: {type(error).__name__}: {error}{''.join(hints)}"
         ) from None
-    if not isinstance(system, System):
-        raise InputError(f"{name} is a {type(system).__name__}, not a search_spaces.System.")
-    _check_metrics(system)
-    if built_in:
-        return LoadedSystem(system, reference, [], None)
-    top = sys.modules[module_name.partition(".")[0]]
-    if not hasattr(top, "__path__") and not getattr(top, "__file__", None):
-        raise InputError(f"The system {name!r} must live in a file, so that trials can import it.")
+
+
+def source_of(module: str, also: list[str], called: str) -> tuple[list[Path], str]:
+    """The code of a module that has been imported, with that beside it which it uses, and its digest."""
+    top = sys.modules[module.partition(".")[0]]
+    if module == "__main__" or not (hasattr(top, "__path__") or getattr(top, "__file__", None)):
+        raise InputError(f"{called} must live in a file of its own, so that trials can import it.")
     code = Path(top.__path__[0] if hasattr(top, "__path__") else str(top.__file__)).resolve()
-    named = [part.partition(":")[0] for part in (system.recipe, system.classifier) if isinstance(part, str)]
-    own_code = with_neighbours(code, named)
+    own_code = with_neighbours(code, also)
     edited = meaning_digest(own_code)
     if edited != _digests_at_import.setdefault(code, edited):
         raise InputError(f"{code} has changed since it was imported. Restart Python.")
-    return LoadedSystem(system, reference, own_code, edited)
+    return own_code, edited
 
 
 def _check_metrics(system: System) -> None:

@@ -41,6 +41,8 @@ def candidates(grid: Grid, point: Point) -> list[Point]:
 
 def tuning_notes(grid: Grid) -> Iterator[str]:
     for variant, settings in grid.variants.items():
+        if variant in grid.options.add:
+            continue
         for name in grid.options.tune.keys() & settings.keys():
             if name not in grid.system.toggles or settings[name] != grid.system.toggles[name]:
                 yield f"--tune {name} overrides the variant {variant}, which has {name}={settings[name]}."

@@ -48,7 +48,7 @@ class _Wish:
 def missing_work(plan: Plan, runs: Iterable[Run]) -> list[Work]:
     wishes: dict[str, _Wish] = {}
     for run in runs:
-        sets = plan.inputs.data.of(run.fold).evaluations.values()
+        sets = plan.sets_of(run).values()
         wishes.setdefault(plan.keys.of_run(run), _Wish(run, True, list(sets)))
     work = {key: found for key, wish in wishes.items() if (found := _work(plan, key, wish))}
     for each in list(work.values()):
@@ -71,7 +71,8 @@ def _work(plan: Plan, key: str, wish: _Wish) -> Work | None:
     if record and plan.loaded.own_code:
         _refuse_changed_defaults(run, record)
     lacking = [rows for rows in wanted if not record or store.metrics(key, rows) is None]
-    train, method = not (record and store.model(key)), method_of(run.config)
+    method = method_of(run.config)
+    train = not (record and (store.model(key) or not method.learns))
     # Its kept model was fitted on the validation rows, so it cannot score them.
     if method.fits_on_validation and plan.inputs.data.of(run.fold).evaluations[VALIDATION] in lacking:
         train = True
@@ -83,7 +84,8 @@ def _work(plan: Plan, key: str, wish: _Wish) -> Work | None:
         return None
     if train:
         # A retrained run is scored on its earlier sets too, so all its figures are of one model.
-        earlier = [rows for rows in store.evaluated_on(key) if rows in wanted or store.rows(rows) is not None]
+        scored = store.evaluated_on(key) if method.learns else ()
+        earlier = [rows for rows in scored if rows in wanted or store.rows(rows) is not None]
         lacking = list(dict.fromkeys([*wanted, *earlier]))
     return Work(key, run, train, tuple(lacking), None, wish.is_asked, wish.gives_model)
 
@@ -103,7 +105,7 @@ def lacks_epochs(plan: Plan, run: Run) -> bool:
 def _refuse_changed_defaults(run: Run, record: RunRecord) -> None:
     """A key leaves out fields at their default. If the source is not hashed, nothing shows a new one."""
     settings = run.config.stored()
-    for name in settings.keys() & record.config.keys() - {"model", *run.config.inert_fields()}:
+    for name in settings.keys() & record.config.keys() - {"model", "added", *run.config.inert_fields()}:
         if settings[name] != record.config[name] and name not in record.decided_by.config:
             raise InputError(
                 f"The default of {name} was {record.config[name]!r} when {run.label} was trained, and is now "

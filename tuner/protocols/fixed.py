@@ -19,7 +19,7 @@ class FixedSeeds:
             [
                 Run(point, seed, fold)
                 for point in points
-                for seed in self.seeds
+                for seed in point.seeds(self.seeds)
                 for fold in folds_of(self.splits)
             ]
         )

@@ -27,7 +27,7 @@ class GrowingSeeds:
 
     def ask(self, points: Sequence[Point], progress: Progress) -> Wanted:
         start = self.inner.ask(points, progress)
-        known = [*start.runs, *start.possible]
+        known = [run for run in (*start.runs, *start.possible) if run.point.seeding == "shared"]
         every = self._further(known, dict.fromkeys((run.point.row for run in known), self.most))
         if start.possible or (self.plan.options.tune and not progress.have_ended(start.runs)):
             # Tuned values and Optuna's points are fixed before seeds are added.
@@ -36,14 +36,14 @@ class GrowingSeeds:
         least = len(self.first) if len(self.first) > 1 else after(1, self.most)
         seeds = {
             (model, variant): max(least, self._reached.get(model, {}).get(variant, 0))
-            for model, variant in (run.point.row for run in start.runs)
+            for model, variant in (run.point.row for run in start.runs if run.point.seeding == "shared")
         }
         while progress.have_ended(runs := start.runs + self._further(start.runs, seeds)):
             if (grown := self._grown(seeds, runs, progress)) == seeds:
                 return replace(start, runs=runs)
             seeds = grown
         wanted, news = set(runs), list(start.news)
-        gaining = {run.point.row for run in runs if not progress.have_ended([run])}
+        gaining = {run.point.row for run in runs if not progress.have_ended([run])} & seeds.keys()
         for count in sorted({seeds[row] for row in gaining} - {least}):
             names = dict.fromkeys(row[1] for row in seeds if row in gaining and seeds[row] == count)
             news.append(f"Growing to {count} seeds: {', '.join(names)}")
@@ -62,7 +62,8 @@ class GrowingSeeds:
         name = tuple(self.plan.keys.of_run(run) for run in runs if run.chosen)
         if name not in self._next:
             grown = dict(seeds)
-            for sides in self._open(runs, progress):
+            # A variant with seeds of its own, or with none, cannot grow.
+            for sides in filter(None, (sides & seeds.keys() for sides in self._open(runs, progress))):
                 count = after(min(seeds[row] for row in sides), self.most)
                 grown |= {row: max(grown[row], count) for row in sides}
             self._next[name] = self._with_twins(grown, runs)
@@ -84,6 +85,6 @@ class GrowingSeeds:
         """A variant that is the same run as a growing one gains its seeds at no cost."""
         keys: dict[Row, set[str]] = {}
         for run in runs:
-            if run.chosen and run.seed == self.first[0]:
+            if run.chosen and run.seed == self.first[0] and run.point.row in seeds:
                 keys.setdefault(run.point.row, set()).add(self.plan.keys.of_run(run))
         return {row: max(seeds[twin] for twin in keys if keys[twin] == keys[row]) for row in keys}

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from analysis.metrics import evaluate, read_probabilities
 from analysis.results import Results
 from analysis.study.names import VALIDATION
 from trainables.files import read_json_lines
-from trainables.lines import predicted_by
+from trainables.lines import figures_of
 from tuner.planning.describing import describe
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Run
@@ -29,8 +28,8 @@ class Progress:
         return all(self.plan.keys.of_run(run) in self.attempted or self.is_done(run) for run in runs)
 
     def is_done(self, run: Run) -> bool:
-        key, sets = self.plan.keys.of_run(run), self.plan.inputs.data.of(run.fold).evaluations
-        is_scored = self.validation(run) and all(self.plan.store.metrics(key, rows) for rows in sets.values())
+        store, key, sets = self.plan.store, self.plan.keys.of_run(run), self.plan.sets_of(run)
+        is_scored = store.record(key) and all(store.metrics(key, rows) for rows in sets.values())
         return bool(is_scored) and not lacks_epochs(self.plan, run)
 
     def validation(self, run: Run) -> Mapping[str, float] | None:
@@ -65,6 +64,4 @@ class Progress:
         rows = None if is_stored else plan.store.rows(rows_hash)
         if rows is None:
             return stored
-        lines = read_json_lines(plan.store.predictions_file(key, rows_hash))
-        predicted = predicted_by(lines, read_probabilities(plan.metrics))
-        return evaluate(rows.assign(**predicted.columns), plan.metrics)
+        return figures_of(read_json_lines(plan.store.predictions_file(key, rows_hash)), rows, plan.metrics)

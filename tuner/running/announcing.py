@@ -6,9 +6,11 @@ from analysis.statistics.choosing import no_verdict_warnings
 from analysis.study.names import TRAIN
 from search_spaces.errors import Unreadable
 from trainables.data.reading_line import in_counts
+from trainables.methods.method import method_of
 from tuner.listener import Listener
 from tuner.planning.continuation import check_continuation
 from tuner.planning.describing import describe
+from tuner.planning.exportability import export_notes
 from tuner.planning.naming import misspelt_name_notes
 from tuner.planning.notes import checked_notes
 from tuner.planning.plan import Plan
@@ -34,7 +36,7 @@ def announce(plan: Plan, listener: Listener) -> None:
             raise Unreadable(
                 [*error.causes[:-1], f"{error.causes[-1]} {NO_SYSTEM_GIVEN}"], error.options
             ) from None
-    for model in plan.models:
+    for model in plan.checkpoints:
         with listener.awaiting(f"the model {model}, from disk or from the hub"):
             plan.inputs.model(model)
     with listener.awaiting("what the system needs, such as WordNet"):
@@ -64,6 +66,10 @@ def announce(plan: Plan, listener: Listener) -> None:
 def announce_work(plan: Plan, runs: Sequence[Run], work: Sequence[Work], listener: Listener) -> None:
     check_planned(plan, runs)
     asked = [each for each in work if each.is_asked]
+    for each in asked:
+        if not method_of(each.run.config).producer:
+            # A bad file is refused before anything trains.
+            plan.given_files.of(each.run)
     total, training = len(set(map(plan.keys.of_run, runs))), sum(each.train for each in asked)
     line = f"Plan:  {total} runs, {training} to train, {total - training} to reuse"
     if training < len(asked):
@@ -75,5 +81,9 @@ def announce_work(plan: Plan, runs: Sequence[Run], work: Sequence[Work], listene
     if plan.options.max_seeds:
         line += f"; open verdicts grow to at most {plan.options.max_seeds} seeds"
     listener.say(line)
-    for note in [*retraining_notes(plan, work), *no_verdict_warnings(describe(plan, runs, lambda _: None))]:
+    for note in [
+        *retraining_notes(plan, work),
+        *no_verdict_warnings(describe(plan, runs, lambda _: None)),
+        *export_notes(plan, list(dict.fromkeys(each.run.point for each in asked if each.train))),
+    ]:
         listener.warn(note)

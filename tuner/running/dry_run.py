@@ -76,7 +76,12 @@ def _costliest(plan: Plan, possible: list[Run], estimator: Estimator) -> list[Si
 def _without_keys(plan: Plan) -> DryRun:
     folds = folds_of(plan.options.folds or 1)
     points = [each for point in plan.typed_grid.all_points() for each in candidates(plan.typed_grid, point)]
-    runs = [Run(point, seed, fold) for point in points for seed in plan.options.seeds for fold in folds]
+    runs = [
+        Run(point, seed, fold)
+        for point in points
+        for seed in point.seeds(plan.options.seeds)
+        for fold in folds
+    ]
     listed = [
         RunSummary(
             key=None,

@@ -44,7 +44,9 @@ class Options(BaseModel):
             value, typed = given.get(option), spelt(option, flag)
             if not flag.of_the_study or value is None or value is False or value in ("", [], {}):
                 continue
-            if value is True:
+            if flag.positional:
+                words += value if flag.repeated else [value]
+            elif value is True:
                 words.append(typed)
             elif takes_pairs(field, flag):
                 words += [word for key, entry in value.items() for word in (typed, f"{key}={_text(entry)}")]

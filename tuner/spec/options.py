@@ -46,10 +46,26 @@ def _known_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
+def _safe_as_a_folder(name: str | None) -> str | None:
+    is_safe = name is None or (
+        name.isprintable()
+        and re.fullmatch(r'\w([^/\\:*?"<>|]*[^/\\:*?"<>|. ])?', name)
+        and len(name.encode()) <= LONGEST_NAME
+    )
+    if not is_safe:
+        raise ValueError(
+            f"a name is a folder's too, so it starts with a letter or a digit, has at most {LONGEST_NAME} "
+            'bytes and none of / \\ : * ? " < > |, and does not end in a full stop or a space'
+        )
+    return name
+
+
+StudyName = Annotated[str | None, AfterValidator(_safe_as_a_folder)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)]
 Values = Annotated[tuple[Any, ...], BeforeValidator(_split_at_commas)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-SetName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]{0,63}$")]
+SET_NAME = r"^\w[\w.-]{0,63}$"
+SetName = Annotated[str, StringConstraints(pattern=SET_NAME)]
 
 # Other commands have these too.
 Out = Annotated[Path, Flag("the run store (default: runs)", "DIR")]
@@ -60,13 +76,17 @@ Labels = Annotated[
     Flag("what a file's label means; - drops its rows", "[SET:]VALUE=CLASS", repeated=True),
 ]
 Encoding = Annotated[str, AfterValidator(_known_encoding), Flag("of text files (default: utf-8)", "NAME")]
+Fixed = Annotated[
+    tuple[str, ...], Flag("it has no seed, so one run is the whole system", "NAME", repeated=True)
+]
+ByOrder = Annotated[bool, Flag("match predictions to rows by their order, where they share no ids or texts")]
 JSON = Flag("print one JSON document on standard output", name="json", of_the_study=False)
 
 
 class StudyOptions(Options):
     study: Annotated[Path | None, Flag("options kept in a file; those given here win", "FILE.toml")] = None
     name: Annotated[
-        str | None, Flag("the study's name; giving it again continues that study", "NAME", TRAINING)
+        StudyName, Flag("the study's name; giving it again continues that study", "NAME", TRAINING)
     ] = None
     system: Annotated[str, Flag("mlaci (default), acda, classify, or module:attribute", "NAME")] = "mlaci"
     profile: Annotated[
@@ -92,6 +112,17 @@ class StudyOptions(Options):
     own_variants: Annotated[
         dict[str, dict[str, object]], Flag("your own variants, each with its settings", "JSON")
     ] = {}
+    add: Annotated[
+        dict[SetName, str],
+        Flag(
+            "one more variant: a loss, function, pretrained, prompt or predictions",
+            "NAME=KIND:WHAT",
+            TRAINING,
+            repeated=True,
+        ),
+    ] = {}
+    fixed: Fixed = ()
+    by_order: ByOrder = False
     factorial: Annotated[
         Names, Flag("every combination of these toggles, and their effects", "A,B", ("ablate",))
     ] = ()
@@ -200,28 +231,12 @@ class StudyOptions(Options):
                 seeds.append(part)
         return seeds
 
-    @field_validator("name")
-    @classmethod
-    def _safe_as_a_folder(cls, value: str | None) -> str | None:
-        is_safe = value is None or (
-            value.isprintable()
-            and re.fullmatch(r'\w([^/\\:*?"<>|]*[^/\\:*?"<>|. ])?', value)
-            and len(value.encode()) <= LONGEST_NAME
-        )
-        if not is_safe:
-            raise ValueError(
-                "a name is a folder's too, so it starts with a letter or a digit, has at most "
-                f"{LONGEST_NAME} "
-                'bytes and none of / \\ : * ? " < > |, and does not end in a full stop or a space'
-            )
-        return value
-
     @field_validator("own_variants", mode="before")
     @classmethod
     def _from_json(cls, value: Any) -> Any:
         return json.loads(value) if isinstance(value, str) else value
 
-    @field_validator("model", "fold_by", mode="before")
+    @field_validator("model", "fold_by", "fixed", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         names = value if isinstance(value, list | tuple) else [value]

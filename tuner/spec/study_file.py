@@ -55,7 +55,17 @@ def _read(path: Path) -> dict[str, Any]:
 
     if options.data:
         values["data"] = beside_file(options.data)
+
+    def added_beside_file(typed: str) -> str:
+        kind, _, what = typed.partition(":")
+        return (
+            f"{kind}:{path.parent / Path(what).expanduser() if kind == 'predictions' else beside_file(what)}"
+        )
+
     return values | {
+        "add": {
+            name: added_beside_file(typed) if ":" in typed else typed for name, typed in options.add.items()
+        },
         "model": [beside_file(name) for name in options.model],
         "eval": {
             name: beside_file(file) if _may_be_on_the_hub(file) else path.parent / file

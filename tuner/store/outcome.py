@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from analysis.study.points import PointRecord, Slot
+from analysis.study.points import PointRecord, Seeding, Slot
 from trainables.files import digest
 from trainables.worker.results import Evaluation
 from tuner.store.records import RunRecord, StudyRecord
@@ -21,7 +21,7 @@ FIGURES = ("train_examples", "steps", "train_seconds", "best_epoch")
 class RunState:
     point: PointRecord
     slot: Slot
-    # Only of a run that is done, which is one that has been scored on all the study's sets.
+    # Only of a run that is done, which is one that has been scored on all its sets.
     record: RunRecord | None = None
     evaluations: Mapping[str, Evaluation] = field(default_factory=dict)
     error: str | None = None
@@ -38,7 +38,9 @@ class RunState:
 
     @property
     def label(self) -> str:
-        return run_label(self.point.variant, self.point.tuned, self.slot.seed, self.slot.fold)
+        return run_label(
+            self.point.variant, self.point.tuned, self.point.seeding, self.slot.seed, self.slot.fold
+        )
 
     @property
     def figures(self) -> dict[str, float | None]:
@@ -93,7 +95,7 @@ class Outcome:
         return len({run.slot.key for run in self.runs if run.record} - self.trained)
 
     def _state(self, point: PointRecord, slot: Slot) -> RunState:
-        key, sets = slot.key, self.study.data.sets_of(slot.fold)
+        key, sets = slot.key, self.study.sets_of(point, slot)
         if record := self.store.record(key):
             found = {name: each for name, rows in sets.items() if (each := self.store.evaluation(key, rows))}
             if len(found) == len(sets):
@@ -113,6 +115,8 @@ def point_label(variant: str, tuned: Mapping[str, object]) -> str:
     return " ".join([variant, *(f"{name}={value}" for name, value in tuned.items())])
 
 
-def run_label(variant: str, tuned: Mapping[str, object], seed: int, fold: int | None) -> str:
-    label = point_label(variant, tuned)
-    return f"{label}, seed {seed}" if fold is None else f"{label}, seed {seed}, fold {fold}"
+def run_label(
+    variant: str, tuned: Mapping[str, object], seeding: Seeding, seed: int, fold: int | None
+) -> str:
+    of_the_seed = {"shared": [f"seed {seed}"], "own": [f"file {seed}"], "none": []}[seeding]
+    return ", ".join([point_label(variant, tuned), *of_the_seed, *([] if fold is None else [f"fold {fold}"])])

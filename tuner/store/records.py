@@ -72,7 +72,7 @@ class RunRecord(Training, Provenance, Versioned):
 
     @property
     def chose_its_epoch(self) -> bool:
-        return self.config["report_epoch"] == "best" and len(self.history) > 1
+        return len(self.history) > 1 and self.config["report_epoch"] == "best"
 
 
 class StudyRecord(Study, Versioned):

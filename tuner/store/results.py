@@ -153,6 +153,7 @@ def _machines(records: Sequence[RunRecord], store: Store) -> pd.DataFrame:
             "truncated_share": record.truncated_share or 0.0,
         }
         for record in [*records, *filter(None, map(store.record, stages))]
+        if record.environment
     )
 
 
@@ -161,12 +162,14 @@ def _described(run: RunState, study: StudyRecord) -> dict[str, object]:
     diagnostics = run.record.diagnostics if run.record else {}
     return {
         **run.slot.model_dump(),
-        **point.model_dump(include={"variant", "origin", "base", "objective", "tuned", "leaves_a_model"}),
+        **point.model_dump(
+            include={"variant", "origin", "base", "objective", "tuned", "leaves_a_model", "seeding"}
+        ),
         **run.figures,
         **_with_first_stage(run),
         "status": run.status,
-        "model": config["model"],
-        "report_epoch": config["report_epoch"],
+        "model": point.row[0],
+        "report_epoch": config["report_epoch"] if point.leaves_a_model else "last",
         "truncated_shares": {name: each.truncated_share for name, each in run.evaluations.items()},
         "value": config[study.question.field] if study.question.field else None,
         **{f"diagnostic_{name}": value for name, value in diagnostics.items()},

@@ -100,7 +100,7 @@ def summarise_run(run: RunState, outcome: Outcome, results: Results | None) -> R
     if run.error:
         fields["error"] = run.error
     if run.record:
-        sets, model = outcome.study.data.sets_of(run.slot.fold), store.model(key)
+        sets, model = outcome.study.sets_of(run.point, run.slot), store.model(key)
         fields["diagnostics"] = run.record.diagnostics
         fields["predictions"] = {name: str(store.predictions_file(key, rows)) for name, rows in sets.items()}
         fields["model"] = str(model) if model else None

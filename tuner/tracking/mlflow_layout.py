@@ -40,7 +40,8 @@ class StudyMirror:
         metrics = self._metrics(record)
         state = [record.finished, metrics]
         tags = self._tags(point, "seed") | {PARENT_TAG: self._parent(point)}
-        tags |= {f"environment.{name}": str(value) for name, value in record.environment.as_json().items()}
+        environment = record.environment.as_json() if record.environment else {}
+        tags |= {f"environment.{name}": str(value) for name, value in environment.items()}
         self.experiment.run_id(key, _run_name(point, record), tags, record.config | _place(record))
         self._write_first_stage(record, point)
         if self.experiment.is_current(key, state):

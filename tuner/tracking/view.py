@@ -44,7 +44,7 @@ class StudyView:
 
     def _verdict(self, twins: list[PointRecord]) -> str:
         names = {twin.variant for twin in twins}
-        part = next(part for part in self.results.by_model if part.model == twins[0].config["model"])
+        part = next(part for part in self.results.by_model if part.model == twins[0].row[0])
         for found in verdicts(part) if len(part.scored()) else ():
             if (
                 found.variant in names

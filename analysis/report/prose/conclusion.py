@@ -16,7 +16,7 @@ from analysis.report.prose.next_steps import model_to_use, settling
 from analysis.report.prose.other_sets import other_sets
 from analysis.report.prose.reservations import reservations
 from analysis.results import Results
-from analysis.statistics.contrasts import Contrasts
+from analysis.statistics.contrasts import ONE_RUN, Contrasts
 from analysis.statistics.findings import NO_VERDICT, SAME_RUN
 from analysis.statistics.judging import BETTER, EQUIVALENT, OPEN, WORSE
 from analysis.statistics.verdicts import confirmatory, effects, verdicts
@@ -51,7 +51,7 @@ def _answer(results: Results, opening: str) -> Iterator[str]:
         yield f"{why}, so there is no verdict."
         return
     yield from _alike(results)
-    if study.question.has_one_seed:
+    if study.lacks_seeds:
         yield "One seed cannot tell a difference from noise, so there is no verdict."
         return
     yield (
@@ -106,14 +106,14 @@ def _by_verdict(found: Sequence[tuple[str, Finding]], study: Study, titles: dict
         if names:
             within = f", within {study.question.margin:g} points" if verdict == EQUIVALENT else ""
             yield f"{title}{within}: {some_in_words(names)}."
-    if why := next((finding.advice for _, finding in found if finding.optimistic), None):
+    if why := next((each.advice for _, each in found if each.optimistic or each.advice == ONE_RUN), None):
         yield f"That is because {why}."
 
 
 def _further_pairs(results: Results) -> Iterator[str]:
     """Between models, and between all pairs."""
     study, found = results.study, confirmatory(results)
-    if study.question.has_one_seed:
+    if study.lacks_seeds:
         return
     first = study.models[0]
     across = [v for v in found if v.reference_model == first and v.reference == v.variant]
@@ -141,9 +141,9 @@ def _primary(results: Results, evaluation: str) -> list[Verdict]:
 
 def _part_removed(study: Study, verdict: Verdict) -> str | None:
     """The toggle whose turning off is all that sets the variant apart from its reference."""
-    configs = {point.variant: point.config for point in study.points}
-    ours, theirs = configs[verdict.variant], configs[verdict.reference]
-    changed = [name for name in ours if ours[name] != theirs[name] and name != "model"]
+    configs = {point.row: point.config for point in study.points}
+    ours, theirs = (configs[row] for row in verdict.sides)
+    changed = [name for name in ours if ours[name] != theirs[name]]
     if (
         len(changed) == 1
         and changed[0] in study.question.toggles

@@ -22,7 +22,7 @@ from analysis.units import are_in_a_group
 
 SYSTEMS = {"mlaci": "MLA-CI", "acda": "acda"}
 DATA, HANS_ROWS = ("semeval", "snli", "mnli"), 30_000
-NAMED_OTHERWISE = ("model", "method", "wordnet")
+NAMED_OTHERWISE = ("model", "method", "wordnet", "added", "lora_rank", "lora_alpha", "freeze_encoder")
 # Said in a sentence of their own, or of no use to a reader.
 GENERAL = set(
     "model epochs learning_rate batch_size accumulation_steps weight_decay warmup_ratio max_grad_norm "
@@ -32,10 +32,7 @@ GENERAL = set(
 
 def methods_paragraph(results: Results, cite: Citations) -> str:
     """With the marks of `Citations` in it."""
-    study = results.study
-    usual = next(
-        (point for point in study.points if point.variant == study.question.reference), study.points[0]
-    )
+    usual = results.study.usual_point
     sentences = chain(
         _data(results, usual, cite),
         _variants(results, usual, cite),
@@ -57,6 +54,10 @@ def _data(results: Results, usual: PointRecord, cite: Citations) -> Iterator[str
         known |= {"snli_hard"} if {"snli", "hard"} <= words else set()
         return f"{size:,} rows of {results.plain_name(name)}{cite.of(*known)}"
 
+    if not study.data.has_training_rows:
+        yield f"We evaluated on {rows_of(study.data.source, sizes[results.headline])}."
+        yield from repeated_rows(results)
+        return
     is_dealt = study.data.is_dealt(VALIDATION)
     data = (
         f"{sizes['train']:,} synthetic rows"
@@ -154,7 +155,8 @@ def _variants(results: Results, usual: PointRecord, cite: Citations) -> Iterator
     else:
         described = [_variant(results, point, usual) for point in points[:MOST_DESCRIBED]]
         more = [f"{len(points) - MOST_DESCRIBED} more"] if len(points) > MOST_DESCRIBED else []
-        yield f"We trained {in_words([*described, *more])}."
+        verb = "trained" if all(point.leaves_a_model for point in points) else "compared"
+        yield f"We {verb} {in_words([*described, *more])}."
     if study.question.factorial:
         yield (
             f"A factorial turned {in_words(list(next(iter(study.question.factorial.values()))))} on and off; "
@@ -164,7 +166,9 @@ def _variants(results: Results, usual: PointRecord, cite: Citations) -> Iterator
     # A field may have no effect at the reference's value of a sweep, and have one at the others.
     swept = [point for point in study.points if study.question.kind != "ablate" and point.base == usual.base]
     in_effect = {name for point in [usual, *swept] for name in point.in_effect}
-    settings = [name for name in usual.config if name in in_effect - GENERAL - _varied(study)]
+    settings = [
+        name for name in usual.config if name in in_effect - GENERAL - set(NAMED_OTHERWISE) - _varied(study)
+    ]
     if settings and not all(_is_plain(point, study) for point in [usual, *swept]):
         listed = ", ".join(f"{name} {short(usual.config[name])}" for name in settings)
         yield f"{'Each' if is_search else results.printed(usual.variant)} has {listed}."
@@ -178,7 +182,9 @@ def _is_plain(point: PointRecord, study: Study) -> bool:
 
 def _variant(results: Results, point: PointRecord, usual: PointRecord) -> str:
     config, is_plain = point.config, _is_plain(point, results.study)
-    changed = [name for name in config if config[name] != usual.config[name] and name not in NAMED_OTHERWISE]
+    changed = [
+        name for name in point.settings if config[name] != usual.config[name] and name not in NAMED_OTHERWISE
+    ]
     # A baseline has the system's own parts off, which needs no listing.
     fields = [
         *(point.in_effect if point.method else ()),
@@ -186,9 +192,17 @@ def _variant(results: Results, point: PointRecord, usual: PointRecord) -> str:
     ]
     searched = (results.study.question.searched or config) if point.origin == "optuna" else ()
     said_elsewhere = {results.study.question.field, *point.tuned, *searched}
-    settings = [f"{name} {short(config[name])}" for name in fields if name not in said_elsewhere]
+    settings = [f"model {results.plain_name(str(config['model']))}"] if point.beside else []
+    settings += [
+        f"{name} {short(config[name])}" for name in dict.fromkeys(fields) if name not in said_elsewhere
+    ]
     kind = (
-        f", which is {point.method.name}" if point.method and point.method.name not in point.variant else ""
+        f", which is {point.method.name}"
+        if point.method
+        and point.method.name not in point.variant
+        and not config.get("added")
+        and point.seeding == "shared"
+        else ""
     )
     return f"{results.printed(point.variant)}{kind}" + (f" ({', '.join(settings)})" if settings else "")
 
@@ -196,20 +210,24 @@ def _variant(results: Results, point: PointRecord, usual: PointRecord) -> str:
 def _methods(results: Results, points: list[PointRecord], cite: Citations) -> Iterator[str]:
     variants: dict[str, list[str]] = {}
     for point in points:
-        if point.method and (point.method.sentence or point.method.references):
-            said = (point.method.sentence or f"the method was {point.method.name}") + cite.of_entries(
-                point.method.references
-            )
-            name = (
-                results.printed(point.variant)
-                if results.study.question.kind == "ablate"
-                else point.method.name
-            )
-            variants.setdefault(said, []).append(name)
+        for account in (point.method, point.adaptation):
+            if account and (account.sentence or account.references):
+                said = (account.sentence or f"the method was {account.name}") + cite.of_entries(
+                    account.references
+                )
+                is_named = results.study.question.kind in ("sweep", "search") and account.name
+                name = (
+                    account.name
+                    if is_named and not point.config.get("added")
+                    else results.printed(point.variant)
+                )
+                variants.setdefault(said, []).append(name)
     return (f"For {in_words(list(dict.fromkeys(names)))}, {said}." for said, names in variants.items())
 
 
 def _training(results: Results, usual: PointRecord, cite: Citations) -> Iterator[str]:
+    if not usual.leaves_a_model:
+        return
     study, config = results.study, dict[str, Any](usual.config)
     varied = _varied(study)
 
@@ -225,10 +243,17 @@ def _training(results: Results, usual: PointRecord, cite: Citations) -> Iterator
     stepped = results.machines.query("steps > 0") if len(results.machines) else results.machines
     if len(results.machines) and stepped.empty:
         return
+    adapted = {key for point in study.points if point.adaptation for key in point.keys}
+    whole = stepped[stepped["key"].isin(study.keys - adapted)] if adapted and len(stepped) else stepped
+    trained = (
+        "those parts"
+        if adapted >= {key for p in study.points if p.leaves_a_model for key in p.keys}
+        else _weights_trained(whole)
+    )
     others = list(dict.fromkeys(results.printed(p.variant) for p in study.points if not p.leaves_a_model))
     but = f"Except for {in_words(others)}, and unless" if others else "Unless"
     yield (
-        f"{but} said otherwise, {_weights_trained(stepped)} of {in_words(models)} were fine-tuned with "
+        f"{but} said otherwise, {trained} of {in_words(models)} were fine-tuned with "
         f"AdamW{cite.of('adamw')}: epochs {value('epochs')}, learning rate {value('learning_rate')} with "
         f"linear decay, warm-up share {value('warmup_ratio')}, batch size {rows}, weight decay "
         f"{value('weight_decay')}, gradient norm clipped at {value('max_grad_norm')}, head dropout "

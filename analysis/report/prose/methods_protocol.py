@@ -35,7 +35,7 @@ def _choices(results: Results, cite: Citations) -> Iterator[str]:
         )
     elif len(results.epochs):
         yield "Each run reports its last epoch."
-    if proposed := len({(p.config["model"], p.variant) for p in study.points if p.origin == "optuna"}):
+    if proposed := len({p.row for p in study.points if p.origin == "optuna"}):
         ranges = in_words([f"{name} {span}" for name, span in study.question.searched.items()])
         by = f"by validation {metric_name(study.question.objective.name)}" + (
             f", over {ranges}" if ranges else ""
@@ -69,10 +69,13 @@ def _tuning(results: Results) -> Iterator[str]:
 
 def _seeds(results: Results) -> Iterator[str]:
     study = results.study
+    if not (shared := [point.seeding == "shared" for point in study.points]).count(True):
+        return
     if (study.question.max_seeds or 0) <= len(study.question.seeds):
         count = len(study.question.seeds)
         yield (
-            f"Each variant was trained with {count} {'seeds' if count > 1 else 'seed'} "
+            f"Each variant {'was trained with' if all(shared) else 'that we trained had'} "
+            f"{count} {'seeds' if count > 1 else 'seed'} "
             f"({', '.join(map(str, study.question.seeds))})."
         )
     else:
@@ -105,8 +108,10 @@ def _test(results: Results, cite: Citations) -> Iterator[str]:
         others = "every other" if question.all_pairs else reference_shown(results)
         if len(study.models) > 1 and not question.all_pairs:
             others += f", and with itself on {results.plain_name(study.models[0])}"
+        are_shared = all(point.seeding == "shared" for point in study.points)
+        paired = "seed and row" if are_shared else "row, and by seed where both sides have the same"
         yield (
-            f"Each variant was compared with {others}, paired by seed and row. The 95% intervals treat seeds "
+            f"Each variant was compared with {others}, paired by {paired}. The 95% intervals treat seeds "
             "and evaluation rows as crossed random effects, with Student's t for the seeds and a stratified "
             "bootstrap for the rows."
         )

@@ -30,7 +30,7 @@ def settling(results: Results) -> Iterator[str]:
     hopeful = [verdict for verdict in still_open if not verdict.advice.endswith(LEARNT_NOTHING)]
     if results.warnings or not study.ended:
         yield from ("To finish the study:", ShellLine(question.command))
-    elif found and question.has_one_seed:
+    elif found and study.lacks_seeds:
         yield from _with_seeds(results, SEEDS_ADVISED)
     elif hopeful:
         yield from _remedy(results, hopeful)
@@ -45,9 +45,11 @@ def model_to_use(results: Results) -> Iterator[str]:
     if "kept_model" not in results.runs:
         return
     study, ranked = results.study, ranked_runs(results)
+    is_first = ranked["leaves_a_model"].head(1).all()
     if (ranked := ranked[ranked["leaves_a_model"]]).empty:
         return
     mean = f"mean {metric_name(study.question.ranked_by.name)} on validation"
+    mean += "" if is_first else " of those that we fine-tuned"
     kept, best = ranked[ranked["kept_model"] != ""], ranked.iloc[0]
     if study.data.is_cross_validated:
         run, model = best, study.name
@@ -63,7 +65,7 @@ def model_to_use(results: Results) -> Iterator[str]:
         which = f"{_named(results, run)} at seed {run['seed']}"
     why = f"Its variant has the best {mean}"
     if run["variant_merit"] < ranked["variant_merit"].max():
-        why += " of those with a finished, kept model that is not near chance"
+        why += f"{' of those' if is_first else ','} with a finished, kept model that is not near chance"
     if (flag := results.flag(run["key"], VALIDATION)) and not ranked["is_fit"].any():
         yield f"{NONE_IS_FIT} Even the best run of {_named(results, run)} {FLAGS[flag]} on validation:"
     elif flag:
@@ -89,18 +91,21 @@ def _remedy(results: Results, still_open: Sequence[Verdict]) -> Iterator[str]:
     """That of the verdict which is nearest to being settled."""
     nearest = min(still_open, key=lambda v: (v.seeds_needed is None, v.seeds_needed, v.max_seeds is None))
     study, splits = results.study, len(results.study.data.splits)
+    seeding = {point.row: point.seeding for point in study.points}
     if should_fold(results, results.headline, nearest.seeds, nearest.seeds_needed):
         # Other rows make it another study.
         name = {"--name": f"{study.name}-folds"} if study.question.is_named else {}
         yield from _offer(results, {"--folds": FOLDS, **name}, FOLDS * len(study.keys))
     elif not (budget := nearest.max_seeds):
         yield "What is open needs more evaluation rows; more seeds cannot settle it."
+    elif elsewhere := [row_shown(results, row) for row in nearest.sides if seeding[row] == "own"]:
+        yield f"The likeliest to settle it is {budget} runs a side, with files for {in_words(elsewhere)}."
     elif study.question.planned:
         yield from _with_seeds(results, budget)
     else:
         seeds = results.scored().groupby(["model", "variant"]).size()
         growing = {row for verdict in still_open if verdict.max_seeds for row in verdict.sides}
-        runs = sum(max(budget - seeds[row], 0) for row in growing) * splits
+        runs = sum(max(budget - seeds[row], 0) for row in growing if seeding[row] == "shared") * splits
         yield from _offer(results, {"--max-seeds": budget}, runs)
 
 

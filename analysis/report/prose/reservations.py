@@ -6,7 +6,7 @@ from analysis.metrics.standard import WORST_GROUP_ACCURACY
 from analysis.report.cells import in_words, shown, shown_variants, some_in_words
 from analysis.report.prose.groups import worst_group_limits
 from analysis.report.tuned_values import choices
-from analysis.results import Results
+from analysis.results import Results, by_variant
 from analysis.study.data_facts import MANY_COPIES
 from analysis.study.names import VALIDATION
 
@@ -21,6 +21,7 @@ def reservations(results: Results, metrics: Collection[str]) -> Iterator[str]:
     yield from shared_rows(results)
     yield from repeated_rows(results)
     yield from _unlearned(results)
+    yield from _unseeded(results)
     yield from grid_edges(results)
     if cut := [
         f"{share:.0%} of {inputs}" for inputs, share in truncated_shares(results) if share >= MUCH_TRUNCATED
@@ -72,6 +73,22 @@ def truncated_shares(results: Results) -> Iterator[tuple[str, float]]:
     for name in results.study.data.sets:
         shares = [of_run.get(name, 0.0) for of_run in runs.get("truncated_shares", ())]
         yield f"the inputs of {results.printed(name)}", max(shares, default=0.0)
+
+
+def _unseeded(results: Results) -> Iterator[str]:
+    """A function may pass over the seed, and files may be copies."""
+    outside = {point.variant for point in results.study.points if not point.leaves_a_model}
+    for variant, seeds in by_variant(results):
+        runs = (
+            [results.predictions(keys[0], results.headline) for keys in seeds["keys"]]
+            if variant in outside
+            else []
+        )
+        if len(runs) > 1 and all(map(runs[0].agrees_with, runs[1:])):
+            yield (
+                f"{shown(results, variant)} makes the same predictions in all its runs, so it counts as "
+                "having no seed. If its training is random, its verdict is of that one model alone."
+            )
 
 
 def _unlearned(results: Results) -> Iterator[str]:

@@ -13,6 +13,7 @@ from analysis.report.cells import (
     reference_shown,
     shown,
     spread,
+    steps_of,
     table_of,
 )
 from analysis.report.prose.reservations import reservations
@@ -41,11 +42,11 @@ def main_table(results: Results, metrics: Sequence[str] = ()) -> Table:
     rows = [
         [shown(results, variant), *(column.get(variant, NOTHING) for column in cells)] for variant in variants
     ]
-    if any(point.method for point in study.points):
+    if study.has_methods:
         used = {point.variant: ", ".join(point.groups_used) for point in study.points}
         header, spans = [*header, "Steps", "Group labels"], [*spans, "", ""]
         for row, (variant, seeds) in zip(rows, variants.items(), strict=True):
-            row += [f"{seeds['steps'].mean():,.0f}", used[variant] or NOTHING]
+            row += [steps_of(seeds), used[variant] or NOTHING]
     title = f"{', '.join(map(metric_name, names))} (%)"
     table = table_of(results, "main", title[0].upper() + title[1:], header, rows, *_notes(results, columns))
     return replace(table, spans=spans)
@@ -90,7 +91,7 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
         f"Means over {seeds} {'seed' if seeds == '1' else 'seeds'}; the best of a column is in bold, "
         "unless it predicts one class."
     ]
-    if study.question.reference and counts.max() > 1 and len(counts) > 1:
+    if study.question.reference and not study.lacks_seeds and len(counts) > 1:
         alike = (
             f", ≈ equivalent to it within {study.question.margin:g} points" if study.question.margin else ""
         )
@@ -103,7 +104,7 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
                 f"Only {metric_name(study.question.metric)} on {results.printed(results.headline)} is "
                 f"confirmatory. Elsewhere, △ and ▽{' and ∼' if alike else ''} are exploratory."
             )
-        if counts.nunique() > 1:
+        if results.scored().query("seeding == 'shared'").groupby("variant").size().nunique() > 1:
             notes.append("A mark is from the seeds that both sides have, so it may disagree with the means.")
     if lower := dict.fromkeys(metric_name(metric.name) for _, metric in columns if metric.lower_is_better):
         notes.append(f"Lower is better for {', '.join(lower)}.")
@@ -112,7 +113,7 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
         notes.append(f"Settings were chosen on {' and '.join(chose)}, which flatters their figures there.")
     if "first_stage_steps" in results.runs:
         notes.append("Steps include first stages.")
-    if any(point.method for point in study.points):
+    if study.has_methods:
         notes.append("Group labels: the rows whose groups trained it, or chose an epoch or a setting.")
     notes += reservations(results, [metric.name for _, metric in columns])
     return notes

@@ -16,6 +16,7 @@ from analysis.report.cells import (
     shown_variants,
     sized,
     spread,
+    steps_of,
     table_of,
 )
 from analysis.report.prose.groups import missing_groups_notes, worst_group_notes
@@ -48,11 +49,10 @@ def summary_table(results: Results, evaluation: str) -> Table:
         cells = {"Variant": variant, "Seeds": str(len(seeds))} | _metric_cells(results, seeds, evaluation)
         if study.question.field and choosing and not study.data.is_cross_validated:
             cells["Best epoch"] = _epochs(seeds)
-        cells |= {
-            "Steps": f"{seeds['steps'].mean():,.0f}",
-            "Seconds": f"{seeds['train_seconds'].mean():,.0f}",
-        }
-        if any(point.method for point in study.points):
+        if study.data.has_training_rows:
+            seconds = f"{seeds['train_seconds'].mean():,.0f}" if seeds["train_examples"].any() else NOTHING
+            cells |= {"Steps": steps_of(seeds), "Seconds": seconds}
+        if study.has_methods:
             cells["Group labels"] = used[seeds["variant"].iloc[0]] or NOTHING
         header = list(cells)
         rows.append(list(cells.values()))

@@ -10,48 +10,16 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 from search_spaces import InputError
-from tests.support import MLACI, finish, last_word_rows, make_loop, save_decoder_tokenizer
+from tests.small_models import ENCODERS, READ_LAST, ROWS, small
+from tests.support import MLACI, finish, make_loop
 from trainables.data.tokens import tokenise
 from trainables.encoder.kinds import token_read
 from trainables.encoder.loading import load_backbone, load_tokenizer
-from trainables.encoder.random_models import save_random_model
 from trainables.encoder.sources import locate_model
 from trainables.inference import infer
 from trainables.training.kept_model import build_classifier, load_classifier, save_classifier
 
-USUAL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": 320}
-WIDE = {"intermediate_size": 48}
-GROUPED = WIDE | {"num_key_value_heads": 1, "head_dim": 16}
-ENCODERS = {
-    "distilbert": {"hidden_dim": 48},
-    "xlm-roberta": WIDE,
-    "albert": WIDE | {"embedding_size": 16},
-    "modernbert": WIDE | {f"{name}_token_id": 0 for name in ("pad", "bos", "eos", "cls", "sep")},
-    "mpnet": WIDE,
-    "deberta": WIDE,
-}
-READ_LAST = {
-    "xlnet": {"d_inner": 48, "d_head": 16},
-    "gpt2": {},
-    "llama": GROUPED,
-    "qwen2": GROUPED,
-    "qwen3": GROUPED,
-    "gemma2": GROUPED,
-    "gpt_neox": WIDE,
-    "opt": {"ffn_dim": 48, "word_embed_proj_dim": 32},
-    "bloom": {},
-    "bert": WIDE | {"is_decoder": True},
-}
-ROWS = last_word_rows(260)
 QUICK = {"augmentation": False, "oversampling": False, "adversary_lambda": 0, "learning_rate": 2e-3}
-
-
-def small(kind, folder):
-    torch.manual_seed(0)
-    save_random_model(kind, USUAL | (ENCODERS | READ_LAST)[kind], ROWS["syllogism"], folder)
-    if kind in READ_LAST:
-        save_decoder_tokenizer(ROWS["syllogism"], folder)
-    return folder
 
 
 @pytest.mark.parametrize("kind", ENCODERS | READ_LAST)
@@ -103,7 +71,7 @@ def test_a_model_whose_kind_is_misjudged_fails_instead_of_guessing(tmp_path, mon
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("adapter_config.json", {"base_model_name_or_path": "gpt2"}, "is an adapter.*merge_and_unload"),
+        ("adapter_config.json", {}, "names no base model"),
         ("config.json", {"model_type": "t5"}, r"is an encoder-decoder \(t5\). Give an encoder"),
         ("config.json", {"model_type": "new", "auto_map": {"AutoModel": "own.NewModel"}}, "remote code"),
         ("config.json", {"model_type": "bert", "auto_map": {"AutoModel": "own.AlibiBert"}}, "remote code"),

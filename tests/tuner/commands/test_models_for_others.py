@@ -167,6 +167,7 @@ def test_pipeline_gives_what_predict_does(tmp_path, capsys, small, system, varia
 )
 def test_export_never_approximates(tmp_path, capsys, options, why):
     model = kept(**options, **BRIEF, out=tmp_path)
+    assert "`export` will not" in capsys.readouterr().err.partition("[1/")[0]
     refusal = in_process(capsys, "export", model, tmp_path / "stock", status=2).err
     assert why in refusal and "load_model" in refusal and not (tmp_path / "stock").exists()
     assert len(load_model(model).predict([["a", "b"][: 1 + ("system" in options)]])) == 1

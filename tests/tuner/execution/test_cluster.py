@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shlex
 import site
 import subprocess
 import sys
@@ -10,10 +11,12 @@ import venv
 from contextlib import ExitStack
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import torch
 
 from tests.tuner import without_ray
+from tests.tuner.added import one_of_each_kind
 from tests.tuner.as_a_user import (
     SMALL,
     command_line,
@@ -27,8 +30,10 @@ from tests.tuner.as_a_user import (
     serving,
     wait_for,
 )
+from tuner.api import load_model
 from tuner.execution.private_ray import daemon_home
 from tuner.execution.ray_session import LOOPBACK, QUIET
+from tuner.spec.options import StudyOptions
 
 pytestmark = pytest.mark.slow
 STUDY = ["ablate", "--variants", "full", "--seeds", "1,2,3", "--set", "max_train_examples=60", "--json"]
@@ -127,6 +132,30 @@ def test_three_nodes_lose_one_and_give_the_predictions_of_one_machine(cluster, t
     assert predictions(json.loads(log.splitlines()[-1])) == predictions(
         run(*STUDY, "--out", tmp_path / "local").json
     )
+
+
+def test_each_kind_of_added_variant_and_lora_run_on_three_nodes_as_they_do_here(cluster, small, tmp_path):
+    cluster.add_node(), cluster.add_node()
+    add = one_of_each_kind(tmp_path, pd.read_csv(small["data"] / "validation.csv"))
+    lora = {"lora": {"lora_rank": 2}, "lora_dfr": {"lora_rank": 2, "method": "dfr"}}
+    options = small | {
+        "variants": "erm,lora,lora_dfr",
+        "own_variants": lora,
+        "add": add,
+        "out": tmp_path / "here",
+    }
+    study = shlex.split(
+        StudyOptions(**options | {"model": [small["model"]], "out": tmp_path / "there"}).command("ablate")
+    )[1:]
+    there = run(
+        *study, "--address", cluster.address, "--storage", tmp_path / "shared", "--json", **cluster.settings
+    ).json
+    assert (
+        there["trained"] == 9 and len({record["node"] for record in records(tmp_path / "there").values()}) > 2
+    )
+    assert predictions(there) == predictions(without_ray.study(**options))
+    kept = next(each["model"] for each in there["runs"] if each["variant"] == "lora_dfr")
+    assert len(load_model(kept).predict(["A text."])) == 1
 
 
 def test_an_autoscaling_cluster_grows_a_node(bare_python, tmp_path):

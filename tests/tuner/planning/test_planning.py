@@ -18,7 +18,7 @@ from trainables.machine.processor import Processor
 from tuner.commands.parser import build_parser
 from tuner.console import plan as shown_plan
 from tuner.console.terminal import Terminal
-from tuner.execution.shares import GIB, Resources, gpu_share
+from tuner.execution.shares import GIB, Resources, gpu_share, trial_bytes
 from tuner.planning.own_code import with_neighbours
 from tuner.planning.runs import Run
 from tuner.running.dry_run import dry_run
@@ -215,9 +215,9 @@ def test_a_point_with_a_failed_seed_has_no_value():
 def test_trials_share_a_gpu_by_the_models_size():
     deberta, tiny = 736e6, 18e6
     assert [
-        gpu_share(deberta, 16 * GIB),
+        gpu_share(8 * deberta, 16 * GIB),
         gpu_share(tiny, 16 * GIB),
-        gpu_share(deberta, 80 * GIB),
+        gpu_share(8 * deberta, 80 * GIB),
         gpu_share(tiny, 0),
     ] == [1, 0.166, 0.125, 1]
 
@@ -331,3 +331,16 @@ def test_a_dry_run_mentions_bf16_where_it_would_help(
     plan, terminal = plan_of(variants="vanilla", seeds="1", set=settings, out=tmp_path), Terminal()
     shown_plan.show_dry_run(plan, dry_run(plan, terminal), terminal)
     assert ("--set precision=bf16" in capsys.readouterr().err) == is_said
+
+
+def test_a_gpu_holds_more_trials_where_less_trains_and_one_of_a_users_function():
+    def share(**options):
+        config = plan_of(system="classify", variants="erm", **options).configs[-1]
+        return gpu_share(trial_bytes(config, lambda model: 2 * GIB), 80 * GIB)
+
+    assert [share(set=each) for each in ({}, {"lora_rank": 8}, {"freeze_encoder": True})] == [
+        0.25,
+        0.166,
+        0.125,
+    ]
+    assert share(add={"mine": "function:tfidf:fit_and_predict"}) == 1

@@ -1,5 +1,7 @@
 """The moments at which a transform may change a model."""
 
+import torch
+
 from search_spaces import TrainingConfig
 from trainables.classifier import Classifier
 from trainables.data.tokens import TokenisedRows
@@ -10,8 +12,11 @@ class Transform:
     def applies_to(self, config: TrainingConfig) -> bool:
         raise NotImplementedError
 
-    def on_loading(self, encoder: Encoder) -> None:
+    def on_loading(self, encoder: Encoder, config: TrainingConfig) -> None:
         """Before the system's classifier is built around it, to train or to predict."""
+
+    def before_moving(self, model: Classifier, device: torch.device) -> None:
+        """Once it is known where the model will compute."""
 
     def before_training(self, model: Classifier, rows: TokenisedRows) -> None:
         """Before the optimiser takes the weights."""

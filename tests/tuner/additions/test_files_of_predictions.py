@@ -1,0 +1,150 @@
+"""Files of predictions, in a study and in `judge`."""
+
+import json
+import subprocess
+import sys
+from contextlib import nullcontext
+from unittest import mock
+
+import pandas as pd
+import pytest
+
+from search_spaces import InputError
+from tests.tuner.added import write_predictions
+from tests.tuner.as_a_user import environment, in_process, mlflow_runs
+from tests.tuner.without_ray import study
+from trainables.files import read_json_lines
+from tuner.api import load_store
+from tuner.running import judging
+
+
+@pytest.fixture
+def gold(small, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(judging, "Mirror", lambda *_: nullcontext(mock.MagicMock()))
+    rows = pd.read_csv(small["data"] / "validation.csv")
+    rows.to_csv("gold.csv", index=False)
+    for name, errors in (("a", (20, 21, 22, 19)), ("b", (1, 2, 1))):
+        (tmp_path / name).mkdir()
+        for seed, wrong in enumerate(errors):
+            write_predictions(rows, tmp_path / name / f"{seed}.csv", wrong)
+    return rows
+
+
+def judged(capsys, *arguments):
+    return json.loads(in_process(capsys, "judge", *arguments, "--json").out)
+
+
+def confirmatory(summary):
+    return [verdict for verdict in summary["verdicts"] if not verdict["exploratory"]]
+
+
+def test_judge_on_a_studys_own_files_gives_its_differences(small, gold, tmp_path, capsys):
+    (tmp_path / "data").mkdir()
+    gold.drop(columns="id").to_csv("data/validation.csv", index=False)
+    (tmp_path / "data" / "train.csv").symlink_to(small["data"] / "train.csv")
+    ours = study(**small | {"seeds": "1-3", "data": "data"}, variants="erm,jtt", set={"learning_rate": 0.02})
+    for each in ours["runs"]:
+        (tmp_path / f"{each['variant']}-{each['seed']}.jsonl").symlink_to(each["predictions"]["validation"])
+    theirs = judged(capsys, "data/validation.csv", "erm=erm-*.jsonl", "jtt=jtt-*.jsonl")
+    differences = [{v["metric"]: v["difference"] for v in each["verdicts"]} for each in (ours, theirs)]
+    assert differences[0] == pytest.approx(differences[1]) and differences[0]["accuracy"] != 0
+    files = [each["runs"][0]["predictions"].popitem()[1] for each in (ours, theirs)]
+    assert read_json_lines(tmp_path / files[0]) == read_json_lines(tmp_path / files[1])
+
+
+def test_it_is_a_study_with_a_report_and_the_same_verdict_as_in_an_ablation(small, gold, tmp_path, capsys):
+    summary = judged(capsys, "gold.csv", "a=a", "b=b/*.csv", "--name", "two")
+    (verdict,) = confirmatory(summary)
+    assert (verdict["variant"], verdict["verdict"], verdict["evaluation"]) == ("b", "better", "test")
+    assert verdict["difference"] == pytest.approx(100 * (20.5 - 4 / 3) / 40)
+    in_process(capsys, "report", "two")
+    methods = (tmp_path / "runs" / "reports" / "two" / "methods.txt").read_text()
+    assert "40 rows of gold" in methods and "train" not in methods
+    assert "two" in in_process(capsys, "status").out and len(load_store().predictions) == 7 * 40
+    assert "leaves no model" in in_process(capsys, "export", "two", "x", status=2).err
+    (added,) = confirmatory(study(**small, variants="a,b", add={"a": "predictions:a", "b": "predictions:b"}))
+    assert [added[name] for name in ("low", "high", "verdict")] == [
+        verdict[name] for name in ("low", "high", "verdict")
+    ]
+
+
+def test_one_file_has_no_verdict_unless_it_is_fixed(gold, capsys):
+    one = ("gold.csv", "a=a", "b=b/0.csv")
+    assert [v["verdict"] for v in confirmatory(judged(capsys, *one))] == ["no verdict"]
+    assert "fixed" in in_process(capsys, "judge", *one).out.partition("Conclusion")[2]
+    assert [v["verdict"] for v in confirmatory(judged(capsys, *one, "--fixed", "b"))] == ["better"]
+    both = judged(capsys, "gold.csv", "a=a/0.csv", "b=b/0.csv", "--fixed", "a", "--fixed", "b")
+    assert [v["verdict"] for v in confirmatory(both)] == ["better"]
+    assert "a fixed system has one" in in_process(capsys, "judge", *one, "--fixed", "a", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda rows: rows[rows["id"] != 50], "has no prediction for: '50'"),
+        (lambda rows: pd.concat([rows, rows[rows["id"] == 51]]), "51"),
+        (lambda rows: rows.replace({"id": {52: 999}}), "lacks: '999'"),
+        (lambda rows: rows.drop(columns="id"), "--by-order"),
+        (lambda rows: rows.assign(prediction=rows["prediction"].str[:3]), "--label b:"),
+        (lambda rows: rows.assign(prob_positive=0.9, prob_negative=0.9), "sum to 1"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name_before_anything_is_stored_or_trained(
+    small, gold, tmp_path, capsys, change, message
+):
+    change(pd.read_csv("b/1.csv")).to_csv("b/1.csv", index=False)
+    refusal = in_process(capsys, "judge", "gold.csv", "a=a", "b=b", status=2).err
+    assert message in refusal and "b/1.csv" in refusal and not (tmp_path / "runs").exists()
+    with pytest.raises(InputError, match=message):
+        study(**small, variants="erm", add={"b": "predictions:b"})
+    assert not list(small["out"].glob("runs/*"))
+
+
+def test_options_name_one_systems_columns_and_labels_and_its_probabilities_follow_their_rows(
+    gold, tmp_path, capsys
+):
+    numbers = (gold["label"] == "positive").astype(int)
+    shares = 0.2 + 0.6 * numbers + gold["id"] / 1000
+    frame = pd.DataFrame({"text": gold["text"], "y": numbers, "prob_0": 1 - shares, "prob_1": shares})
+    frame[::-1].to_excel("c.xlsx", index=False)
+    hints = ["--column", "c:label=y", "--label", "c:0=negative", "--label", "c:1=positive", "--fixed", "c"]
+    run = judged(capsys, "gold.csv", "a=a", "c=c.xlsx", *hints)["runs"][-1]
+    lines = read_json_lines(tmp_path / run["predictions"]["test"])
+    assert run["metrics"]["test"]["accuracy"] == 100
+    assert [line["probabilities"]["positive"] for line in lines] == pytest.approx(list(shares))
+
+
+def test_files_are_never_judged_on_validation_rows_that_we_split_off(small, gold):
+    with pytest.raises(InputError, match="may have trained on it"):
+        study(**small | {"data": "gold.csv"}, variants="erm", add={"b": "predictions:b"})
+
+
+def test_a_plan_is_refused_once_its_comparison_has_been_seen(gold, capsys):
+    planned = ("gold.csv", "a=a/[01].csv", "b=b/[01].csv", "--planned")
+    assert judged(capsys, *planned)["verdicts"] == judged(capsys, *planned)["verdicts"]
+    refusal = in_process(capsys, "judge", "gold.csv", "a=a", "b=b", "--planned", status=2).err
+    assert "may have been seen" in refusal
+
+
+def test_a_name_is_not_taken_from_other_runs(gold, capsys):
+    judged(capsys, "gold.csv", "a=a/[01].csv", "b=b", "--name", "mine")
+    assert len(judged(capsys, "gold.csv", "a=a", "b=b", "--name", "mine")["runs"]) == 7
+    assert (
+        "Give --name another"
+        in in_process(capsys, "judge", "gold.csv", "a=a/0.csv", "b=b", "--name", "mine", status=2).err
+    )
+
+
+@pytest.mark.slow
+def test_judge_reaches_mlflow_and_imports_neither_torch_nor_ray(gold, tmp_path):
+    script = """
+import sys
+from tuner.cli import main
+assert main(["judge", "gold.csv", "a=a", "b=b"]) == 0
+assert not {"torch", "ray", "transformers"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], env=environment(), check=True)
+    runs = mlflow_runs(tmp_path / "runs", "classify")[1]
+    assert sorted(each.data.tags["verdict"].split()[0] for each in runs["config"]) == ["better", "reference"]
+    assert (len(runs["seed"]), len(runs["study"])) == (7, 1)

@@ -1,0 +1,134 @@
+"""What a user's loss and a user's training function are given, and what is made of their answers."""
+
+import sys
+import uuid
+
+import pytest
+
+from search_spaces import InputError
+from tests.tuner.without_ray import study
+from tuner.planning import systems
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    name = f"mine_{uuid.uuid4().hex}"
+
+    def write(source):
+        """As if Python were started again."""
+        (tmp_path / f"{name}.py").write_text("import numpy as np, pandas as pd, torch\nSEEN = []\n" + source)
+        sys.modules.pop(name, None)
+        systems._digests_at_import.clear()
+        return name
+
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    return write
+
+
+def of(kind, module, **options):
+    return {"variants": "mine", "add": {"mine": f"{kind}:{module}:f"}} | options
+
+
+def test_a_function_sees_no_judged_label_and_its_global_draws_follow_the_seed(small, write):
+    module = write("""
+def f(train, sets):
+    SEEN.append((list(train), {name: list(rows) for name, rows in sets.items()}, len(train)))
+    return {name: np.random.choice(train["label"], len(rows)) for name, rows in sets.items()}
+""")
+    options = small | of("function", module, seeds="1,2", eval={"a": small["data"] / "a.csv"})
+    found = [[each["metrics"] for each in study(**options | {"out": out})["runs"]] for out in ("one", "two")]
+    unlabelled = ["id", "text"]
+    assert sys.modules[module].SEEN[0] == (
+        ["id", "text", "label", "group"],
+        {"validation": unlabelled, "a": unlabelled},
+        48,
+    )
+    assert found[0] == found[1] and found[0][0] != found[0][1]
+
+
+def test_validation_does_not_judge_a_function_that_takes_it(small, write, capsys):
+    module = write("""
+def f(validation, sets):
+    known = dict(zip(validation["text"], validation["label"]))
+    return {name: [known.get(text, "positive") for text in rows["text"]] for name, rows in sets.items()}
+""")
+    options = small | of("function", module, variants="erm,mine", seeds="1,2")
+    assert {v["verdict"] for v in study(**options)["verdicts"]} == {"no verdict"}
+    assert "This study will give no verdict" in capsys.readouterr().err
+    verdicts = study(**options, eval={"a": small["data"] / "a.csv"})["verdicts"]
+    assert {(v["evaluation"], v["low"] is None) for v in verdicts} == {("a", False), ("validation", True)}
+
+
+def test_its_source_and_settings_are_in_its_key_and_the_studys_model_is_not(small, write):
+    source = "def f(sets, answer='positive', epochs=7):\n    SEEN.append(epochs)\n"
+    source += "    return {name: [answer] * len(rows) for name, rows in sets.items()}\n"
+    module = write(source)
+    options = small | of("function", module)
+    assert study(**options)["trained"] == 1 and sys.modules[module].SEEN == [7]
+    assert study(**options | {"model": None}, set={"learning_rate": 1, "answer": "positive"})["trained"] == 0
+    assert study(**options, set={"epochs": 3})["trained"] == 1 and sys.modules[module].SEEN == [7, 3]
+    write(source + "# A comment.")
+    assert study(**options)["trained"] == 0
+    write(source + "pass")
+    assert study(**options)["trained"] == 1
+
+
+@pytest.mark.parametrize(
+    ("returned", "cause"),
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("__import__('sys').exit(2)", "called exit(2)"),
+        ("['positive'] * n", "must return a dict with 'validation', not list"),
+        ("{'validation': ['positive'] * 3}", "returned 3 predictions for 40 rows"),
+        ("{'validation': [0, 1] * 20}", "never by position"),
+        ("{'validation': [None] * n}", "never by position"),
+        ("{'validation': np.full((n, 2), 0.5)}", "a data frame with each class's probabilities"),
+        ("{'validation': pd.DataFrame(np.full((n, 2), 0.5))}", "columns with no names"),
+        ("{'validation': pd.DataFrame({'positive': [2.0] * n, 'negative': -1.0})}", "not probabilities"),
+        ("{'validation': pd.Series(['positive'] * n)[::-1]}", "another order"),
+    ],
+)
+def test_a_wrong_answer_fails_that_run_alone_with_the_cause(small, write, returned, cause):
+    module = write(f"def f(sets, n=40):\n    return {returned}")
+    mine, other = study(
+        **small
+        | of(
+            "function",
+            module,
+            add={"mine": f"function:{module}:f", "other": "function:tfidf:fit_and_predict"},
+        )
+    )["runs"]
+    assert cause in mine["error"] and other["status"] == "done"
+
+
+def test_probabilities_are_taken_by_their_columns_names(small, write):
+    module = write(
+        "def f(sets):\n    return {'validation': pd.DataFrame({'Positive': [0.9] * 40, 'Negative': 0.1})}"
+    )
+    results = study(**small | of("function", module))["results"]
+    assert set(results.predictions(results.runs["key"][0], "validation").labels) == {"positive"}
+
+
+def test_a_loss_that_names_the_groups_gets_them_and_the_table_says_so(small, write):
+    module = write("""
+def groups(batch):
+    return batch.columns["group"]
+def f(output, batch):
+    SEEN.extend(groups(batch).tolist())
+    return output.logits.square().mean()
+def g(output, batch):
+    return output.logits.square()
+""")
+    summary = study(
+        **small | of("loss", module, add={"mine": f"loss:{module}:f", "rows": f"loss:{module}.py:g"})
+    )
+    assert len(set(sys.modules[module].SEEN)) == 4
+    assert [point.groups_used for point in summary["results"].study.points] == [["training"], []]
+    assert "mean loss as a tensor, not a tensor of shape (32, 2)" in summary["runs"][1]["error"]
+
+
+def test_a_loss_s_setting_cannot_change_the_training_around_it(small, write):
+    with pytest.raises(InputError, match="`dropout` cannot be the name of its setting"):
+        study(**small | of("loss", write("def f(output, batch, dropout=0.5): ...")))

@@ -1,0 +1,1 @@
+"""The kinds of variant that `--add` takes."""

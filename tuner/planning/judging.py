@@ -1,0 +1,164 @@
+"""Reads what `judge` is given: the gold rows, and each system's files of predictions."""
+
+from functools import cached_property
+from pathlib import Path
+
+from analysis.metrics import evaluate
+from analysis.study.data_facts import DataFacts
+from analysis.study.pairs import pairs_of
+from analysis.study.points import PointRecord, Slot
+from analysis.study.question import OwnMetric
+from search_spaces import InputError
+from search_spaces.errors import unknown
+from trainables.data.dataset import RowSet
+from trainables.data.facts import facts_of_a_set
+from trainables.data.fingerprints import fingerprint
+from trainables.data.formats.files import open_table
+from trainables.data.reader import RowReader
+from trainables.data.request import declared_units, reading_of
+from trainables.data.submissions import Submissions
+from trainables.data.units import find_units
+from trainables.files import digest, file_digest
+from trainables.lines import Line, lines_of_submission
+from tuner.planning.additions import hints_for, hints_for_the_data
+from tuner.planning.fingerprints import units_fingerprint
+from tuner.planning.judged_study import KIND, TEST, check_names, judged_study
+from tuner.planning.prediction_patterns import files_by_run
+from tuner.planning.systems import load_system
+from tuner.spec.judge_options import JudgeOptions
+from tuner.store.records import FORMAT, StudyRecord
+
+
+class Judging:
+    def __init__(self, options: JudgeOptions) -> None:
+        self.options, self.loaded = options, load_system(options.system)
+        patterns = options.patterns
+        check_names(patterns, options.fixed)
+        if options.metric not in (known := [metric.name for metric in self.loaded.metrics]):
+            raise unknown("metric", options.metric, known)
+        self.files: dict[str, list[Path]] = {}
+        for name, pattern in patterns.items():
+            try:
+                self.files[name] = [
+                    Path(run[TEST]) for run in files_by_run(pattern, [TEST], name in options.fixed)
+                ]
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from None
+            if any(file.samefile(options.gold) for file in self.files[name]):
+                raise InputError(f"{name}: {pattern} matches the gold file, {options.gold}.")
+        columns, labels = (hints_for_the_data(patterns, hints) for hints in (options.column, options.label))
+        self.reader = RowReader(self.loaded.system.layout, columns, labels, [TEST], options.encoding)
+        self.gold = self._read_gold()
+
+    @cached_property
+    def study(self) -> StudyRecord:
+        options, system = self.options, self.loaded.system
+        reading = [system.name, options.encoding, options.by_order, options.column, options.label]
+        runs = {
+            name: [digest([file_digest(file), reading]) for file in files]
+            for name, files in self.files.items()
+        }
+        asked = options.model_dump(include={"metric", "margin", "planned", "all_pairs"})
+        study = judged_study(
+            runs,
+            options.fixed,
+            self._data,
+            command=options.command(KIND),
+            folder=str(Path.cwd()),
+            is_named=bool(options.name),
+            system=system.name,
+            tables={"conditions": ""},
+            own_metrics=[OwnMetric.of(metric) for metric in system.metrics],
+            **asked,
+        )
+        points = [(point.variant, point.point) for point in study.points]
+        identity = digest([points, self._data.evaluations, self._data.units, asked])
+        name = options.name or f"{system.name}-{KIND}-{identity[:8]}"
+        return StudyRecord.model_validate(study.model_dump() | {"name": name, "format": FORMAT})
+
+    def lines(self, point: PointRecord, slot: Slot) -> list[Line]:
+        name, options = point.variant, self.options
+        columns, labels = (hints_for(name, hints) for hints in (options.column, options.label))
+        submissions = Submissions(self.reader, TEST, name, columns, labels, options.by_order)
+        rows = submissions.read(self.files[name][point.runs.index(slot)])
+        return lines_of_submission(rows[rows["id"].isin(self.gold.rows["id"])])
+
+    def check_against(self, studies: list[StudyRecord]) -> None:
+        """Refuses the name of another study, and a plan whose comparison the store has seen."""
+        study = self.study
+        for other in (other for other in studies if other.name.casefold() == study.name.casefold()):
+            if other.name != study.name or other.question.kind != KIND or not _files(other) <= _files(study):
+                raise InputError(f"The store has a study {other.name!r} of other runs. Give --name another.")
+        alike = [
+            other
+            for other in studies
+            if other.question.kind == KIND and other.data.evaluations == study.data.evaluations
+        ]
+        is_resumed = any(
+            other.question.planned
+            and (_files(other), other.question.metric) == (_files(study), study.question.metric)
+            and set(pairs_of(other)) == set(pairs_of(study))
+            for other in alike
+        )
+        known = {file for other in alike for file in _files(other)}
+        seen = {point.row for point in study.points if point.seeding == "own" and known & _files_of(point)}
+        for pair in pairs_of(study) if study.question.planned and not is_resumed else ():
+            if pair.sides <= seen:
+                raise InputError(
+                    f"Runs of both {pair.variant[1]} and {pair.reference[1]} were judged on these rows, "
+                    "so a difference may have been seen. Give files of fresh seeds, or leave out --planned."
+                )
+
+    def _read_gold(self) -> RowSet:
+        """As in a study, a row with an empty text is dropped."""
+        reader, layout = self.reader, self.loaded.system.layout
+        rows = reader.read_one(TEST, open_table(self.options.gold, reader.options(TEST)), "gold")
+        reader.check_together()
+        declared = declared_units(reader, self.options.fold_by).get(TEST)
+        texts = [name for name in layout.text_names if name in rows]
+        is_kept = (rows[texts] != "").all(axis=1)
+        if not is_kept.any():
+            raise InputError(f"Every row of {self.options.gold} has an empty text.")
+        if not is_kept.all():
+            reader.readers[TEST].dropped["empty text"] = int((~is_kept).sum())
+        # With no texts, each row stands alone.
+        self.texts = texts or layout.text_names[:1]
+        rows = rows if texts else rows.assign(**{self.texts[0]: [f"#{number}" for number in rows.index]})
+        rows, declared = (
+            None if each is None else each[is_kept].reset_index(drop=True) for each in (rows, declared)
+        )
+        assert rows is not None
+        if self.options.metric not in evaluate(
+            rows.assign(prediction=rows["label"]), self.loaded.metrics
+        ) and not any(
+            metric.name == self.options.metric and metric.reads_probabilities
+            for metric in self.loaded.metrics
+        ):
+            raise InputError(f"The rows of {self.options.gold} cannot have {self.options.metric}.")
+        return RowSet(rows, find_units(rows[self.texts], declared))
+
+    @cached_property
+    def _data(self) -> DataFacts:
+        gold, hashes = self.gold, {TEST: fingerprint(self.gold.rows)}
+        reading = reading_of(TEST, self.reader.readers[TEST], gold, [])
+        return DataFacts(
+            source=str(self.options.gold),
+            texts=self.texts,
+            spelt_classes=self.reader.layout.is_open,
+            sizes={TEST: len(gold)},
+            contents={TEST: facts_of_a_set(gold, reading, self.reader.layout, [gold.strata], is_own=True)},
+            categorised=[TEST] if "category" in gold.rows else [],
+            evaluations=hashes,
+            splits=[hashes],
+            units={TEST: units_fingerprint(gold)},
+            fold_by=" or ".join(self.options.fold_by) or None,
+        )
+
+
+def _files(study: StudyRecord) -> set[str]:
+    return {file for point in study.points for file in _files_of(point)}
+
+
+def _files_of(point: PointRecord) -> set[str]:
+    files = point.config.get("files")
+    return set(map(str, files)) if isinstance(files, list) else set()
