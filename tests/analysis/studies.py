@@ -48,6 +48,7 @@ def simulated_results(accuracies, seeds=(1, 2, 3), models=("m",), failed=(), siz
                 done = (variant, seed) not in failed
                 run = {"key": key, "model": model, "seed": seed, "fold": None, "chosen": True, "value": place}
                 run |= {"steps": 9, "train_seconds": 1, "best_epoch": 2, "report_epoch": "best"}
+                run |= {"seeding": "shared", "train_examples": 9}
                 runs.append(point | run | {"status": "done" if done else "failed"})
                 if done and key not in predictions:
                     predictions[key] = (rows["label"] == (rng.random(size) < accuracy / 100)).to_numpy()

@@ -43,7 +43,7 @@ def trial_bytes(config: TrainingConfig, weight_bytes: Callable[[str], int]) -> f
 
 
 def gpu_share(trial_bytes: float, gpu_bytes: int) -> float:
-    trials = int(0.9 * gpu_bytes / (trial_bytes + BYTES_OF_CUDA))
+    trials = int(0.9 * gpu_bytes // (trial_bytes + BYTES_OF_CUDA))
     return _one_in(min(max(trials, 1), MOST_TRIALS_PER_GPU))
 
 

@@ -183,7 +183,7 @@ def test_small_groups_and_runs_near_chance_are_found_among_copies(small, tmp_pat
         labels.index % 30 < 18, labels.map({"positive": "negative", "negative": "positive"})
     )
     guessing = replace(results, predictions=lambda *_: Predicted.of_all(guesses.to_numpy()))
-    assert guessing.flag("any", "x") == "near chance"
+    assert guessing.flag(results.runs["key"][0], "x") == "near chance"
 
 
 def test_each_model_has_its_own_notes_and_seeds(small, tmp_path):
@@ -256,7 +256,7 @@ def test_a_text_with_two_labels_hides_no_run_that_predicts_one_class(small, tmp_
     rows.to_csv(tmp_path / "x.csv", index=False)
     results = pretend(plan_of(**small, variants="erm", eval={"x": tmp_path / "x.csv"}))["results"]
     constant = replace(results, predictions=lambda *_: Predicted.of_all(rows["label"].to_numpy()[[0] * 40]))
-    assert constant.flag("any", "x") == "predicts one class"
+    assert constant.flag(results.runs["key"][0], "x") == "predicts one class"
 
 
 def test_the_table_of_encoders_tells_them_and_their_machines_apart(small, tmp_path, capsys):

@@ -13,7 +13,7 @@ from tests.tuner.as_a_user import needs
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     accuracies = {"full": 70, HOSTILE: 97, "optuna point": 80}
-    results = simulated_results(accuracies, failed=[("optuna point", 3)], field="λ")
+    results = simulated_results(accuracies, failed=[("optuna point", 3)], field="λ", size=960)
     return write_report(results, tmp_path_factory.mktemp("report"))
 
 

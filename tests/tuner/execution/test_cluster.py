@@ -312,7 +312,7 @@ class Holder:
         return ray.get_gpu_ids()[0]
 
 ray.init(sys.argv[1])
-share = Resources(cpus=1, gpus=0.125, capacity=2, cards=2).spread_over(2).gpus
+share = Resources(cpus=1, gpus=0.125, capacity=2, gpu_count=2).spread_over(2).gpus
 holders = [Holder.options(num_cpus=1, num_gpus=share).remote() for _ in range(2)]
 print(len(set(ray.get([holder.card.remote() for holder in holders]))))
 """

@@ -216,7 +216,7 @@ def test_trials_share_a_gpu_by_the_models_size():
     deberta, tiny = 736e6, 18e6
     assert [
         gpu_share(8 * deberta, 16 * GIB),
-        gpu_share(tiny, 16 * GIB),
+        gpu_share(8 * tiny, 16 * GIB),
         gpu_share(8 * deberta, 80 * GIB),
         gpu_share(tiny, 0),
     ] == [1, 0.166, 0.125, 1]

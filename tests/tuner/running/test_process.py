@@ -225,6 +225,8 @@ def test_each_view_has_its_own_rows_where_two_studies_gave_one_name_to_different
 
 def test_after_any_deletion_sync_gives_each_run_once_under_its_parent(baselines, tmp_path):
     store = shutil.copytree(baselines.store, tmp_path / "copy", ignore=shutil.ignore_patterns("model"))
+    # A store that has moved gets a new database.
+    run("sync", "--out", store)
 
     def families():
         client, runs = mlflow_runs(store, "classify")

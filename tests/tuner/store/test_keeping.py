@@ -67,7 +67,7 @@ def test_each_study_keeps_its_best_and_a_best_run_with_none_is_named(learning):
     said = " ".join(
         conclusion(study("sweep", **other, **RATES | {"values": "1e-3,1e-9"}, keep_models="best")["results"])
     )
-    assert "(learning_rate=0.001 at seed 1 is better, and has no model)" in said
+    assert "The best kept model, learning_rate=1e-09 at seed 1," in said and "--keep-models all" in said
 
 
 @pytest.mark.slow
