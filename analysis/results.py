@@ -12,6 +12,7 @@ import pandas as pd
 
 from analysis.metrics import Metric, evaluate
 from analysis.metrics.counts import Predicted
+from analysis.metrics.fairness import rarest
 from analysis.study.names import VALIDATION
 from analysis.study.study import Study
 from analysis.units import copies_of
@@ -66,17 +67,30 @@ class Results:
         return ", ".join(self.runs["model"].unique())
 
     @property
+    def positive(self) -> str:
+        return positive_of(self.study, self.rows)
+
+    @property
+    def trained_models(self) -> list[str]:
+        """The study's models that some variant trains or, if none does, those that its variants name."""
+        ours = set(self.runs["model"])
+        points = [point for point in self.study.points if point.leaves_a_model and point.row[0] in ours]
+        usual = [point for point in points if not point.beside]
+        return list(dict.fromkeys(str(point.config["model"]) for point in usual or points))
+
+    @property
     def context(self) -> str:
-        if not self.study.data.has_training_rows:
+        if not self.trained_models:
             return f"data {self.study.data.source}"
-        return f"model {self.model} · profile {self.study.question.profile} · data {self.study.data.source}"
+        models = ", ".join(self.trained_models)
+        return f"model {models} · profile {self.study.question.profile} · data {self.study.data.source}"
 
     @property
     def plain_context(self) -> str:
         """With no path, for a paper."""
-        if not self.study.data.has_training_rows:
+        if not self.trained_models:
             return f"on {self.plain_name(self.study.data.source)}"
-        models = ", ".join(map(self.plain_name, self.runs["model"].unique()))
+        models = ", ".join(map(self.plain_name, self.trained_models))
         return f"{models}, trained on {self.plain_name(self.study.data.source)}"
 
     def printed(self, name: str) -> str:
@@ -278,6 +292,12 @@ class Results:
                     keys, evaluation
                 )
             yield seed.iloc[0].to_dict() | seed[averaged].mean().to_dict() | pooled | {"keys": keys}
+
+
+def positive_of(study: Study, rows: Mapping[str, pd.DataFrame]) -> str:
+    """A study that has not stored one takes the rarest class of its validation rows."""
+    labels = rows[study.data.sets[-1]]["label"]
+    return study.question.positive or rarest(labels.astype(str).value_counts().to_dict())
 
 
 def figures_name(*decided_by: object) -> str:

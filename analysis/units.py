@@ -5,8 +5,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analysis.metrics.counts import GROUP, NO_GROUP
-
 
 def without_punctuation(texts: pd.Series) -> pa.Array:
     """In lower case, with a space for each mark. A text of marks alone, such as ":)", stays as it is."""
@@ -47,14 +45,3 @@ def first_rows(values: np.ndarray) -> np.ndarray:
 def joined(units: np.ndarray, others: np.ndarray) -> np.ndarray:
     """The smallest units that keep together what either numbering does."""
     return pd.factorize(linked(pd.factorize(units)[0], np.arange(len(units)), first_rows(others)))[0]
-
-
-def are_in_a_group(rows: pd.DataFrame) -> np.ndarray:
-    """False where a row's group cell is empty, unless every row's is."""
-    named = (rows["category"] != NO_GROUP).to_numpy() if "category" in rows else np.ones(len(rows), bool)
-    return named | ~named.any()
-
-
-def one_of_each(rows: pd.DataFrame, units: np.ndarray) -> np.ndarray:
-    """The position of each unit's first row in each group. A group is only as large as its units are many."""
-    return np.flatnonzero(~rows.filter(GROUP).assign(unit=units).duplicated())

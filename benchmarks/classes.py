@@ -23,7 +23,7 @@ def main() -> None:
     # A wrong answer is any class, so that as many kinds of error occur as can.
     answers = np.where(rng.random(shape) < ACCURACY, labels, rng.integers(classes, size=shape))
     given = {f"variant {number}": list(runs) for number, runs in enumerate(answers)}
-    results = results_from(pd.DataFrame({"label": labels}), given, "accuracy", (), ())
+    results = results_from(pd.DataFrame({"label": labels}), given, "accuracy", (), (), None)
     metrics = [metric for metric in BUILT_IN if not metric.conditions]
     points = [point.model_copy(update={"seeding": "shared"}) for point in results.study.points]
     results = replace(results, study=results.study.model_copy(update={"points": points}), metrics=metrics)

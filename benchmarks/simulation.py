@@ -10,7 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from analysis.metrics import ACCURACY, Metric
+from analysis.metrics import ACCURACY, Metric, fairness
+from analysis.metrics.fairness import with_positive
 from analysis.metrics.mlaci import CONTENT_EFFECT, SCORE
 from analysis.metrics.standard import BALANCED_ACCURACY, MACRO_F1, MCC, WORST_GROUP_ACCURACY
 from analysis.statistics.batches import batches
@@ -29,6 +30,8 @@ GAP = Metric(
     lambda counts: abs(counts.where(category="first").accuracy - counts.where(category="second").accuracy),
     lower_is_better=True,
 )
+FPR_GAP, TPR_GAP = with_positive([fairness.FPR_GAP, fairness.TPR_GAP], "true")
+NOISIER = Side(of_variant=0.0, deviation=5.0)
 
 
 def alike(rows: Rows, side: Side, comparisons: int = 1) -> World:
@@ -56,6 +59,9 @@ HARD_CASES: dict[str, tuple[World, Metric]] = {
         WORST_GROUP_ACCURACY,
     ),
     "A gap of your own, 0, accuracy 70 against 93": (World(GROUPED, Side(70), Side(93)), GAP),
+    "FPR gap 0, accuracy 70 against 93": (World(GROUPED, Side(70), Side(93)), FPR_GAP),
+    "TPR gap 0, one small group, one side noisier": (World(Rows(second_one_in=8), Side(), NOISIER), TPR_GAP),
+    "FPR gap 10, accuracy 70 against 90": (World(GROUPED, Side(70, harder=10), Side(90, harder=10)), FPR_GAP),
     "Unpaired seeds, deviation 2 against 5": (World(ROWS, Side(), NOISY, pairing="unpaired"), ACCURACY),
     "A system with no seed": (World(ROWS, Side(deviation=0.0), NOISY, pairing="fixed"), ACCURACY),
     "All pairs of 4 variants, 144 rows": (replace(alike(FEW_ROWS, NOISY, 3), all_pairs=True), ACCURACY),

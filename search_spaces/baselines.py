@@ -19,12 +19,18 @@ METHODS = (
     "trainables.methods.dfr:Dfr",
     "trainables.methods.poe:ProductOfExperts",
     "trainables.methods.bias_reweight:BiasReweight",
+    "trainables.methods.conf_reg:ConfidenceRegularisation",
+    "trainables.methods.afr:Afr",
+    "trainables.methods.xrm:Xrm",
+    "trainables.methods.leace:Leace",
+    "trainables.methods.afr:AfrErm",
+    "trainables.methods.xrm:Twin",
     "trainables.methods.second_text:SecondText",
     "trainables.methods.shallow:Shallow",
 )
 # What `--variants baselines` means.
 BASELINES = ("erm", "balanced", "group_dro", "jtt", "dfr", "poe", "bias_reweight")
-GROUP_OF_ALL = "baselines"
+GROUPS = {"baselines": BASELINES, "more_baselines": ("conf_reg", "afr", "xrm", "leace")}
 
 
 class BaselineConfig(TrainingConfig):
@@ -105,22 +111,24 @@ def config_with(*references: str) -> type[BaselineConfig]:
 
 
 def with_baselines(system: System, erm: str | None = None, plain: Settings | None = None) -> System:
-    """The system, with the seven baselines as variants and their settings as fields.
+    """The system, with the standard methods as variants and their settings as fields.
 
     `erm` names a variant of the system that is plain fine-tuning already, so that the two are one run.
     `plain` turns off the system's own parts; by default it is its toggles.
     """
     own_variants, own_config = system.all_variants(), system.config
     off = dict(system.toggles if plain is None else plain)
-    standard = config_with(*METHODS)
+    names = {*own_config.model_fields, *own_variants, *system.groups}
+    # A system keeps any name that it shares with a further method, and does without that method.
+    standard = config_with(*(each for each in METHODS if not _yields_to(pkgutil.resolve_name(each), names)))
     added = {
         "method",
         *standard.methods_fields(),
         *standard.methods_variants(),
         *vars(BaselineConfig),
-        GROUP_OF_ALL,
+        "baselines",
     }
-    if taken := sorted(added & {*own_config.model_fields, *own_variants, *system.groups}):
+    if taken := sorted(added & names):
         raise ValueError(f"The baselines need the name {taken[0]!r}, which {system.name} has taken.")
 
     # The system's defaults come first. Its config may be TrainingConfig itself, which cannot.
@@ -139,11 +147,16 @@ def with_baselines(system: System, erm: str | None = None, plain: Settings | Non
     }
     if erm:
         variants["erm"] = own_variants[erm]
+    groups = {name: tuple(each for each in members if each in variants) for name, members in GROUPS.items()}
     return replace(
         system,
         config=Config,
         variants=own_variants | variants,
         aliases={**system.aliases, **({"erm": erm} if erm else {})},
-        groups={"default": tuple(own_variants), **system.groups, GROUP_OF_ALL: BASELINES},
+        groups={"default": tuple(own_variants), **groups, **system.groups},
         optional_ranges={**system.optional_ranges, **standard.methods_ranges()},
     )
+
+
+def _yields_to(method: Any, names: set[str]) -> bool:
+    return method.name not in BASELINES and not names.isdisjoint([method.name, *method.Fields.model_fields])

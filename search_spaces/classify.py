@@ -1,6 +1,6 @@
 """Any table with a text or a pair, a label and perhaps a group, trained by the standard baselines."""
 
-from search_spaces.baselines import BASELINES, GROUP_OF_ALL, METHODS, config_with
+from search_spaces.baselines import BASELINES, GROUPS, METHODS, config_with
 from search_spaces.layout import GROUP, Column, Layout
 from search_spaces.system import Profile, Range, System
 
@@ -35,7 +35,7 @@ SYSTEM = System(
     recipe="trainables.classify.recipe:ClassifyRecipe",
     classifier="trainables.classify.classifier:FeatureClassifier",
     variants=VARIANTS,
-    groups={"default": BASELINES, GROUP_OF_ALL: BASELINES},
+    groups={"default": BASELINES, **GROUPS},
     profiles={
         "laptop": Profile(settings={"learning_rate": 2e-4, "epochs": 2}, fit_length_from=128),
         # The usual settings for fine-tuning a base-size encoder (Liu et al. 2019).

@@ -6,7 +6,7 @@ from typing import Any, TypedDict, cast
 import numpy as np
 import pandas as pd
 
-from analysis.metrics import Metric, evaluate, read_probabilities
+from analysis.metrics import Metric, classes_read, evaluate
 from analysis.metrics.counts import PROBABILITIES, Predicted
 from search_spaces.layout import Label, Layout
 
@@ -70,11 +70,12 @@ def lines_of_submission(rows: pd.DataFrame) -> list[Line]:
 
 
 def figures_of(lines: Sequence[Line], rows: pd.DataFrame, metrics: Sequence[Metric]) -> dict[str, float]:
-    return evaluate(rows.assign(**predicted_by(lines, read_probabilities(metrics)).columns), metrics)
+    return evaluate(rows.assign(**predicted_by(lines, classes_read(metrics)).columns), metrics)
 
 
-def predicted_by(lines: Sequence[Mapping[str, Any]], with_probabilities: bool = True) -> Predicted:
-    names = lines[0]["probabilities"] if with_probabilities else ()
+def predicted_by(lines: Sequence[Mapping[str, Any]], most_classes: float = np.inf) -> Predicted:
+    """Past `most_classes`, it has no probabilities."""
+    names = lines[0]["probabilities"] if len(lines[0]["probabilities"]) <= most_classes else ()
     return Predicted(
         np.arange(len(lines)),
         np.array([line["prediction"] for line in lines], object),

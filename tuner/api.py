@@ -72,6 +72,7 @@ def judge(
     planned: bool = False,
     all_pairs: bool = False,
     fixed: Collection[str] = (),
+    positive: Any = None,
 ) -> pd.DataFrame:
     """Verdicts on anyone's predictions, against the first name's.
 
@@ -84,7 +85,7 @@ def judge(
     columns, without_a_seed = (
         [each] if isinstance(each, str) else list(each or ()) for each in (fold_by, fixed)
     )
-    results = results_from(gold, predictions, metric, columns, without_a_seed, **asked)
+    results = results_from(gold, predictions, metric, columns, without_a_seed, positive, **asked)
     return verdicts_frame([verdict.as_row() for verdict in confirmatory(results)])
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from analysis.metrics import BUILT_IN, with_first
 from analysis.metrics.counts import NO_GROUP, Predicted
+from analysis.metrics.fairness import with_positive
 from analysis.results import Results
 from analysis.study.data_facts import DataFacts
 from analysis.units import joined
@@ -16,6 +17,8 @@ from search_spaces import InputError
 from search_spaces.classify import LAYOUT
 from search_spaces.errors import unknown
 from trainables.data.hints import listed
+from trainables.data.positive import positive_class
+from trainables.data.rows import marks_of_no_label
 from trainables.data.units import find_units
 from tuner.planning.judged_study import MODEL, TEST, check_names, judged_study
 
@@ -28,6 +31,7 @@ def results_from(
     metric: str,
     fold_by: Sequence[str],
     fixed: Collection[str],
+    positive: Any,
     **asked: Any,
 ) -> Results:
     """`asked` are further fields of the study's question."""
@@ -35,15 +39,21 @@ def results_from(
         raise unknown("metric", metric, known)
     check_names(predictions, fixed)
     rows, texts = _rows(gold, fold_by)
+    is_kept = ~rows["label"].isin(["", *marks_of_no_label(rows["label"])]).to_numpy()
+    if not is_kept.any():
+        raise InputError("`gold` has no rows with a gold label.")
     runs = {
-        str(name): _runs(name, given, rows["label"], gold.index, name in fixed)
+        str(name): _runs(name, given, rows["label"], is_kept, gold.index, name in fixed)
         for name, given in predictions.items()
     }
+    rows, gold = rows[is_kept].reset_index(drop=True), gold[is_kept]
     units = find_units(rows[texts], _declared(gold, fold_by))
     data = DataFacts(
         source="", texts=texts, sizes={TEST: len(rows)}, evaluations={TEST: TEST}, splits=[{TEST: TEST}]
     )
     identities = {name: [name] * len(each) for name, each in runs.items()}
+    spelt = None if positive is None else _spelt(pd.Series([positive]))[0]
+    asked["positive"] = positive_class(spelt, rows["label"].value_counts().to_dict())
     study = judged_study(identities, set(map(str, fixed)), data, metric=metric, **asked)
     slots = [
         (point, slot, run)
@@ -54,7 +64,7 @@ def results_from(
     table = pd.DataFrame({"variant": point.variant, **dict(slot)} for point, slot, _ in slots).assign(
         model=MODEL, status="done"
     )
-    metrics = with_first(metric, BUILT_IN)[:1]
+    metrics = with_first(metric, with_positive(BUILT_IN, study.question.positive))[:1]
     figures = pd.DataFrame({"key": list(predicted), "evaluation": TEST, metric: 0.0})
     results = Results(
         study,
@@ -90,8 +100,9 @@ def _rows(gold: pd.DataFrame, fold_by: Sequence[str]) -> tuple[pd.DataFrame, lis
     gold = gold.reset_index(drop=True)
     rows = pd.DataFrame({"label": _spelt(gold["label"])})
     rows["condition"] = rows["label"]
-    if "group" in gold:
-        rows["category"] = np.where(gold["group"].isna(), NO_GROUP, _spelt(gold["group"]))
+    if headers := [name for name in (LAYOUT.category.name, *LAYOUT.category.aliases) if name in gold]:
+        groups = _spelt(gold[headers[0]])
+        rows["category"] = np.where(gold[headers[0]].isna() | (groups == ""), NO_GROUP, groups)
     numbers = rows.index.to_series().astype(str)
     texts = {
         column.name: gold[headers[0]].astype("string").replace("", None).fillna(numbers).astype(str)
@@ -101,12 +112,14 @@ def _rows(gold: pd.DataFrame, fold_by: Sequence[str]) -> tuple[pd.DataFrame, lis
     return rows.assign(**texts), list(texts)
 
 
-def _runs(name: str, given: Runs, labels: pd.Series, index: pd.Index, is_fixed: bool) -> list[Predicted]:
+def _runs(
+    name: str, given: Runs, labels: pd.Series, is_kept: np.ndarray, index: pd.Index, is_fixed: bool
+) -> list[Predicted]:
     if isinstance(given, pd.DataFrame) or not len(given) or any(np.ndim(run) != 1 for run in given):
         raise InputError(f"The predictions of {name} must be a list of runs, each a list of classes.")
     if is_fixed and len(given) > 1:
         raise InputError(f"{name} is fixed, so it has one run, and not {len(given)}.")
-    runs, classes = [], set(labels)
+    runs, classes = [], set(labels[is_kept])
     for number, run in enumerate(given, start=1):
         which = f"Run {number} of {name}"
         if len(run) != len(labels):
@@ -116,7 +129,9 @@ def _runs(name: str, given: Runs, labels: pd.Series, index: pd.Index, is_fixed: 
                 f"{which} has the index of `gold` in another order. Give `run.loc[gold.index]` if that index "
                 "names the rows, or `list(run)` if its order is right."
             )
-        answers = _spelt(pd.Series(run.tolist() if hasattr(run, "tolist") else list(run), dtype=object))
+        answers = _spelt(pd.Series(run.tolist() if hasattr(run, "tolist") else list(run), dtype=object))[
+            is_kept
+        ]
         # A model may know classes that these rows lack. But one may be a gold class under another name.
         if (strangers := set(answers) - classes) and (unused := classes - set(answers)):
             raise InputError(
@@ -128,10 +143,12 @@ def _runs(name: str, given: Runs, labels: pd.Series, index: pd.Index, is_fixed: 
 
 
 def _spelt(values: pd.Series) -> np.ndarray:
-    """So that 1, 1.0, True and "1" are one class."""
+    """So that 1, 1.0, True and "1" are one class, as are spellings that differ in letter case."""
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
     names = [
-        f"{each + 0:.15g}" if isinstance(each, int | float | np.number | np.bool_) else str(each)
+        f"{each + 0:.15g}"
+        if isinstance(each, int | float | np.number | np.bool_)
+        else str(each).strip().lower()
         for each in distinct
     ]
     return np.array(names, object)[codes]

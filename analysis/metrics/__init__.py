@@ -33,6 +33,10 @@ REGISTERED = (
     "analysis.metrics.standard:MACRO_F1",
     "analysis.metrics.standard:BALANCED_ACCURACY",
     "analysis.metrics.standard:MCC",
+    "analysis.metrics.fairness:FPR_GAP",
+    "analysis.metrics.fairness:TPR_GAP",
+    "analysis.metrics.probabilities:AUROC",
+    "analysis.metrics.probabilities:CALIBRATION_ERROR",
 )
 BUILT_IN: tuple[Metric, ...] = tuple(map(pkgutil.resolve_name, REGISTERED))
 CATEGORY_PREFIX, GROUP_PREFIX = "accuracy_category_", "accuracy_group_"
@@ -50,7 +54,7 @@ def evaluate(rows: "pd.DataFrame", metrics: Sequence[Metric] = BUILT_IN) -> dict
     }
     tally, run = Tally(rows), Predicted(np.arange(len(rows)), rows["prediction"].to_numpy(), probabilities)
     counts = tally.count([run])
-    of_rows = tally.count([run], by_row=True) if read_probabilities(metrics) else counts
+    of_rows = tally.count([run], by_row=True) if 0 < len(probabilities) <= classes_read(metrics) else counts
     figures = {
         metric.name: values
         for metric in metrics
@@ -60,6 +64,7 @@ def evaluate(rows: "pd.DataFrame", metrics: Sequence[Metric] = BUILT_IN) -> dict
     for condition in in_order(list(by_condition), metrics):
         figures[f"accuracy_{condition}"] = by_condition[condition].accuracy
     if "category" in rows:
+        counts = counts.in_each_group
         figures |= {f"{CATEGORY_PREFIX}{name}": part.accuracy for name, part in counts.by("category").items()}
         groups = zip(counts.kinds(*GROUP), counts.accuracies(*GROUP).T, strict=True)
         figures |= {
@@ -68,8 +73,9 @@ def evaluate(rows: "pd.DataFrame", metrics: Sequence[Metric] = BUILT_IN) -> dict
     return {name: float(values[0]) for name, values in figures.items()}
 
 
-def read_probabilities(metrics: Sequence[Metric]) -> bool:
-    return any(metric.reads_probabilities for metric in metrics)
+def classes_read(metrics: Sequence[Metric]) -> float:
+    """The most classes whose probabilities any of them reads."""
+    return max((metric.most_classes for metric in metrics if metric.reads_probabilities), default=0)
 
 
 def with_own(own: Sequence[Metric]) -> tuple[Metric, ...]:

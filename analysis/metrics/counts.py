@@ -13,9 +13,22 @@ if TYPE_CHECKING:
 Trait = Literal["condition", "category", "label", "prediction"]
 # The category of a set that has no such column, and of a row whose cell there is empty.
 NO_CATEGORY, NO_GROUP = "none", "(no group)"
+# Between the groups of a row that is in several.
+BOTH = " ∩ "
+# Where rules gave the rows their categories, this column has the file's own, by which they are split.
+STRATUM = "stratum"
 GROUP: tuple[Trait, Trait] = ("condition", "category")
 # With a class's name, it names that class's column of probabilities.
 PROBABILITIES = "probabilities_"
+
+
+def groups_in(category: Any) -> list[Any]:
+    return category.split(BOTH) if isinstance(category, str) else [category]
+
+
+def are_the_class(labels: np.ndarray, name: str | None) -> np.ndarray:
+    spellings = {label for label in set(labels.tolist()) if name and str(label).lower() == name.lower()}
+    return np.array([label in spellings for label in labels.tolist()], bool)
 
 
 @dataclass(frozen=True)
@@ -30,28 +43,43 @@ class Counts:
 
     def where(self, **traits: Any) -> "Counts":
         """The rows with this `condition`, `category`, `label` or `prediction`, or with all those given."""
-        return self._only(
-            np.logical_and.reduce([self.cells[name] == value for name, value in traits.items()])
-        )
+        return self.only(np.logical_and.reduce([self.cells[name] == value for name, value in traits.items()]))
 
     def by(self, trait: Trait) -> dict[Any, "Counts"]:
         """The rows of each value of a trait, in sorted order."""
         cells: dict[Any, list[int]] = {}
         for cell, value in enumerate(self.cells[trait].tolist()):
             cells.setdefault(value, []).append(cell)
-        return {value: self._only(np.array(cells[value])) for value in sorted(cells, key=str)}
+        return {value: self.only(np.array(cells[value])) for value in sorted(cells, key=str)}
 
     def totals(self, *traits: Trait, like: "Counts | None" = None) -> np.ndarray:
         """[..., kinds]: the rows of each combination of these traits that occurs here, or in `like`."""
+        numbers = {kind: number for number, kind in enumerate((like or self).kinds(*traits))}
+        return self.sums(np.array([numbers[kind] for kind in self._traits(traits)], int), len(numbers))
+
+    def sums(self, parts: np.ndarray, count: int, of_cells: np.ndarray | None = None) -> np.ndarray:
+        """[..., count]: the rows, or their sum of a figure, in the part that each cell is numbered with."""
         from scipy import sparse
 
-        numbers = {kind: number for number, kind in enumerate((like or self).kinds(*traits))}
-        kinds = [numbers[kind] for kind in self._traits(traits)]
-        members = sparse.csr_array(
-            (np.ones(len(kinds)), (kinds, range(len(kinds)))), (len(numbers), len(kinds))
-        )
-        flat = self.values.reshape(math.prod(self.values.shape[:-1]), len(kinds))
-        return (members @ flat.T).T.reshape(*self.values.shape[:-1], len(numbers))
+        weights = np.ones(len(parts)) if of_cells is None else of_cells
+        members = sparse.csr_array((weights, (parts, np.arange(len(parts)))), (count, len(parts)))
+        flat = self.values.reshape(math.prod(self.values.shape[:-1]), len(parts))
+        return (members @ flat.T).T.reshape(*self.values.shape[:-1], count)
+
+    @property
+    def in_each_group(self) -> "Counts":
+        """A row that is in several groups counts once in each, under that group's name alone."""
+        groups = list(map(groups_in, self.cells["category"].tolist()))
+        if sum(map(len, groups)) == len(groups):
+            return self
+        repeated = self.only(np.repeat(np.arange(len(groups)), list(map(len, groups))))
+        names = np.array([name for each in groups for name in each], object)
+        return Counts({**repeated.cells, "category": names}, repeated.values)
+
+    @property
+    def undefined(self) -> np.ndarray:
+        """What a metric gives for rows that cannot have it."""
+        return np.full(self.values.shape[:-1], np.nan)
 
     def kinds(self, *traits: Trait) -> list[tuple[Any, ...]]:
         return sorted(set(self._traits(traits)), key=str)
@@ -62,7 +90,7 @@ class Counts:
 
     @property
     def correct(self) -> "Counts":
-        return self._only(self.cells["label"] == self.cells["prediction"])
+        return self.only(self.cells["label"] == self.cells["prediction"])
 
     @property
     def total(self) -> np.ndarray:
@@ -93,7 +121,7 @@ class Counts:
     def _traits(self, traits: Sequence[Trait]) -> Iterator[tuple[Any, ...]]:
         return zip(*(self.cells[trait].tolist() for trait in traits), strict=True)
 
-    def _only(self, chosen: np.ndarray) -> "Counts":
+    def only(self, chosen: np.ndarray) -> "Counts":
         return Counts({name: values[chosen] for name, values in self.cells.items()}, self.values[..., chosen])
 
 
@@ -123,9 +151,9 @@ class Predicted:
         probabilities = {name: values[chosen] for name, values in self.probabilities.items()}
         return Predicted(self.rows[chosen], self.labels[chosen], probabilities)
 
-    def agrees_with(self, other: "Predicted") -> bool:
-        theirs = other.columns
-        return all(np.array_equal(ours, theirs.get(name, ())) for name, ours in self.columns.items())
+    def agrees_with(self, other: "Predicted", in_probabilities: bool = True) -> bool:
+        names = self.columns if in_probabilities else ["prediction"]
+        return all(np.array_equal(self.columns[name], other.columns.get(name, ())) for name in names)
 
     @property
     def columns(self) -> dict[str, np.ndarray]:
@@ -144,9 +172,8 @@ class Tally:
         self._kind_of_row = np.array([kinds.setdefault(kind, len(kinds)) for kind in traits])
         self._kinds = np.array(list(kinds), dtype=object)
 
-    def most_cells(self, runs: int, by_row: bool) -> int:
-        rows = runs * len(self._kind_of_row)
-        return rows if by_row else min(rows, len(self._kinds) * len(set(self._kinds[:, -1])))
+    def most_cells(self, runs: int) -> int:
+        return min(runs * len(self._kind_of_row), len(self._kinds) * len(set(self._kinds[:, -1])))
 
     def count(
         self, runs: Sequence[Predicted], weights: np.ndarray | None = None, by_row: bool = False

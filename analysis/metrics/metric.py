@@ -1,5 +1,6 @@
 """A metric's one declaration. Verdicts, tables, figures, objectives and MLflow all take it from here."""
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -15,6 +16,8 @@ class Parts:
 
     traits: tuple[Trait, ...]
     are_averaged: bool = False
+    # Given where only some rows count: a class, and whether they are those of that class or the others.
+    among: tuple[str | None, bool] | None = None
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Metric:
     takes_worst: bool = False
     # Its counts then have `probabilities`.
     reads_probabilities: bool = False
+    # Past so many classes, reading the probabilities would cost too much, and a set does not have it.
+    most_classes: float = math.inf
     # The least and the most that it can be.
     limits: tuple[float, float] = (0.0, 100.0)
     # With `report_epoch=best`, it chooses the epoch in place of the metrics before it.
@@ -63,7 +68,9 @@ class Metric:
     def figures(self, counts: Counts) -> np.ndarray | None:
         """[figures, ...]: those that it is the worst of, or else itself alone."""
         is_possible = not self.conditions or set(self.conditions) == set(counts.cells["condition"])
-        if not (self.function and is_possible) or (self.reads_probabilities and not counts.probabilities):
+        if self.reads_probabilities:
+            is_possible = is_possible and 0 < len(counts.probabilities) <= self.most_classes
+        if not (self.function and is_possible):
             return None
         with np.errstate(invalid="ignore", divide="ignore"):
             values = np.asarray(self.function(counts), dtype=float)
@@ -79,6 +86,10 @@ class Metric:
     def worst(self, figures: np.ndarray) -> np.ndarray:
         """A figure that is NaN, such as that of a group with no rows, is passed over."""
         return (np.fmax if self.lower_is_better else np.fmin).reduce(figures)
+
+    @property
+    def reads_groups(self) -> bool:
+        return bool(self.parts and "category" in self.parts.traits)
 
     def merit(self, value: float) -> float:
         return -value if self.lower_is_better else value

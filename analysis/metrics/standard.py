@@ -32,6 +32,7 @@ def mcc(counts: Counts) -> np.ndarray:
 
 def group_accuracies(counts: Counts) -> np.ndarray:
     """[groups, ...], without the rows that have no group."""
+    counts = counts.in_each_group
     is_group = np.array([category != NO_GROUP for _, category in counts.kinds(*GROUP)])
     return np.moveaxis(counts.accuracies(*GROUP), -1, 0)[is_group | ~is_group.any()]
 

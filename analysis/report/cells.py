@@ -15,7 +15,14 @@ MARKS = {BETTER: "▲", WORSE: "▼", EQUIVALENT: "≈"}
 EXPLORATORY_MARKS = {BETTER: "△", WORSE: "▽", EQUIVALENT: "∼"}
 LONGEST_INITIALS = 2
 MOST_NAMED = 8
-TITLES = {"macro_f1": "Macro-F1", "mcc": "MCC", "worst_group_accuracy": "Worst group"}
+TITLES = {
+    "macro_f1": "Macro-F1",
+    "mcc": "MCC",
+    "worst_group_accuracy": "Worst group",
+    "fpr_gap": "FPR gap",
+    "tpr_gap": "TPR gap",
+    "auroc": "AUROC",
+}
 
 
 def condition_title(results: Results, metric: str) -> str:
@@ -77,9 +84,8 @@ def some_in_words(names: Sequence[str]) -> str:
 
 def metric_name(metric: str) -> str:
     """Within a sentence."""
-    return {"worst_group_accuracy": "worst-group accuracy", "macro_f1": "macro-F1", "mcc": "MCC"}.get(
-        metric, metric.replace("_", " ")
-    )
+    names = TITLES | {"worst_group_accuracy": "worst-group accuracy", "macro_f1": "macro-F1"}
+    return names.get(metric, metric.replace("_", " "))
 
 
 def shown(results: Results, variant: str) -> str:
@@ -97,7 +103,7 @@ def row_shown(results: Results, row: Row) -> str:
 
 def as_in(table: str, results: Results) -> Results:
     """A table that mirrors a paper's has the kept models' figures. Any other has those that are judged."""
-    return results if table in results.study.question.tables else results.judged
+    return results if results.study.question.tables.get(table) else results.judged
 
 
 def epoch_notes(results: Results, evaluation: str) -> list[str]:
@@ -111,16 +117,13 @@ def epoch_notes(results: Results, evaluation: str) -> list[str]:
         all(results.cross_fitted(key, evaluation) for key in choosing["key"]),
     )
     halves = "each half at the epoch that the other half chose"
+    if not results.is_cross_fitted:
+        by_halves = [f"Verdicts score {halves}."] if results.judged.is_cross_fitted else []
+        return [" ".join([f"Runs are at their best epoch on {name}, which flatters them.", *by_halves])]
+    note = f"Epochs were chosen on {name}, so its figures score {halves}."
     if not are_fitted or choosing["epoch_chosen_by"].eq("first stage").any():
-        return [
-            f"Epochs were chosen on {name}, which flatters the figures of a variant with no verdict there."
-        ]
-    if results.is_cross_fitted:
-        return [f"Epochs were chosen on {name}, so its figures score {halves}."]
-    return [
-        f"As in the paper, runs are at their best epoch on {name}, which flatters them. "
-        f"Verdicts score {halves}."
-    ]
+        note += " A variant with no verdict there cannot be scored so, and its figures are flattered."
+    return [note]
 
 
 def shown_variants(results: Results, evaluation: str | None = None) -> list[tuple[str, pd.DataFrame]]:

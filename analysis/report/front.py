@@ -14,8 +14,8 @@ def whole_points(results: Results) -> dict[str, pd.DataFrame]:
 
 
 def traded_metric(results: Results) -> str | None:
-    """The first for which lower is better."""
-    return next((metric.name for metric in results.metrics_on(VALIDATION) if metric.lower_is_better), None)
+    """The first of a short table's for which lower is better."""
+    return next((metric.name for metric in results.brief_metrics(VALIDATION) if metric.lower_is_better), None)
 
 
 def pareto_front(results: Results) -> list[str]:

@@ -3,8 +3,9 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,14 @@ import jinja2
 import matplotlib
 
 from analysis.report.cells import table_of
+from analysis.report.fairness_figure import fairness_charts
 from analysis.report.figures import COLUMN_INCHES, STYLE, Chart, charts
 from analysis.report.paper import Paper
 from analysis.report.prose.conclusion import conclusion
 from analysis.report.prose.next_steps import ShellLine
 from analysis.report.render.table import Table
 from analysis.report.tables.examples import changed_rows_table, small_set_tables
+from analysis.report.tables.fairness import fairness_tables
 from analysis.report.tables.groups import groups_table
 from analysis.report.tables.main import main_table
 from analysis.report.tables.metrics import (
@@ -74,10 +77,10 @@ def write_report(results: Results, folder: Path, metrics: Sequence[str] = ()) ->
     for number, part in enumerate(models, start=1):
         prefix, of = (f"model{number}-", f": {part.model}") if len(models) > 1 else ("", "")
         add(f"Main table{of}", part, prefix, [main_table(part, metrics)])
-        # A missing glyph is only a warning, and shows as a box.
-        with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
-            add(f"Figures{of}", part, prefix, [], (_save(chart, folder, prefix) for chart in charts(part)))
+        add(f"Figures{of}", part, prefix, [], saved_charts(partial(charts, part), folder, prefix))
         add(f"Verdicts{of}", part, prefix, verdict_tables(part))
+        gaps = saved_charts(partial(fairness_charts, part.judged), folder, prefix)
+        add(f"Fairness{of}", part, prefix, fairness_tables(part.judged), gaps)
         searched = [search_table(part)] if (part.runs["origin"] == "optuna").any() else []
         categories = [
             categories_table(part.judged, name) for name, rows in part.rows.items() if "category" in rows
@@ -98,17 +101,25 @@ def write_report(results: Results, folder: Path, metrics: Sequence[str] = ()) ->
         add("Encoders", results, "", [models_table(results)])
     add("Settings", results, "", [_settings_table(results)])
     methods = paper.write(results, folder) if models else ""
+    lines = [(line, isinstance(line, ShellLine)) for line in conclusion(results)]
+    page = rendered("report.html", results=results, conclusion=lines, sections=sections, methods=methods)
+    (folder / "index.html").write_text(page, "utf-8")
+    return folder / "index.html"
+
+
+def rendered(template: str, **values: Any) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("analysis.report.render", ""),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    lines = [(line, isinstance(line, ShellLine)) for line in conclusion(results)]
-    page = templates.get_template("report.html").render(
-        results=results, conclusion=lines, sections=sections, methods=methods
-    )
-    (folder / "index.html").write_text(page, "utf-8")
-    return folder / "index.html"
+    return templates.get_template(template).render(**values)
+
+
+def saved_charts(draw: Callable[[], Iterable[Chart]], folder: Path, prefix: str = "") -> list[dict[str, Any]]:
+    # A missing glyph is only a warning, and shows as a box.
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
+        return [_save(chart, folder, prefix) for chart in draw()]
 
 
 def _save(chart: Chart, folder: Path, prefix: str) -> dict[str, Any]:

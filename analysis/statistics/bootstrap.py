@@ -6,8 +6,10 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
+from analysis.groups import memberships
 from analysis.metrics import Metric
-from analysis.metrics.counts import Tally, Trait
+from analysis.metrics.counts import Tally, Trait, are_the_class
+from analysis.metrics.metric import Parts
 
 DRAWS, FEWEST_DRAWS, MOST_WEIGHTS = 500, 200, 50_000_000
 # Where no row differs, this many still might, at 95%. It is the rule of three, on both sides.
@@ -26,7 +28,7 @@ class Bootstrap:
         self._rows = rows.filter(get_args(Trait)).assign(
             unit=units, text=np.arange(len(rows)) if copies is None else copies
         )
-        self._shares: dict[tuple[Trait, ...], list[float]] = {}
+        self._shares: dict[Parts, list[float]] = {}
         strata = pd.factorize(rows["condition"])[0][np.unique(units, return_index=True)[1]]
         draws, rng = int(np.clip(MOST_WEIGHTS // len(rows), FEWEST_DRAWS, DRAWS)), np.random.default_rng(0)
         # [units, 1 + draws]. The first is the set as it is.
@@ -45,19 +47,24 @@ class Bootstrap:
 
     def unseen_share(self, metric: Metric) -> float:
         """Of the metric's range: what the few units that may differ by chance can move it by."""
-        whole = self._unseen_shares(())[0]
+        whole = self._unseen_shares(Parts(()))[0]
         if not metric.parts:
             return whole
-        shares = self._unseen_shares(metric.parts.traits)
+        shares = self._unseen_shares(metric.parts)
         return max(whole, max(shares) / (len(shares) if metric.parts.are_averaged else 1))
 
-    def _unseen_shares(self, traits: tuple[Trait, ...]) -> list[float]:
+    def _unseen_shares(self, parts: Parts) -> list[float]:
         """For each part of the rows."""
-        if traits not in self._shares:
-            keys = [trait for trait in traits if trait in self._rows]
-            parts = [part for _, part in self._rows.groupby(keys, sort=False)] if keys else [self._rows]
-            self._shares[traits] = list(map(_unseen_share, parts))
-        return self._shares[traits]
+        if parts not in self._shares:
+            rows, keys = self._rows, [trait for trait in parts.traits if trait in self._rows]
+            if parts.among:
+                rows = rows[are_the_class(rows["label"].to_numpy(), parts.among[0]) == parts.among[1]]
+            if "category" in keys:
+                members = memberships(rows)
+                rows = rows.iloc[members.index].assign(category=members["category"].to_numpy())
+            each = [part for _, part in rows.groupby(keys, sort=False)] if keys else [rows]
+            self._shares[parts] = list(map(_unseen_share, each))
+        return self._shares[parts]
 
 
 def _unseen_share(rows: pd.DataFrame) -> float:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from analysis.metrics import BUILT_IN, Metric, with_first
 from analysis.metrics.counts import Predicted
+from analysis.metrics.fairness import with_positive
 from analysis.results import MACHINE_TRAITS, Results
 from analysis.statistics.bootstrap import Bootstrap
 from analysis.statistics.choosing import why_not_judged
@@ -57,7 +58,7 @@ class Match:
 def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[Verdict]:
     study = first.results.study.asking(planned=False, margin=margin)
     judged_as, found = replace(first.results, study=study), []
-    metrics = with_first(study.question.metric, BUILT_IN)
+    metrics = with_first(study.question.metric, with_positive(BUILT_IN, first.results.positive))
     for evaluation in study.data.sets:
         matches = {
             side.label: (side, match) for side in others if (match := matching_set(first, evaluation, side))
@@ -167,9 +168,10 @@ def _contrast(
 
     def translated(key: str) -> Predicted:
         run = side.results.judged.predictions(key, match.name)
-        return Predicted(
-            match.places[run.rows], np.array([match.labels.get(label, label) for label in run.labels], object)
-        )
+        labels = np.array([match.labels.get(label, label) for label in run.labels], object)
+        classes = {str(theirs).lower(): str(ours) for theirs, ours in match.labels.items()}
+        shares = {classes.get(name.lower(), name): each for name, each in run.probabilities.items()}
+        return Predicted(match.places[run.rows], labels, shares)
 
     found: dict[str, list[tuple[Reading, ...]]] = {metric.name: [] for metric in metrics}
     for reading in range(1 + (ours[0] != ours[1] or theirs[0] != theirs[1])):

@@ -65,12 +65,15 @@ class Contrasts:
     def predict_the_same(self, one: Row, other: Row) -> bool:
         """For every row of every set, at each seed that both have."""
         predicted, seeds = self.results.predictions, _common_seeds([one, other], self.keys)
+        question = self.results.study.question
+        asked = {question.metric, *(own.name for own in question.own_metrics)}
+        in_probabilities = any(m.reads_probabilities for m in self.results.metrics if m.name in asked)
         if {self._seeding[one], self._seeding[other]} != {"shared"} and self.keys.get(
             one, {}
         ).keys() != self.keys.get(other, {}).keys():
             return False
         return bool(seeds) and all(
-            predicted(ours, name).agrees_with(predicted(theirs, name))
+            predicted(ours, name).agrees_with(predicted(theirs, name), in_probabilities)
             for seed in seeds
             for ours, theirs in zip(self.keys[one][seed], self.keys[other][seed], strict=True)
             for name in self.results.study.data.sets

@@ -45,11 +45,8 @@ def is_exploratory(results: Results, evaluation: str, metric: str) -> bool:
 
 
 def _unjudged(metric: Metric, contrast: Contrast) -> Finding:
-    why = (
-        "too few rows have this metric"
-        if metric.function
-        else "it needs the system's code: run the study's command"
-    )
+    why = "too few rows have this metric" + ", or a side has no probabilities" * metric.reads_probabilities
+    why = why if metric.function else "it needs the system's code: run the study's command"
     return Finding(
         metric=metric.name,
         seeds=contrast.seeds,

@@ -16,6 +16,8 @@ from analysis.statistics.worst_figure import WorstFigure
 MIXTURES = 1_000
 # The most counts that are held at once.
 MOST_COUNTS = 4_000_000
+# Over all of a variant's seeds.
+MOST_ROWS_MIXED = 50_000
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,10 @@ class Measured:
         self._figures: dict[str, np.ndarray] = {}
         for by_row, alike in groupby(metrics, lambda metric: metric.reads_probabilities):
             found: list[tuple[Metric, list[np.ndarray | None]]] = [(metric, []) for metric in alike]
-            of_a_run = bootstrap.weights.shape[1] * self.tally.most_cells(len(scored), by_row)
+            # Runs that are counted by row share no cell, so they go one at a time.
+            of_a_run = (
+                MOST_COUNTS if by_row else bootstrap.weights.shape[1] * self.tally.most_cells(len(scored))
+            )
             for part in _chunks(len(scored), of_a_run):
                 counts = self.tally.count(scored[part], bootstrap.weights, by_row)
                 for metric, parts in found:
@@ -72,11 +77,14 @@ class Measured:
         if metric.name not in self._figures:
             return None
         redrawn = self._figures[metric.name][:, :, :seeds]
-        if (mixed := self._mixed(metric, redrawn[:, 0])) is None:
+        cells = sum(len(run.rows) for run in self._single_runs) if metric.reads_probabilities else 0
+        # Whole seeds leave fewer degrees of freedom, but mixing so many rows would take minutes.
+        folds = 1 if self.pooled and cells > MOST_ROWS_MIXED else self.folds
+        if (mixed := redrawn[:, 0] if folds == 1 else self._mixed(metric, redrawn[:, 0])) is None:
             return None
 
         def scores_by(one_figure: Callable[[np.ndarray], np.ndarray]) -> Scores:
-            return Scores(one_figure(redrawn).mean(axis=-1), one_figure(mixed).mean(axis=-1), self.folds)
+            return Scores(one_figure(redrawn).mean(axis=-1), one_figure(mixed).mean(axis=-1), folds)
 
         if not (metric.takes_worst and at_best):
             return scores_by(metric.worst)

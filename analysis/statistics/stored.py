@@ -10,7 +10,16 @@ VERSION = 2
 def basis_of(results: Results) -> str:
     study, question = results.study, results.study.question
     judged_by = question.model_dump(
-        include={"metric", "reference", "reference_base", "all_pairs", "margin", "planned", "seeds"}
+        include={
+            "metric",
+            "reference",
+            "reference_base",
+            "all_pairs",
+            "margin",
+            "planned",
+            "seeds",
+            "positive",
+        }
     )
     metrics = [metric.name for metric in results.metrics]
     return figures_name(

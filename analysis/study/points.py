@@ -79,5 +79,12 @@ class PointRecord(Part):
         return {name: self.config[name] for name in names}
 
     @property
+    def files(self) -> frozenset[str]:
+        """The fingerprints of its files of predictions, one for each run."""
+        added = self.config.get("added")
+        files = added.get("file_digests") if isinstance(added, dict) else self.config.get("files")
+        return frozenset(map(str, files) if isinstance(files, list) else ())
+
+    @property
     def keys(self) -> list[str]:
         return [slot.key for slot in self.runs]

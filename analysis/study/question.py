@@ -74,6 +74,10 @@ class Question(Part):
 
     # The primary one.
     metric: str = "accuracy"
+    # The class that the gaps in rates are about.
+    positive: str | None = None
+    # As --group gave them.
+    group_rules: dict[str, str] = {}
     reference: str | None
     # In a sweep of several variants, the one that the others are compared with at each value.
     reference_base: str | None = None

@@ -81,7 +81,12 @@ class Study(Part):
     def usual_point(self) -> PointRecord:
         """The one whose settings a report gives: the reference, unless another trains and it does not."""
         return max(
-            self.points, key=lambda point: (point.leaves_a_model, point.variant == self.question.reference)
+            self.points,
+            key=lambda point: (
+                point.leaves_a_model,
+                not point.beside,
+                point.variant == self.question.reference,
+            ),
         )
 
     @property

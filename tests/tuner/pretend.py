@@ -6,6 +6,7 @@ import numpy as np
 
 from analysis.metrics import evaluate
 from trainables.files import file_digest, json_lines, write_json
+from trainables.lines import lines_of_submission
 from tuner.console.terminal import Terminal
 from tuner.planning.continuation import check_continuation
 from tuner.planning.naming import plan_for
@@ -71,7 +72,7 @@ class PretendExecutor:
                 prediction=rows["label"].where(rng.random(len(rows)) < self.skill(work.run, name), wrong)
             )
             file = folder / "evaluations" / f"{rows_hash}.jsonl"
-            file.write_text(json_lines(rows[["id", "label", "prediction"]].to_dict("records")))
+            file.write_text(json_lines(lines_of_submission(rows)))
             metrics = evaluate(rows, self.plan.metrics)
             write_json(
                 file.with_suffix(".json"), {"metrics": metrics, "predictions_sha256": file_digest(file)}

@@ -98,3 +98,17 @@ def test_it_imports_nothing_heavy():
         "assert not {'torch', 'ray', 'mlflow'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("mark", ["-", -1])
+def test_rows_with_no_gold_label_are_dropped_and_are_no_worst_group(mark):
+    gold = GOLD.astype(object).assign(label=GOLD["label"].astype(object).mask(GOLD.index % 20 == 0, mark))
+    found = judge(gold, {"old": runs(55, 5), "new": runs(90, 5)}, metric="worst_group_accuracy", margin=5)
+    assert found["verdict"].tolist() == ["better"] and found["difference"][0] > 30
+
+
+def test_the_group_column_may_have_its_other_names_and_a_gap_gets_a_verdict():
+    unfair = np.where((GOLD["group"] == "b") & (GOLD.index % 4 == 0), 1, runs(90, 5))
+    gold = GOLD.rename(columns={"group": "category"})
+    found = judge(gold, {"even": runs(90, 5), "unfair": unfair}, metric="fpr_gap", positive=1)
+    assert found["verdict"].tolist() == ["worse"]

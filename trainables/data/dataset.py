@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from analysis.metrics.counts import STRATUM
 from analysis.study.names import HELD_OUT, TRAIN, VALIDATION
 from search_spaces.errors import InputError
 from search_spaces.layout import Layout
@@ -43,7 +44,7 @@ class RowSet:
     @property
     def strata(self) -> pd.DataFrame:
         """The rows' labels, conditions and categories."""
-        return replace(self, table=self.table.filter(["label", "condition", "category"])).rows
+        return replace(self, table=self.table.filter(["label", "condition", "category", STRATUM])).rows
 
     @property
     def units(self) -> np.ndarray:
@@ -97,6 +98,8 @@ class Dataset(Split):
     kept_apart: tuple[str, ...] = ()
     readings: Mapping[str, Reading] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    # The texts of a test split that is not scored, where they were asked for.
+    unscored: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
     @classmethod
     def of(

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from analysis.groups import in_a_group, memberships, one_of_each
 from analysis.study.data_facts import SetFacts
 from analysis.study.names import HELD_OUT, TRAIN, VALIDATION
-from analysis.units import are_in_a_group, copies_of, one_of_each
+from analysis.units import copies_of
 from search_spaces import Layout
 from trainables.data.dataset import Dataset, Reading, RowSet
 from trainables.data.groups import groups_of, missing_groups
@@ -38,7 +39,7 @@ def facts_of_a_set(
         rows=len(rows),
         units=int(rows.units.max()) + 1,
         labels={layout.name_of(label): count for label, count in _counts(found["label"]).items()},
-        groups=_counts(found["category"]) if "category" in found else {},
+        groups=_counts(memberships(found)["category"]) if "category" in found else {},
         dropped=reading.dropped,
         missing_groups=missing_groups(found, own, is_own),
         passed_over=reading.passed_over,
@@ -69,8 +70,7 @@ def overlaps(dataset: Dataset, seen: str) -> dict[str, int]:
 
 def smallest_group(rows: RowSet) -> int:
     """In units."""
-    strata = rows.strata.iloc[one_of_each(rows.strata, rows.units)]
-    return int(np.bincount(groups_of(strata[are_in_a_group(strata)])).min())
+    return int(np.bincount(groups_of(one_of_each(in_a_group(memberships(rows.strata)), rows.units))).min())
 
 
 def _counts(values: pd.Series) -> dict:

@@ -5,6 +5,8 @@ import json
 
 import pandas as pd
 
+from analysis.metrics.counts import STRATUM
+
 
 def fingerprint(rows: pd.DataFrame) -> str:
     """Of the values alone, so it survives any change of file format or of pandas."""
@@ -16,4 +18,4 @@ def fingerprint(rows: pd.DataFrame) -> str:
 
 def content_fingerprint(rows: pd.DataFrame) -> str:
     """Of what a recipe sees that reads neither ids nor categories."""
-    return fingerprint(rows.drop(columns=["id", "category", "condition"], errors="ignore"))
+    return fingerprint(rows.drop(columns=["id", "category", "condition", STRATUM], errors="ignore"))

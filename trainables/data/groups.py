@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from analysis.metrics.counts import GROUP, NO_GROUP
+from analysis.groups import memberships
+from analysis.metrics.counts import GROUP, NO_GROUP, STRATUM
 from trainables.data.headers import CROSS
 
 
@@ -17,6 +18,11 @@ def numbered(rows: pd.DataFrame, traits: Iterable[str]) -> np.ndarray:
 
 def groups_of(rows: pd.DataFrame) -> np.ndarray:
     return numbered(rows, GROUP)
+
+
+def strata_of(rows: pd.DataFrame) -> np.ndarray:
+    """What a split keeps in proportion: the groups as the file has them, whatever rules have made of them."""
+    return numbered(rows, ["condition", STRATUM if STRATUM in rows else "category"])
 
 
 def missing_groups(rows: pd.DataFrame, others: Iterable[pd.DataFrame], of_the_same_data: bool) -> list[str]:
@@ -36,5 +42,5 @@ def missing_groups(rows: pd.DataFrame, others: Iterable[pd.DataFrame], of_the_sa
 
 
 def _kinds(rows: pd.DataFrame) -> set[tuple[str, str]]:
-    kinds = rows.filter(GROUP).drop_duplicates().reindex(columns=GROUP, fill_value="")
+    kinds = memberships(rows.filter(GROUP).drop_duplicates()).reindex(columns=GROUP, fill_value="")
     return set(kinds.itertuples(index=False, name=None))

@@ -11,7 +11,7 @@ from search_spaces.errors import InputError, Unreadable
 from search_spaces.layout import Column, Layout
 from trainables.data.cells import as_text, keys_for_no_group, keys_of, spelt_plainly
 from trainables.data.formats.raw import RawTable, header_key
-from trainables.data.hints import SetHints
+from trainables.data.hints import ABSENT, SetHints
 
 # Between the values of the columns that a group crosses.
 CROSS = " × "
@@ -40,7 +40,7 @@ def find_headers(table: RawTable, layout: Layout, hints: SetHints) -> dict[str, 
     """Those that are there, by our names."""
     headers, given = list(table.cells.columns), hints.headers
     keys, found = list(map(header_key, headers)), {}
-    for column in layout.columns:
+    for column in (each for each in layout.columns if given.get(each.name) != ABSENT):
         # Nobody means two texts to be one, or a table's label to be its group too.
         rivals = (
             layout.column_names if layout.is_open else layout.text_names if column in layout.texts else []

@@ -11,6 +11,8 @@ from trainables.data.formats.raw import is_position
 MOST_SHOWN = 20
 # The column that says which split a row is in. To --label it is a set, whose classes are the splits.
 SPLIT = "split"
+# As a header, it says that a file's column of that name is not to be read.
+ABSENT = "-"
 
 
 def listed(values: Iterable[object]) -> str:

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from search_spaces.errors import InputError
 from trainables.data.cells import refuse_first
 from trainables.data.formats.raw import RawTable
+from trainables.data.hints import listed
 
 _RANGE = re.compile(r"([<>]=?) ?([-+]?\d*\.?\d+)")
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
@@ -41,4 +43,10 @@ def classes_by_range(table: RawTable, keys: pd.Series, ranges: Mapping[str, str]
     refuse_first(
         table, keys, classes.isna(), "the label {value} is in none of the ranges that --label gives."
     )
+    if numbers.nunique() > 1 and classes.nunique() == 1 < len(set(ranges.values())):
+        raise InputError(
+            f"{table.source} has the labels {listed(sorted(keys[classes.index]))}, and the ranges of --label "
+            f"make them all {classes.iloc[0]!r}. The ranges may be meant for another file. Say what each of "
+            "these means, as --label SET:VALUE=CLASS."
+        )
     return dict(zip(keys[classes.index], classes, strict=True))

@@ -13,6 +13,7 @@ from search_spaces.layout import Layout
 from trainables.data.cells import as_text, key_of, keys_of
 from trainables.data.formats.folders import Source, file_source
 from trainables.data.formats.raw import RawTable, ReadOptions, is_position
+from trainables.data.group_rules import Grouper, parse_rules
 from trainables.data.headers import column_at, find_headers, header_score
 from trainables.data.hints import Hints, SetHints, listed
 from trainables.data.label_ranges import is_a_range
@@ -31,6 +32,7 @@ class RowReader:
         sets: Collection[str] = (),
         encoding: str = "utf-8",
         usual_headers: Mapping[str, str] | None = None,
+        groups: Mapping[str, str] | None = None,
     ) -> None:
         """`usual_headers` are taken where a file has them and --column names no other."""
         # An open one is shaped by the first set that is read.
@@ -41,6 +43,7 @@ class RowReader:
         # Whether the options that a refusal offers must name their set.
         self.names_sets = True
         self._group_spellings: dict[str, str] = {}
+        self._grouper = Grouper(parse_rules(groups, encoding)) if groups else None
 
     def read(self, path: Path, purpose: Purpose) -> pd.DataFrame:
         return self.read_all({"": (file_source(path), purpose)})[""]
@@ -63,10 +66,12 @@ class RowReader:
         self, name: str, table: RawTable, purpose: Purpose, layout: Layout | None = None
     ) -> pd.DataFrame:
         reader = self.start(name, table, purpose, layout)
-        rows = reader.whole(self._group_spellings).reset_index(drop=True)
+        rows = reader.whole(self._group_spellings)
+        if self._grouper and "condition" in rows and purpose != "prediction":
+            rows = reader.checked = self._grouper.grouped(rows, reader)
         if layout is None and len(self.readers) == 1:
             self.layout = reader.layout
-        return rows
+        return rows.reset_index(drop=True)
 
     def start(self, name: str, table: RawTable, purpose: Purpose, layout: Layout | None = None) -> SetReader:
         self.readers[name] = SetReader(table, layout or self.layout, self.hints_of(name), purpose)
@@ -104,6 +109,8 @@ class RowReader:
         """The checks that need every set."""
         self._check_hints_were_used()
         check_numberings(list(self.readers.values()))
+        if self._grouper:
+            self._grouper.check(next(iter(self.readers.values())).table)
 
     def _check_hints_were_used(self) -> None:
         """One that no file has is a slip of the pen, and some other column would be read in its place."""

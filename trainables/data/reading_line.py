@@ -20,7 +20,7 @@ def reading_line(name: str, reader: SetReader, rows: int, passed_over: list[str]
         f"dropped {count:,} {'row' if count == 1 else 'rows'} ({why})"
         for why, count in reader.dropped.items()
     ]
-    parts += reader.remarks
+    parts += [*reader.grouping, *reader.remarks]
     if reader.purpose == "prediction" and "id" not in reader.headers:
         parts.append("no id column, so the rows are numbered from 0")
     if reader.table.quotes_are_text:

@@ -17,6 +17,7 @@ from trainables.data.dataset import Dataset, Reading, RowSet, Split
 from trainables.data.formats.folders import SPLIT_NAMES, Source
 from trainables.data.formats.hub import looks_like_hub_name
 from trainables.data.formats.raw import RawTable, ReadOptions, is_position
+from trainables.data.group_rules import parse_rules
 from trainables.data.hints import SPLIT, scoped
 from trainables.data.labels import NO_LABEL
 from trainables.data.reader import RowReader
@@ -44,6 +45,9 @@ class DataRequest:
     folds: int | None = None
     fold_by: tuple[str, ...] = ()
     encoding: str = "utf-8"
+    group: Mapping[str, str] = field(default_factory=dict)
+    # For an audit, which looks for copies there: without `test`, the test split's texts are read.
+    reads_test_texts: bool = False
     # For a final run that needs no validation: the rows that are split off for it also stay in training.
     trains_on_all_rows: bool = False
 
@@ -78,6 +82,7 @@ class DataRequest:
             for file in source.files
         ]
         hints = [dict(self.column), dict(self.label), self.encoding]
+        hints += [repr(parse_rules(self.group, self.encoding))] if self.group else []
         return [
             self.source,
             contents,
@@ -99,6 +104,9 @@ class DataRequest:
         reader = self._new_reader()
         sources, split_header, unread = self._sources(reader)
         frames = reader.read_all(sources)
+        unscored = {
+            name: frames.pop(name) for name, (_, purpose) in sources.items() if purpose == "prediction"
+        }
         declared = declared_units(reader, self.fold_by)
         sets = {
             name: RowSet(rows, find_units(rows[reader.layout.text_names], declared.get(name)))
@@ -112,11 +120,11 @@ class DataRequest:
         if self.trains_on_all_rows:
             whole = {**dataset.sets, TRAIN: sets[TRAIN]}
             dataset = replace(dataset, sets=whole, splits=(Split(whole),))
-        return replace(dataset, readings=readings, notes=tuple(notes))
+        return replace(dataset, readings=readings, notes=tuple(notes), unscored=unscored)
 
     def _new_reader(self) -> RowReader:
         names = [*dict.fromkeys(SPLIT_NAMES.values()), *self.eval]
-        return RowReader(self.layout, self.column, self.label, names, self.encoding)
+        return RowReader(self.layout, self.column, self.label, names, self.encoding, groups=self.group)
 
     def _sources(self, reader: RowReader) -> tuple[dict[str, tuple[Source, Purpose]], Any, list[str]]:
         """Also gives the header of the column that names the splits, and what is not read."""
@@ -140,22 +148,23 @@ class DataRequest:
         splits = {role: _part_source(parts[role], role) for role in sorted(parts, key=TRAIN.__ne__)} | splits
         if self.test and TEST not in splits:
             raise InputError(f"--test needs a test split, and {self.source} has none. Use --eval NAME=FILE.")
+        unscored: dict[str, tuple[Source, Purpose]] = {}
         if not self.test and (test := splits.pop(TEST, None)) and TEST not in self.eval:
-            unread.append(f"{test.name} (--test scores it)")
+            if self.reads_test_texts:
+                unscored[TEST] = test, "prediction"
+            else:
+                unread.append(f"{test.name} (--test scores it)")
         if clashes := {TRAIN, VALIDATION, *splits, *([HELD_OUT] if self.folds else [])} & set(self.eval):
             raise InputError(
                 f"The name {clashes.pop()!r} is taken by a split of the data. Give --eval another."
             )
         splits |= {name: find_set(file) for name, file in self.eval.items()}
         reader.names_sets = len(splits) > 1
-        return (
-            {
-                name: (each, "training" if name in (TRAIN, VALIDATION) else "evaluation")
-                for name, each in splits.items()
-            },
-            header,
-            unread,
-        )
+        scored: dict[str, tuple[Source, Purpose]] = {
+            name: (each, "training" if name in (TRAIN, VALIDATION) else "evaluation")
+            for name, each in splits.items()
+        }
+        return scored | unscored, header, unread
 
 
 def declared_units(reader: RowReader, fold_by: tuple[str, ...]) -> dict[str, pd.Series]:

@@ -28,7 +28,7 @@ from trainables.data.headers import (
     refuse_a_rival_label,
     with_derived_columns,
 )
-from trainables.data.hints import SetHints
+from trainables.data.hints import ABSENT, SetHints
 from trainables.data.labels import (
     NO_LABEL,
     Meanings,
@@ -58,22 +58,22 @@ class SetReader:
         self.headers = find_headers(self.table, layout, hints)
         # The columns that were read for a split or for units.
         self.further_headers: list[Any] = []
-        # What `whole` found: remarks, the rows dropped by cause, and each class as it was written.
+        # What `whole` found: remarks, those on groups, the rows dropped, and each class as written.
         self.remarks: list[str] = []
+        self.grouping: list[str] = []
         self.dropped: dict[str, int] = {}
         self.counts: Counter[str] = Counter()
         self.read_as: Meanings = {}
         self.checked = pd.DataFrame()
+        named = [name for name, header in hints.columns.items() if header != ABSENT]
         if layout.is_open and not layout.classes:
             texts = [
-                name
-                for name in layout.text_names
-                if name in (layout.text_names[0], *self.headers, *hints.columns)
+                name for name in layout.text_names if name in (layout.text_names[0], *self.headers, *named)
             ]
             self.layout = layout.shaped(Shape(classes=[], texts=texts))
             if purpose == "training" and len(texts) == 1:
                 refuse_half_a_pair(self.table, layout, hints, self.headers)
-        needed = [c.name for c in self.layout.columns if c in self._required() or c.name in hints.columns]
+        needed = [c.name for c in self.layout.columns if c in self._required() or c.name in named]
         if lacking := [name for name in needed if name not in self.headers]:
             lack = lacking_columns(self.table, self.layout, hints, self.headers, lacking)
             raise Unreadable.of_all([lack, *self._label_problems()])
@@ -104,7 +104,7 @@ class SetReader:
             if self.layout.category.name in cells:
                 rows = self._with_groups(rows, cells, {} if group_spellings is None else group_spellings)
             elif self.layout.is_open:
-                self.remarks.append("no group column, so the groups are the classes")
+                self.grouping.append("no group column, so the groups are the classes")
         if "label" in rows:
             self._count(cells[self.layout.label.name][rows.index], rows["label"])
         self.kept, self.numbers, self.checked = rows.index, numbers, rows
@@ -143,11 +143,8 @@ class SetReader:
             if "-1" in classes:
                 self.remarks.append("-1 is a class")
         absent: tuple[str, ...] = {"prediction": (*NO_GOLD_LABEL, "", "hidden"), "submission": ()}.get(
-            self.purpose, NO_GOLD_LABEL
+            self.purpose, marks_of_no_label(keys_of(labels))
         )
-        if absent == NO_GOLD_LABEL and MOST_DROPPED < (keys_of(labels) == "-1").mean() < 1:
-            # So many rows are a class, as in a set of -1 and 1.
-            absent = (NO_LABEL,)
         return meanings_of(self.table, labels, layout, self.hints, absent, self.purpose != "training")
 
     def rows(
@@ -306,10 +303,15 @@ class SetReader:
         absent = dict.fromkeys(keys_for_no_group(written), NO_GROUP)
         spellings.update(found | absent | spellings)
         groups = keys_of(written).map(spellings)
-        self.remarks.append(f"{groups[groups != NO_GROUP].nunique():,} values of {written.name}")
+        self.grouping.append(f"{groups[groups != NO_GROUP].nunique():,} values of {written.name}")
         if empty := int((groups == NO_GROUP).sum()):
-            self.remarks.append(f"{empty:,} rows have no group, and are never the worst group")
+            self.grouping.append(f"{empty:,} rows have no group, and are never the worst group")
         return rows.assign(category=groups)
+
+
+def marks_of_no_label(keys: pd.Series) -> tuple[str, ...]:
+    """Where -1 has many rows it is a class, as in a set of -1 and 1."""
+    return (NO_LABEL,) if MOST_DROPPED < (keys == "-1").mean() < 1 else NO_GOLD_LABEL
 
 
 def _is_blank(cell: object) -> bool:

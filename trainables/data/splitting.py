@@ -7,7 +7,7 @@ import pandas as pd
 
 from trainables.data.dealing import deal
 from trainables.data.fingerprints import content_fingerprint
-from trainables.data.groups import groups_of, numbered
+from trainables.data.groups import numbered, strata_of
 
 # The MLA-CI paper's.
 VALIDATION_SHARE = 0.15
@@ -39,7 +39,7 @@ def sample_positions(rows: pd.DataFrame, size: int) -> np.ndarray:
     A smaller sample is part of every larger one.
     """
     order = np.random.RandomState(SPLIT_SEED).permutation(len(rows))
-    conditions, groups = numbered(rows, ["condition"])[order], groups_of(rows)[order]
+    conditions, groups = numbered(rows, ["condition"])[order], strata_of(rows)[order]
     in_group = pd.Series(groups).groupby(groups).cumcount().to_numpy()
     turn = np.where(in_group == 0, 0, (in_group + 0.5) / np.bincount(groups)[groups])
     turn[~pd.Series(conditions).duplicated().to_numpy()] = -1
@@ -61,9 +61,15 @@ def halves(labels: np.ndarray, groups: np.ndarray, units: np.ndarray, seed: int)
     return np.argsort(order) % 2 == 1
 
 
+def set_aside(labels: np.ndarray, share: float, seed: int) -> np.ndarray:
+    """True for that share of each class's rows, for a method that divides its own training rows."""
+    order = np.lexsort([np.random.default_rng(seed).random(len(labels)), labels])
+    return (np.diff(np.ceil(np.arange(len(labels) + 1) * share - 1e-9)) > 0)[np.argsort(order)]
+
+
 def _parts(rows: pd.DataFrame, units: np.ndarray, shares: list[float]) -> np.ndarray:
     """scikit-learn's split is kept wherever it is right, since papers use it and stored runs have it."""
-    units, conditions, groups = pd.factorize(units)[0], numbered(rows, ["condition"]), groups_of(rows)
+    units, conditions, groups = pd.factorize(units)[0], numbered(rows, ["condition"]), strata_of(rows)
     if groups.max() == conditions.max() and (parts := _row_by_row(rows["condition"], shares)) is not None:
         keeps_units = len(np.unique(units * len(shares) + parts)) == units.max() + 1
         has_every_condition = len(np.unique(conditions * len(shares) + parts)) == (

@@ -71,6 +71,9 @@ class Submissions:
         submitted = _predictions(reader, path, set(rows["label"]), self.name)
         theirs = reader.readers[self.name]
         check_numberings([ours, theirs])
+        self.gold.notes += [
+            said for note in reader.notes if (said := f"{self.name}: {note}") not in self.gold.notes
+        ]
         rows = _matched(ours, rows, theirs, submitted, self.by_order).reset_index(drop=True)
         if (shares := probabilities_of(theirs)) is None:
             return rows
@@ -167,9 +170,20 @@ def _with_predicted_classes(reader: RowReader, name: str, table: RawTable, layou
     is_vouched_for = further.keys() <= set(map(key_of, reader.hints_of(name).labels.values()))
     if not further or not (is_vouched_for or set(map(key_of, layout.classes)) <= values.keys()):
         return layout
+    plain = {_letters(name): name for name in map(str, layout.classes) if not any(map(str.isdigit, name))}
+    alike = {
+        value: plain[_letters(key)] for key, value in further.items() if _letters(key) in plain.keys() - {""}
+    }
+    if alike and not is_vouched_for:
+        cause = f"{table.source} predicts {listed(alike)}, which may be gold classes in another spelling."
+        raise Unreadable([cause], [reader.hints_of(name).option("label", *pair) for pair in alike.items()])
     reader.notes.append(
         f"No gold row has the predicted class {listed(further.values())}, so it counts as wrong."
     )
     return layout.shaped(
         Shape(classes=[*map(str, layout.classes), *further.values()], texts=layout.text_names)
     )
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))

@@ -49,9 +49,12 @@ def _rules(
 ) -> Iterator[tuple[np.ndarray, float]]:
     """What each rule joins, the strictest first, and the share of the rows that a unit of it may have."""
     if len(texts.columns) > 1:
-        premises = copies_of(texts.iloc[:, :1])
-        # A first text in many rows is a topic, such as a stance target, and not a premise.
-        yield _only_the_small(premises, LARGEST_SHARE)
+        # A text in many rows is a topic, such as a stance target, and not a premise.
+        first, second = (_only_the_small(copies_of(texts.iloc[:, [at]]), LARGEST_SHARE) for at in (0, 1))
+        yield first
+        # A table of claims and their evidence has the shared text second.
+        if len(pd.unique(second[0])) < len(pd.unique(first[0])):
+            yield second
     if with_near_copies:
         words = Words.of(texts[~pd.Series(copies).duplicated().to_numpy()])
         (by_template, own_template), by_edit = templates(words), edits(words)

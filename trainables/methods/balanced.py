@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -26,7 +26,9 @@ PAPER = """
 
 class Balanced(Method):
     name = "balanced"
-    groups_read = "training"
+    groups_read: Literal["training"] | None = "training"
+    # The column that numbers the rows' groups from 0.
+    group_column = GROUP
 
     def sentence(self, data: TrainingData) -> str:
         return "rows were drawn so that each group was equally likely"
@@ -35,7 +37,7 @@ class Balanced(Method):
         return [PAPER]
 
     def draw(self, columns: Columns, seed: int, rng: np.random.Generator) -> np.ndarray:
-        groups = columns[GROUP]
+        groups = columns[self.group_column]
         return rng.choice(len(groups), len(groups), p=equal_shares(groups))
 
 

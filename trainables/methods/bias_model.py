@@ -1,8 +1,8 @@
-"""What `poe` and `bias_reweight` share: the frozen bias model b."""
+"""What `poe`, `bias_reweight` and `conf_reg` share: the frozen bias model b."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
@@ -45,11 +45,11 @@ class WithBiasModel(Method):
     def kind(self, layout: Layout) -> BiasModel:
         return self.config.bias_model or ("second_text" if len(layout.texts) > 1 else "shallow")
 
-    def first_stage(self, layout: Layout) -> FirstStage | None:
+    def first_stages(self, layout: Layout) -> list[FirstStage]:
         if (kind := self.kind(layout)) == "category":
-            return None
+            return []
         epochs = self.config.shallow_epochs if kind == "shallow" else self.config.epochs
-        return self.stage(f"{kind} bias model", method=kind, epochs=epochs, report_epoch="last")
+        return [self.stage(f"{kind} bias model", method=kind, epochs=epochs, report_epoch="last")]
 
     def version(self, layout: Layout) -> int | None:
         """Version 1 left out the rows that a shallow model had trained on."""
@@ -92,10 +92,10 @@ class WithBiasModel(Method):
     def references(self, layout: Layout) -> list[str]:
         return [PAPER, *(Shallow(self.config).references(layout) if self.kind(layout) == "shallow" else [])]
 
-    def earlier(self, layout: Layout, columns: Columns, first_stage: np.ndarray | None) -> np.ndarray | None:
+    def earlier(self, layout: Layout, columns: Columns, stages: Sequence[np.ndarray]) -> np.ndarray | None:
         if self.kind(layout) == "category":
             return label_frequencies(columns[SLICE], columns["label"], len(layout.classes))
-        return first_stage
+        return stages[0]
 
 
 def label_frequencies(slices: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:

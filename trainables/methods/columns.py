@@ -4,3 +4,5 @@
 GROUP, SLICE = "baseline_group", "baseline_slice"
 # [rows, classes]: the probabilities that the first stage, or the bias model, gives.
 EARLIER = "baseline_earlier"
+# A stored probability has six decimals, so a 0 stands for at most this.
+LEAST_PROBABILITY = 5e-7

@@ -33,8 +33,8 @@ class Dfr(Method):
     groups_read = "validation"
     fits_on_validation = True
 
-    def first_stage(self, layout: Layout) -> FirstStage:
-        return replace(self.stage("erm", method=self.config.erm_method), gives_model=True)
+    def first_stages(self, layout: Layout) -> list[FirstStage]:
+        return [replace(self.stage("erm", method=self.config.erm_method), gives_model=True)]
 
     def sentence(self, data: TrainingData) -> str:
         return (

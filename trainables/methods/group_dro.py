@@ -13,7 +13,6 @@ from pydantic import Field
 
 from search_spaces import Layout, Range
 from trainables.methods.balanced import Balanced
-from trainables.methods.columns import GROUP
 from trainables.methods.method import Method, TrainingData, row_losses
 
 if TYPE_CHECKING:
@@ -56,14 +55,16 @@ class GroupDro(Balanced):
     def start(self, model: Classifier, columns: Columns) -> None:
         import torch
 
-        groups = int(columns[GROUP].max()) + 1
+        groups = int(columns[self.group_column].max()) + 1
         self.state.register_buffer("log_q", torch.full((groups,), -math.log(groups)))
 
     def weigh(self, logits: Tensor, batch: Batch) -> None:
         import torch
 
         # [rows, groups]. Sums over it are the same at every run on a GPU, which index_add's are not.
-        members = batch.columns[GROUP][:, None] == torch.arange(len(self.log_q), device=logits.device)
+        members = batch.columns[self.group_column][:, None] == torch.arange(
+            len(self.log_q), device=logits.device
+        )
         sizes = members.sum(0).clamp_min(1)
         means = (members * row_losses(logits.to(self.log_q.dtype), batch)[:, None]).sum(0) / sizes
         updated = (self.log_q + self.config.dro_step_size * means).log_softmax(0)
@@ -72,7 +73,7 @@ class GroupDro(Balanced):
         self._row_weights = self._next_log_q.exp() * len(logits) / sizes
 
     def loss(self, output: Output, batch: Batch) -> Tensor:
-        return (self._row_weights[batch.columns[GROUP]] * row_losses(output.logits, batch)).mean()
+        return (self._row_weights[batch.columns[self.group_column]] * row_losses(output.logits, batch)).mean()
 
     def end_step(self) -> None:
         self.log_q.copy_(self._next_log_q)

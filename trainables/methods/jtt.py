@@ -36,11 +36,11 @@ class Jtt(Method):
     usual: ClassVar = {"jtt_repeats": 7}
     ranges: ClassVar = {"jtt_epochs": (1, 2), "jtt_repeats": Range(2, 20, log=True)}
 
-    def first_stage(self, layout: Layout) -> FirstStage:
+    def first_stages(self, layout: Layout) -> list[FirstStage]:
         config = self.config
-        return self.stage(
-            "short erm", method=config.erm_method, epochs=config.jtt_epochs, report_epoch="last"
-        )
+        return [
+            self.stage("short erm", method=config.erm_method, epochs=config.jtt_epochs, report_epoch="last")
+        ]
 
     def sentence(self, data: TrainingData) -> str:
         return "the training rows that a short erm run got wrong were repeated in a fresh run"

@@ -29,7 +29,7 @@ FINE_TUNING_FIELDS = frozenset(
     "epochs learning_rate batch_size accumulation_steps weight_decay warmup_ratio max_grad_norm dropout "
     "report_epoch precision plain_path lora_rank lora_alpha freeze_encoder".split()
 )
-HOW_TO_GROUP = "Name the column with --column group=HEADER"
+HOW_TO_GROUP = "Name the column with --column group=HEADER, or give --group NAME=RULE"
 NEEDS_GROUPS = f"needs training rows of several groups. {HOW_TO_GROUP}."
 
 
@@ -70,8 +70,6 @@ class Method:
     producer: ClassVar[type | str] = FINE_TUNING
     # False for one that is only another's first stage.
     is_a_variant: ClassVar[bool] = True
-    # Its producer learns from the validation rows, so it predicts each half of them from the other.
-    fits_on_validation: ClassVar[bool] = False
     # Its loss reads `Output.extras["features"]`.
     reads_features: ClassVar[bool] = False
     # Whether `weigh` must see a whole batch before any part of it has a loss.
@@ -102,6 +100,11 @@ class Method:
         return None
 
     @property
+    def fits_on_validation(self) -> bool:
+        """Whether its producer learns from the validation rows, and so predicts each half from the other."""
+        return False
+
+    @property
     def sees_validation(self) -> bool:
         """Whether validation may choose anything for it, so that those rows cannot judge it."""
         return False
@@ -114,8 +117,7 @@ class Method:
         """Refuses a checkpoint that it cannot use."""
 
     def leaves_a_model(self, layout: Layout) -> bool:
-        stage = self.first_stage(layout)
-        return self.takes_steps or bool(stage and stage.gives_model)
+        return self.takes_steps or any(stage.gives_model for stage in self.first_stages(layout))
 
     @property
     def groups_read(self) -> Literal["training", "validation"] | None:
@@ -127,8 +129,8 @@ class Method:
         """Given where an epoch is no longer on more training rows than these."""
         return None
 
-    def first_stage(self, layout: Layout) -> FirstStage | None:
-        return None
+    def first_stages(self, layout: Layout) -> list[FirstStage]:
+        return []
 
     def stage(self, name: str, **changes: object) -> FirstStage:
         """A first stage with this run's config, but for the changes."""
@@ -181,9 +183,9 @@ class Method:
         """Of the system's one or two lists of texts, those that the encoder reads."""
         return texts
 
-    def earlier(self, layout: Layout, columns: Columns, first_stage: np.ndarray | None) -> np.ndarray | None:
-        """The column `EARLIER`, given the first stage's probabilities."""
-        return first_stage
+    def earlier(self, layout: Layout, columns: Columns, stages: Sequence[np.ndarray]) -> np.ndarray | None:
+        """The column `EARLIER`, given each first stage's probabilities."""
+        return stages[0] if stages else None
 
     def draw(self, columns: Columns, seed: int, rng: np.random.Generator) -> np.ndarray:
         """One epoch's rows, in order."""

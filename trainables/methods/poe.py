@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from search_spaces import Layout
 from trainables.methods.bias_model import WithBiasModel
-from trainables.methods.columns import EARLIER
+from trainables.methods.columns import EARLIER, LEAST_PROBABILITY
 from trainables.methods.method import TrainingData, row_losses
 
 if TYPE_CHECKING:
@@ -24,8 +24,6 @@ PAPER = """
   year = {2019}
 }
 """
-# A stored probability has six decimals, so a 0 stands for at most this.
-LEAST_PROBABILITY = 5e-7
 
 
 class ProductOfExperts(WithBiasModel):

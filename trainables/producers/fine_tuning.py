@@ -30,7 +30,7 @@ class FineTuning(WithClassifier):
         self._resumed_at: list[int] = []
         rows = given.train.tokens
         if (
-            earlier := method_of(self.config).earlier(self.layout, rows.columns, given.first_stage)
+            earlier := method_of(self.config).earlier(self.layout, rows.columns, given.first_stages)
         ) is not None:
             rows = TokenisedRows(rows.chunks, {**rows.columns, EARLIER: earlier})
         recipe = given.system.make_recipe(self.config, given.seed)

@@ -98,8 +98,7 @@ class UsersFunction(Producer):
             answers = pd.Series(answers, dtype=object)
         if len(answers) != len(rows):
             raise ValueError(f"returned {len(answers):,} predictions for {len(rows):,} rows.")
-        if not answers.index.is_monotonic_increasing and answers.index.tolist() != rows["id"].tolist():
-            raise ValueError("returned rows whose index is in another order than the set's. Sort them by it.")
+        answers = answers.iloc[_order_of(answers.index, pd.Index(rows["id"]))]
         if isinstance(answers, pd.Series):
             codes, distinct = pd.factorize(answers, use_na_sentinel=False)
             return lines_of_classes(np.array(self._as_classes(distinct), object)[codes], self.layout, rows)
@@ -125,3 +124,16 @@ class UsersFunction(Producer):
                 "matched by name, never by position."
             )
         return [self._classes[key_of(value)] for value in values]
+
+
+def _order_of(index: pd.Index, ids: pd.Index) -> np.ndarray:
+    """For each of a set's rows, the place of its answer. An index of the rows' ids decides it."""
+    are_positions = index.name != "id" and set(index) == set(range(len(ids)))
+    if set(index) == set(ids) and (not are_positions or index.equals(ids)):
+        return index.get_indexer(ids)
+    if not (pd.api.types.is_integer_dtype(index) and index.is_monotonic_increasing):
+        raise ValueError(
+            "returned rows whose index is in another order than the set's. Keep the set's order, or index "
+            "them by `id`."
+        )
+    return np.arange(len(ids))

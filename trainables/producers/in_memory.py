@@ -59,17 +59,14 @@ class InMemory:
             validation_units=np.arange(len(self.validation)),
             metrics=with_own(self.system.metrics),
         )
-        if not (stage := method.first_stage(self.system.layout)):
-            return given
-        first, reader = (
-            producer_of(self.materials(stage.config, seed)).finish(),
-            self.preparer(stage.config, seed),
-        )
-        if not stage.gives_model:
-            return replace(
-                given, first_stage=first.probabilities(HeldExamples(self.train, reader.in_memory(self.train)))
-            )
-        assert isinstance(first, WithClassifier)
-        kept = Path(mkdtemp(dir=self.scratch), "model")
-        save_classifier(first.model, self.checkpoint, kept, self.system.name, reader.fitted)
-        return replace(given, model=kept)
+        for stage in method.first_stages(self.system.layout):
+            first = producer_of(self.materials(stage.config, seed)).finish()
+            reader = self.preparer(stage.config, seed)
+            if stage.gives_model:
+                assert isinstance(first, WithClassifier)
+                given = replace(given, model=Path(mkdtemp(dir=self.scratch), "model"))
+                save_classifier(first.model, self.checkpoint, given.model, self.system.name, reader.fitted)
+            else:
+                shares = first.probabilities(HeldExamples(self.train, reader.in_memory(self.train)))
+                given = replace(given, first_stages=[*given.first_stages, shares])
+        return given

@@ -50,8 +50,8 @@ class Materials:
     sets: Mapping[str, Examples] = field(default_factory=dict)
     # Numbers the validation rows by unit, for a method that fits on them.
     validation_units: np.ndarray
-    # [training rows, classes]: the first stage's probabilities.
-    first_stage: np.ndarray | None = None
+    # For each first stage that does not give its model, its probabilities: [training rows, classes].
+    first_stages: Sequence[np.ndarray] = ()
     # The last that chooses epochs does so.
     metrics: Sequence[Metric]
     use_gpu: bool = False

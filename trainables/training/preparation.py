@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import JsonValue
 
+from analysis.metrics.counts import STRATUM
 from search_spaces import InputError
 from trainables.data.arrow import map_rows, write_rows
 from trainables.data.tokens import Columns, Sequences, TokenisedRows, tokenise
@@ -57,7 +58,7 @@ class Preparer:
             self._write(chunks(), draft)
             if not method_of(self.recipe.config).takes_steps:
                 # A producer must not read what the run's key leaves out.
-                unread = [] if reads_ids_or_categories(self.recipe) else ["id", "category"]
+                unread = [] if reads_ids_or_categories(self.recipe) else ["id", "category", STRATUM]
                 _write_table(rows.drop(columns=unread, errors="ignore"), draft)
             write_json(draft / DIGESTS, _digests(draft))
 

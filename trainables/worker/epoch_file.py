@@ -23,13 +23,13 @@ def write_epochs(file: Path, epochs: Sequence[Predicted]) -> None:
     )
 
 
-def read_epochs(file: Path, rows: np.ndarray, with_probabilities: bool) -> list[Predicted]:
+def read_epochs(file: Path, rows: np.ndarray, most_classes: float) -> list[Predicted]:
     """`rows` are the places of the run's validation rows in their set."""
     with np.load(file) as saved:
         labels = np.array(json.loads(saved["answers"].item()), object)[saved["codes"]]
-        if not with_probabilities:
-            return [Predicted(rows, each) for each in labels]
         names = json.loads(saved["classes"].item())
+        if len(names) > most_classes:
+            return [Predicted(rows, each) for each in labels]
         return [
             Predicted(rows, each, dict(zip(names, shares.astype(float), strict=True)))
             for each, shares in zip(labels, saved["probabilities"], strict=True)

@@ -20,6 +20,8 @@ class Job:
     config: StoredSettings
     # What chooses the epoch in place of the usual metric.
     epoch_metric: str | None
+    # The class that it is about, if it is a gap in rates.
+    positive: str | None = None
     # That of the run's random streams.
     seed: int
     # The checkpoint to fine-tune, a first stage's model to refit or, without `train`, a kept model to score.
@@ -28,8 +30,8 @@ class Job:
     # Where the model leaves its checkpoint as it is: that folder, and its name and fingerprint.
     base: tuple[str, str, str] | None = None
     train: str | None
-    # The file of a first stage's predictions on the training rows.
-    first_stage: str | None
+    # The files of its first stages' predictions on the training rows.
+    first_stages: list[str]
     # Prepared evaluation sets, by the hash of their rows.
     evaluations: dict[str, str]
     validation: str

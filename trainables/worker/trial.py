@@ -13,6 +13,7 @@ import pandas as pd
 import torch
 
 from analysis.metrics import choosing_epochs_by, with_own
+from analysis.metrics.fairness import with_positive
 from search_spaces import System
 from search_spaces.errors import first_line
 from trainables.data.arrow import map_rows
@@ -82,7 +83,6 @@ class Trial:
     def _materials(self) -> Materials:
         job, here = self.job, self.staging.on_this_machine
         system: System = pkgutil.resolve_name(job.system).shaped(job.shape)
-        earlier = read_json_lines(here(job.first_stage)) if job.first_stage else []
         return Materials(
             system=system,
             config=system.restore(job.config),
@@ -93,10 +93,13 @@ class Trial:
             validation=self.validation,
             sets={name: self.sets[rows] for name, rows in job.sets.items() if rows in self.sets},
             validation_units=np.array(job.validation_units),
-            first_stage=np.array([[*line["probabilities"].values()] for line in earlier])
-            if earlier
-            else None,
-            metrics=choosing_epochs_by(job.epoch_metric, with_own(system.metrics)),
+            first_stages=[
+                np.array([[*line["probabilities"].values()] for line in read_json_lines(here(file))])
+                for file in job.first_stages
+            ],
+            metrics=choosing_epochs_by(
+                job.epoch_metric, with_positive(with_own(system.metrics), job.positive)
+            ),
             use_gpu=job.use_gpu,
             threads=job.threads,
         )

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 
+from analysis.metrics.counts import STRATUM
 from search_spaces import InputError
 from trainables.data.splitting import fixed_sample
 from trainables.methods.columns import GROUP, SLICE
@@ -38,7 +39,7 @@ def run(options: StudyOptions) -> int:
     method = method_of(config)
     if not method.takes_steps:
         raise InputError(f"{method.name} takes no training steps, so augment has no epoch to show.")
-    if method.first_stage(recipe.layout) and type(method).draw is not Method.draw:
+    if method.first_stages(recipe.layout) and type(method).draw is not Method.draw:
         raise InputError(
             f"What {method.name} trains on comes from its first stage, so augment cannot show it."
         )
@@ -49,7 +50,7 @@ def run(options: StudyOptions) -> int:
         recipe.batches(checked_columns(recipe.columns(rows, recipe.fit(source)), len(rows)), 0).order
     )
     rows = rows.rename(columns={"id": "source_id", "label": recipe.layout.label.name}).drop(
-        columns=["condition", GROUP, SLICE], errors="ignore"
+        columns=["condition", STRATUM, GROUP, SLICE], errors="ignore"
     )
     for start in range(0, len(order), CHUNK_ROWS):
         for row in rows.iloc[order[start : start + CHUNK_ROWS]].to_dict("records"):

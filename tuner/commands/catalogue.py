@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from tuner.spec.audit_options import AuditOptions
 from tuner.spec.flags import Flag, Options
 from tuner.spec.judge_options import JudgeOptions
 from tuner.spec.options import (
@@ -14,9 +15,11 @@ from tuner.spec.options import (
     ByOrder,
     Columns,
     Encoding,
+    Groups,
     Labels,
     Names,
     Out,
+    Positive,
     StudyOptions,
 )
 
@@ -119,6 +122,8 @@ class ScoreOptions(Options):
     column: Columns = {}
     label: Labels = {}
     encoding: Encoding = "utf-8"
+    group: Groups = {}
+    positive: Positive = None
     by_order: ByOrder = False
     as_json: AsJson = False
 
@@ -139,6 +144,9 @@ class Command:
 
 
 COMMANDS = {
+    "audit": Command(
+        "audit:run", AuditOptions, "find what gives the label away, and which models rely on it"
+    ),
     "ablate": Command("study:ablate", StudyOptions, "train variants × seeds"),
     "sweep": Command("study:sweep", StudyOptions, "train one field's values × seeds"),
     "search": Command("study:search", StudyOptions, "let Optuna search the system's ranges"),

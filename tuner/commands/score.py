@@ -5,14 +5,16 @@ import json
 import numpy as np
 import pandas as pd
 
+from analysis.groups import in_a_group, memberships, names_of
 from analysis.metrics import evaluate
-from analysis.report.prose.groups import group_names, lacking_notes, small_groups_notes, worst_group
-from analysis.units import are_in_a_group
+from analysis.metrics.fairness import FPR_GAP, TPR_GAP, with_positive
+from analysis.report.prose.groups import lacking_notes, small_groups_notes, worst_group
 from search_spaces import InputError, Layout
 from trainables.data.formats.files import open_table
 from trainables.data.formats.raw import RawTable, header_key
 from trainables.data.headers import find_headers
 from trainables.data.labels import NO_LABEL
+from trainables.data.positive import positive_class
 from trainables.data.reader import RowReader
 from trainables.data.submissions import GOLD, PREDICTIONS, label_values, read_submission
 from tuner.commands.catalogue import ScoreOptions
@@ -33,7 +35,12 @@ def run(options: ScoreOptions) -> int:
     terminal.say(reader.reading(PREDICTIONS))
     for note in reader.notes:
         terminal.warn(note)
-    metrics = evaluate(rows, loaded.metrics)
+    positive = positive_class(
+        options.positive, rows["label"].map(reader.layout.name_of).value_counts().to_dict()
+    )
+    metrics = evaluate(rows, with_positive(loaded.metrics, positive))
+    if metrics.keys() & {FPR_GAP.name, TPR_GAP.name}:
+        terminal.say(f"The positive class is {positive}; --positive names another.")
     _name_the_worst_group(rows, terminal)
     if options.as_json:
         print(json.dumps(metrics))
@@ -44,16 +51,14 @@ def run(options: ScoreOptions) -> int:
 
 
 def _name_the_worst_group(rows: pd.DataFrame, terminal: Terminal) -> None:
-    names, counted = group_names(rows["condition"], rows), are_in_a_group(rows)
-    worst = worst_group((rows["label"] == rows["prediction"]).groupby(names).mean(), rows, names)
+    members = memberships(rows)
+    names, is_right = names_of(members), (rows["label"] == rows["prediction"]).iloc[members.index]
+    worst = worst_group(is_right.groupby(names.to_numpy()).mean(), members)
     terminal.say(f"Worst group: {worst}, of size {np.sum(names == worst):,}.")
-    crossed = (
-        rows[["condition"]]
-        .drop_duplicates()
-        .merge(rows[counted].reindex(columns=["category"]).drop_duplicates().dropna(axis=1), "cross")
-    )
-    missing = sorted(set(group_names(crossed["condition"], crossed)) - set(names))
-    for note in (*lacking_notes(GOLD, missing), *small_groups_notes(rows, names, np.arange(len(rows)), GOLD)):
+    categories = in_a_group(members).reindex(columns=["category"]).drop_duplicates().dropna(axis=1)
+    crossed = rows[["condition"]].drop_duplicates().merge(categories, "cross")
+    missing = sorted(set(names_of(crossed)) - set(names))
+    for note in (*lacking_notes(GOLD, missing), *small_groups_notes(members, np.arange(len(rows)), GOLD)):
         terminal.warn(note)
 
 
@@ -61,7 +66,9 @@ def _reader(layout: Layout, options: ScoreOptions) -> RowReader:
     renamed = {
         f"{PREDICTIONS}:label" if key.endswith("prediction") else key: h for key, h in options.column.items()
     }
-    return RowReader(layout, renamed, options.label, (GOLD, PREDICTIONS), options.encoding)
+    return RowReader(
+        layout, renamed, options.label, (GOLD, PREDICTIONS), options.encoding, groups=options.group
+    )
 
 
 def _system_of(options: ScoreOptions) -> LoadedSystem:

@@ -8,6 +8,7 @@ from rich.filesize import decimal
 from analysis.report.render.table import Table
 from search_spaces import TrainingConfig
 from search_spaces.added import addition_of
+from search_spaces.baselines import BaselineConfig
 from trainables.machine.processor import this_processor
 from tuner.console.terminal import Terminal
 from tuner.planning.plan import Plan
@@ -20,8 +21,13 @@ BYTES_FROM_WHICH_BF16_PAYS = 60_000_000
 
 def show_dry_run(plan: Plan, dry: DryRun, terminal: Terminal) -> None:
     grid = plan.typed_grid if dry.sizes is None else plan.grid
-    usual = grid.config(grid.models[0], grid.base, {}).model_dump()
-    terminal.say("Settings: " + ", ".join(f"{name}={value}" for name, value in usual.items()))
+    start = grid.config(grid.models[0], grid.base, {})
+    # A standard method's settings are shown with the variants that have them.
+    usual = start.model_dump()
+    idle = start.methods_fields() & start.inert_fields() if isinstance(start, BaselineConfig) else set()
+    terminal.say(
+        "Settings: " + ", ".join(f"{name}={value}" for name, value in usual.items() if name not in idle)
+    )
     rows, steps_of = [], defaultdict(list)
     for size in dry.sizes or ():
         steps_of[size.run.point].append(size.steps)
@@ -31,7 +37,7 @@ def show_dry_run(plan: Plan, dry: DryRun, terminal: Terminal) -> None:
             if isinstance(value, dict) and name == "added"
             else f"{name}={value}"
             for name, value in point.config.model_dump(exclude=_inert_if_added(point.config)).items()
-            if value != usual[name]
+            if value != usual[name] or name in idle - point.config.inert_fields()
         ]
         steps = steps_of[point]
         work = ["–", "–"] if dry.sizes is None else [str(len(steps)), f"{sum(steps):,}"]

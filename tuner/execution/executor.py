@@ -6,13 +6,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from analysis.metrics import ACCURACY
 from analysis.study.names import VALIDATION
 from trainables.encoder.sources import CHAT_TEMPLATE, lasting_name, model_files
-from trainables.files import digest, file_digest
+from trainables.files import digest, file_digest, read_json_lines
+from trainables.lines import figures_of
 from trainables.methods.method import Method, method_of
 from trainables.worker.job import Job
-from trainables.worker.publishing import write_given_run
+from trainables.worker.publishing import write_evaluation, write_given_run
 from trainables.worker.results import Report
 from tuner.execution.cluster import SECONDS_OF_A_START, Cluster
 from tuner.execution.in_process import InProcess
@@ -37,9 +40,10 @@ class Executor:
 
     def run(self, work: list[Work], on_done: Callable[[Work], None]) -> None:
         """A run starts as soon as its first stage has ended. What has failed is not tried again."""
-        given = {each.key: each for each in work if not method_of(each.run.config).producer}
+        given = {each.key: each for each in work if each.regrouped or not method_of(each.run.config).producer}
         for each in given.values():
-            self._add(each, partial(self._write_given, each), platform.node())
+            write = self._write_regrouped if each.regrouped else self._write_given
+            self._add(each, partial(write, each), platform.node())
             on_done(each)
         stages = Stages([each for each in work if each.key not in given])
         for key in stages.firsts & self.errors.keys():
@@ -76,7 +80,8 @@ class Executor:
                     for key in [job.key, *self._fail_after(stages, job.key)]:
                         board.finish(key, f"failed: {self.errors[key]}")
                 else:
-                    metrics, name = self.store.metrics(job.key, job.validation) or {}, self.plan.primary.name
+                    metrics = self.store.metrics(job.key, job.validation) or {}
+                    name = self.plan.primary.name if self.plan.primary.name in metrics else ACCURACY.name
                     # A run on all the rows has trained on its validation rows too.
                     figure = (
                         "trained"
@@ -96,13 +101,20 @@ class Executor:
     def _write_given(self, work: Work, folder: Path) -> None:
         sets, lines = self.plan.sets_of(work.run), self.plan.given_files.of(work.run)
         scored = {rows: (self.store.rows(rows), lines[name]) for name, rows in sets.items()}
-        write_given_run(folder, scored, self.plan.metrics)
+        write_given_run(folder, scored, self.plan.loaded.metrics)
+
+    def _write_regrouped(self, work: Work, folder: Path) -> None:
+        for rows_hash, source in (work.regrouped or {}).items():
+            lines: Any = read_json_lines(self.store.predictions_file(work.key, source))
+            rows, stored = self.store.rows(rows_hash), self.store.evaluation(work.key, source)
+            assert rows is not None and stored
+            figures = figures_of(lines, rows, self.plan.loaded.metrics)
+            write_evaluation(folder, rows_hash, figures, lines, stored.truncated_share)
 
     def _fail_after(self, stages: Stages, key: str) -> list[str]:
         """Ends a failed run, and fails those that wait for it with its cause. Returns their keys."""
-        label, waiting = stages.work[key].run.label, [each.key for each in stages.end(key)]
+        label, waiting = stages.work[key].run.label, [each.key for each in stages.give_up(key)]
         for second in waiting:
-            stages.end(second)
             self._fail(second, f"Its first stage, {label}, failed: {self.errors[key]}")
         return waiting
 
@@ -113,17 +125,17 @@ class Executor:
 
     def _job(self, prepared: Prepared, at_once: int) -> Job:
         plan, work, run, started = self.plan, prepared.work, prepared.work.run, self.cluster.start()
-        need, keep = work.need, plan.keep_models
+        keep = plan.keep_models
         keep_model = keep == "all" or work.gives_model or (keep == "best" and work.is_asked)
         # A run that trains again loses no model.
         keep_model = keep_model or bool(work.train and self.store.model(work.key))
         # The run whose kept model it starts from.
-        source = self.store.record(need.key if need else work.key) if prepared.starts_from_a_run else None
+        source = self.store.record(work.starts_from or work.key) if prepared.starts_from_a_run else None
         model, folder = self._model_of(source, method_of(run.config))
-        earlier = self.store.predictions_file(need.key, need.rows) if need and need.rows else None
-        earlier_digest = file_digest(earlier)[:20] if earlier else ""
+        files = [self.store.predictions_file(need.key, need.rows) for need in work.needs if need.rows]
+        earlier = {file: file_digest(file)[:20] for file in files}
         sets = plan.sets_of(run)
-        decided_by = [model, sorted(work.evaluations), keep_model, earlier_digest]
+        decided_by = [model, sorted(work.evaluations), keep_model, "".join(earlier.values())]
         return Job(
             key=work.key,
             system=plan.loaded.reference,
@@ -131,11 +143,12 @@ class Executor:
             shape=plan.system.layout.shape,
             config=run.config.stored(),
             epoch_metric=plan.keys.epoch_metric(run.config),
+            positive=plan.keys.epoch_class(run.config),
             seed=run.stream_seed,
             model=folder,
             base=self._base(run.config.model) if run.config.keeps_the_base_model else None,
             train=self._share(prepared.train, prepared.train.name) if prepared.train else None,
-            first_stage=self._share_file(earlier, earlier_digest) if earlier else None,
+            first_stages=[self._share_file(*each) for each in earlier.items()],
             evaluations={
                 rows: self._share(folder, folder.name) for rows, folder in prepared.evaluations.items()
             },
@@ -227,9 +240,11 @@ class Executor:
 
     def _provenance(self, work: Work, node: str) -> Provenance:
         plan, run = self.plan, work.run
-        first, stage = self.store.record(work.need.key) if work.need else None, None
-        if first:
-            stage = FirstStageCost(key=first.key, steps=first.steps, train_seconds=first.train_seconds)
+        stages = [
+            FirstStageCost(key=first.key, steps=first.steps, train_seconds=first.train_seconds)
+            for need in work.needs
+            if (first := self.store.record(need.key))
+        ]
         return Provenance(
             system=plan.system.name,
             seed=run.seed,
@@ -239,5 +254,6 @@ class Executor:
             data=plan.inputs.request.source,
             node=node,
             fold=run.fold,
-            first_stage=stage,
+            first_stage=stages[0] if stages else None,
+            further_stages=stages[1:],
         )

@@ -35,7 +35,7 @@ class Prepared:
     def starts_from_a_run(self) -> bool:
         """Then it takes a kept model, and not the checkpoint."""
         is_scored = not self.work.train and method_of(self.work.run.config).learns
-        return is_scored or bool(self.work.need and self.work.need.rows is None)
+        return is_scored or bool(self.work.starts_from)
 
 
 class Preparation:
@@ -123,7 +123,7 @@ class Preparation:
             return Prepared(work, train, evaluations, size)
         rows = map_rows(train)
         # A first stage's errors add rows, which this estimate does without.
-        tokens = rows.lengths()[slice(None) if work.need else recipe.batches(rows.columns, 0).order].sum()
+        tokens = rows.lengths()[slice(None) if work.needs else recipe.batches(rows.columns, 0).order].sum()
         return Prepared(work, train, evaluations, float(tokens) * config.epochs * size)
 
     def _is_whole(self, folder: Path) -> bool:

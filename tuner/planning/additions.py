@@ -16,7 +16,7 @@ from trainables.data.hints import SPLIT
 from trainables.data.request import TEST
 from trainables.files import digest, file_digest
 from tuner.planning.own_functions import TYPES, own_function
-from tuner.planning.prediction_patterns import files_by_run
+from tuner.planning.prediction_patterns import files_by_run, refuse_shared_files
 from tuner.planning.systems import LoadedSystem, load_system
 from tuner.spec.options import StudyOptions
 
@@ -56,6 +56,9 @@ def system_of(options: StudyOptions) -> LoadedSystem:
         config=with_additions(system.config, types),
         variants=system.all_variants() | variants,
         groups={"default": tuple(system.all_variants()), **system.groups},
+    )
+    refuse_shared_files(
+        {name: [file for run in each.addition.files for file in run.values()] for name, each in added.items()}
     )
     code = [path for variant in added.values() for path in variant.code]
     return replace(loaded, system=extended, added_code=list(dict.fromkeys(code)))

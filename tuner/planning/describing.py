@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 
-from analysis.metrics.standard import WORST_GROUP_ACCURACY
 from analysis.study.data_facts import DataFacts
 from analysis.study.names import TRAIN, VALIDATION, short
 from analysis.study.points import PointRecord, Slot
@@ -69,6 +68,8 @@ def _question(plan: Plan) -> Question:
         objective=Goal(name=plan.objective.name, direction=plan.objective.direction),
         ranking=Goal(name=plan.ranking.name, direction=plan.ranking.direction),
         metric=plan.primary.name,
+        positive=plan.keys.positive,
+        group_rules=options.group,
         reference=plan.reference,
         reference_base=plan.grid.reference_base,
         all_pairs=options.all_pairs,
@@ -147,8 +148,8 @@ def _point(
         in_effect=method.fields_in_effect(layout) if method.name else _in_effect(point.config),
         method=method.account(training_data(point.config, layout, plan.inputs.data)) if method.name else None,
         leaves_a_model=method.leaves_a_model(layout),
-        starts_from_a_chosen_epoch=bool(
-            (stage := method.first_stage(layout)) and stage.config.chooses_its_epoch
+        starts_from_a_chosen_epoch=any(
+            stage.config.chooses_its_epoch for stage in method.first_stages(layout)
         ),
         sees_validation=method.sees_validation,
         seeding=point.seeding,
@@ -177,7 +178,7 @@ def _is_chosen_by_groups(plan: Plan, point: Point, is_contested: bool) -> bool:
         choosers.append(plan.keys.epoch_metric(config) or plan.usual_epoch_metric)
     if point.origin == "optuna":
         choosers.append(plan.objective.name)
-    reading = [metric.name for metric in plan.metrics if metric.conditions or metric is WORST_GROUP_ACCURACY]
+    reading = [metric.name for metric in plan.metrics if metric.conditions or metric.reads_groups]
     # Syllogisms' own objective is made of the content effect.
     return not {*reading, *(plan.system.objectives if plan.system.layout.attributes else ())}.isdisjoint(
         choosers

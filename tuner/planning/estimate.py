@@ -67,7 +67,9 @@ class Estimator:
         columns, disk = self._prepared[setting]
         if (method := method_of(run.config)).name:
             classes = len(recipe.layout.classes)
-            columns = {**columns, EARLIER: np.eye(classes)[(columns["label"] + at_most) % classes]}
+            guesses = np.eye(classes)[(columns["label"] + at_most) % classes]
+            if stages := [guesses for each in method.first_stages(recipe.layout) if not each.gives_model]:
+                columns = {**columns, EARLIER: np.asarray(method.earlier(recipe.layout, columns, stages))}
             if method.most_rows_read:
                 columns, scale = {"label": np.zeros(min(rows, method.most_rows_read))}, 1.0
         epochs = [recipe.batches(columns, epoch) for epoch in range(run.config.epochs)]

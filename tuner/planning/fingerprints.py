@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from analysis.metrics.counts import STRATUM
 from analysis.study.names import TRAIN, VALIDATION
 from search_spaces.layout import Shape
 from trainables.data.dataset import Dataset, RowSet, Split
 from trainables.data.facts import overlaps, smallest_group
 from trainables.data.fingerprints import content_fingerprint, fingerprint
-from trainables.data.groups import groups_of
+from trainables.data.group_rules import without_rules
+from trainables.data.groups import strata_of
 from trainables.documents import Document
 from trainables.files import digest
 
@@ -16,6 +18,8 @@ class SplitFingerprints(Document):
     # Of the training and the validation rows: without their ids and categories, and with them.
     content: tuple[str, str]
     whole: tuple[str, str]
+    # The same as `whole`, but for what --group has made of the categories.
+    as_filed: tuple[str, str]
     # Of the training rows' groups, which decide a sample of them.
     strata: str
     # By evaluation set: the hash of its rows, and that of its units, which is "" where each row is one.
@@ -33,8 +37,10 @@ class SplitFingerprints(Document):
         """Names the training rows as a set that a first stage is scored on."""
         return digest(["training", self.whole[0], max_train_examples])
 
-    def read_by(self, reads_ids_or_categories: bool) -> tuple[str, str]:
-        return self.whole if reads_ids_or_categories else self.content
+    def read_by(self, reads_ids_or_categories: bool, has_an_epoch_metric: bool = False) -> tuple[str, str]:
+        if reads_ids_or_categories:
+            return self.whole
+        return self.as_filed if has_an_epoch_metric else self.content
 
 
 class Fingerprints(SplitFingerprints):
@@ -87,10 +93,14 @@ def _of_split(split: Split) -> SplitFingerprints:
     train, validation = split.train, split.sets[VALIDATION].rows
     judged = {name: rows for name, rows in split.sets.items() if name != TRAIN}
     evaluations = {name: fingerprint(rows.rows) for name, rows in judged.items()}
+    whole = fingerprint(train), evaluations[VALIDATION]
     return SplitFingerprints(
         content=(content_fingerprint(train), content_fingerprint(validation)),
-        whole=(fingerprint(train), evaluations[VALIDATION]),
-        strata=digest(groups_of(train).tolist()),
+        whole=whole,
+        as_filed=(fingerprint(without_rules(train)), fingerprint(without_rules(validation)))
+        if STRATUM in train
+        else whole,
+        strata=digest(strata_of(train).tolist()),
         evaluations=evaluations,
         units={name: units_fingerprint(rows) for name, rows in judged.items()},
         sizes={name: len(rows) for name, rows in split.sets.items()},

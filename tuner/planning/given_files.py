@@ -30,6 +30,11 @@ class GivenFiles:
             }
         return self._read[name, run.seed]
 
+    @property
+    def notes(self) -> list[str]:
+        """Of the files that have been read."""
+        return [note for note in self._gold.notes if note not in self.inputs.data.notes] if self._read else []
+
     def _lines(self, name: str, evaluation: str, file: Path) -> list[Line]:
         if evaluation == VALIDATION and self.inputs.data.validation_is_split_off:
             raise InputError(

@@ -7,7 +7,7 @@ from typing import Any
 from analysis.metrics.standard import WORST_GROUP_ACCURACY
 from analysis.study.names import short
 from search_spaces import InputError, System, TrainingConfig
-from search_spaces.baselines import BASELINES, GROUP_OF_ALL
+from search_spaces.baselines import GROUPS
 from search_spaces.classify import SYSTEM as CLASSIFY
 from search_spaces.errors import unknown
 from search_spaces.system import Settings
@@ -178,11 +178,9 @@ class Grid:
 
     def _named_variants(self) -> dict[str, Settings]:
         options, system = self.options, self.system
+        standard = {*GROUPS, *(name for members in GROUPS.values() for name in members)}
         # A study file may be older than the baselines, and have a variant of its own by such a name.
-        if taken := set(options.own_variants) & {*system.all_variants(), *system.groups} - {
-            *BASELINES,
-            GROUP_OF_ALL,
-        }:
+        if taken := set(options.own_variants) & {*system.all_variants(), *system.groups} - standard:
             raise InputError(f"The name {taken.pop()!r} is taken by the system. Give your variant another.")
         if self.kind != "ablate" and not options.variants:
             return {"": {}}

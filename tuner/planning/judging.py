@@ -3,7 +3,8 @@
 from functools import cached_property
 from pathlib import Path
 
-from analysis.metrics import evaluate
+from analysis.metrics import evaluate, with_first
+from analysis.metrics.fairness import with_positive
 from analysis.study.data_facts import DataFacts
 from analysis.study.pairs import pairs_of
 from analysis.study.points import PointRecord, Slot
@@ -14,6 +15,7 @@ from trainables.data.dataset import RowSet
 from trainables.data.facts import facts_of_a_set
 from trainables.data.fingerprints import fingerprint
 from trainables.data.formats.files import open_table
+from trainables.data.positive import positive_class
 from trainables.data.reader import RowReader
 from trainables.data.request import declared_units, reading_of
 from trainables.data.submissions import Submissions
@@ -23,7 +25,8 @@ from trainables.lines import Line, lines_of_submission
 from tuner.planning.additions import hints_for, hints_for_the_data
 from tuner.planning.fingerprints import units_fingerprint
 from tuner.planning.judged_study import KIND, TEST, check_names, judged_study
-from tuner.planning.prediction_patterns import files_by_run
+from tuner.planning.planned import refuse_more_files, with_known_files
+from tuner.planning.prediction_patterns import files_by_run, refuse_shared_files
 from tuner.planning.systems import load_system
 from tuner.spec.judge_options import JudgeOptions
 from tuner.store.records import FORMAT, StudyRecord
@@ -46,9 +49,17 @@ class Judging:
                 raise InputError(f"{name}: {error}") from None
             if any(file.samefile(options.gold) for file in self.files[name]):
                 raise InputError(f"{name}: {pattern} matches the gold file, {options.gold}.")
+        refuse_shared_files(self.files)
         columns, labels = (hints_for_the_data(patterns, hints) for hints in (options.column, options.label))
-        self.reader = RowReader(self.loaded.system.layout, columns, labels, [TEST], options.encoding)
+        self.reader = RowReader(
+            self.loaded.system.layout, columns, labels, [TEST], options.encoding, groups=options.group
+        )
         self.gold = self._read_gold()
+        self.positive = positive_class(options.positive, self._data.contents[TEST].labels)
+        rows = self.gold.rows.assign(prediction=self.gold.rows["label"])
+        primary = with_first(options.metric, with_positive(self.loaded.metrics, self.positive))[0]
+        if not primary.reads_probabilities and options.metric not in evaluate(rows, [primary]):
+            raise InputError(f"The rows of {options.gold} cannot have {options.metric}.")
 
     @cached_property
     def study(self) -> StudyRecord:
@@ -69,10 +80,14 @@ class Judging:
             system=system.name,
             tables={"conditions": ""},
             own_metrics=[OwnMetric.of(metric) for metric in system.metrics],
+            positive=self.positive,
+            group_rules=options.group,
             **asked,
         )
         points = [(point.variant, point.point) for point in study.points]
-        identity = digest([points, self._data.evaluations, self._data.units, asked])
+        identity = digest(
+            [points, self._data.evaluations, self._data.units, asked, *filter(None, [options.positive])]
+        )
         name = options.name or f"{system.name}-{KIND}-{identity[:8]}"
         return StudyRecord.model_validate(study.model_dump() | {"name": name, "format": FORMAT})
 
@@ -89,6 +104,12 @@ class Judging:
         for other in (other for other in studies if other.name.casefold() == study.name.casefold()):
             if other.name != study.name or other.question.kind != KIND or not _files(other) <= _files(study):
                 raise InputError(f"The store has a study {other.name!r} of other runs. Give --name another.")
+            asked = [_question(each) for each in (other, study)]
+            if study.question.is_named and (changed := [n for n in asked[0] if asked[0][n] != asked[1][n]]):
+                raise InputError(
+                    f"The study {other.name!r} already exists, and differs in {' and '.join(changed)}. Give "
+                    f"--name another, or continue it as it was:\n  {other.question.command}"
+                )
         alike = [
             other
             for other in studies
@@ -100,8 +121,9 @@ class Judging:
             and set(pairs_of(other)) == set(pairs_of(study))
             for other in alike
         )
-        known = {file for other in alike for file in _files(other)}
-        seen = {point.row for point in study.points if point.seeding == "own" and known & _files_of(point)}
+        if study.question.planned:
+            refuse_more_files(study, alike)
+        seen = with_known_files(study, alike)
         for pair in pairs_of(study) if study.question.planned and not is_resumed else ():
             if pair.sides <= seen:
                 raise InputError(
@@ -128,13 +150,6 @@ class Judging:
             None if each is None else each[is_kept].reset_index(drop=True) for each in (rows, declared)
         )
         assert rows is not None
-        if self.options.metric not in evaluate(
-            rows.assign(prediction=rows["label"]), self.loaded.metrics
-        ) and not any(
-            metric.name == self.options.metric and metric.reads_probabilities
-            for metric in self.loaded.metrics
-        ):
-            raise InputError(f"The rows of {self.options.gold} cannot have {self.options.metric}.")
         return RowSet(rows, find_units(rows[self.texts], declared))
 
     @cached_property
@@ -155,10 +170,16 @@ class Judging:
         )
 
 
+def _question(study: StudyRecord) -> dict[str, object]:
+    """What a name stands for."""
+    question, data = study.question, study.data
+    return {
+        "its gold rows or their groups": data.evaluations,
+        "--metric": question.metric,
+        "--fold-by": data.fold_by,
+        "--positive": question.positive,
+    }
+
+
 def _files(study: StudyRecord) -> set[str]:
-    return {file for point in study.points for file in _files_of(point)}
-
-
-def _files_of(point: PointRecord) -> set[str]:
-    files = point.config.get("files")
-    return set(map(str, files)) if isinstance(files, list) else set()
+    return {file for point in study.points for file in point.files}

@@ -1,9 +1,13 @@
 """A run's key hashes all that decides its result."""
 
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
-from analysis.study.names import VALIDATION
+from analysis.metrics import Metric
+from analysis.metrics.fairness import is_a_gap
+from analysis.study.names import TRAIN, VALIDATION
 from search_spaces import Layout, TrainingConfig
+from trainables.data.positive import positive_class
 from trainables.encoder.sources import CHAT_TEMPLATE
 from trainables.files import digest, file_digest
 from trainables.methods.method import Method, method_of
@@ -18,13 +22,22 @@ KEY_VERSION, KEY_VERSION_OF_A_CHANGED_ENCODER = 2, 3
 
 
 class Keys:
-    def __init__(self, inputs: Inputs, epoch_metric: str | None) -> None:
-        self.inputs, self._epoch_metric = inputs, epoch_metric
+    def __init__(self, inputs: Inputs, epoch_metric: Metric | None, positive: str | None = None) -> None:
+        self.inputs, self._epoch_metric, self._positive = inputs, epoch_metric, positive
         self._of_point: WeakKeyDictionary[Point, str] = WeakKeyDictionary()
 
     def epoch_metric(self, config: TrainingConfig) -> str | None:
         """What chooses this config's epoch in place of the usual metric."""
-        return self._epoch_metric if config.chooses_its_epoch else None
+        return self._epoch_metric.name if self._epoch_metric and config.chooses_its_epoch else None
+
+    @cached_property
+    def positive(self) -> str:
+        return positive_class(self._positive, self.inputs.facts(None)[TRAIN].labels)
+
+    def epoch_class(self, config: TrainingConfig) -> str | None:
+        """The positive class, where a gap chooses this config's epoch."""
+        is_a_gaps = self._epoch_metric and is_a_gap(self._epoch_metric) and config.chooses_its_epoch
+        return self.positive if is_a_gaps else None
 
     def inputs_of(self, config: TrainingConfig) -> KeyInputs:
         inputs, loaded, system = self.inputs, self.inputs.loaded, self.inputs.loaded.system
@@ -32,11 +45,13 @@ class Keys:
         # A metric that chooses the epoch may read the validation rows' categories.
         epoch_metric = self.epoch_metric(config)
         reads_all = reads_ids_or_categories(recipe) or any(metric.chooses_epoch for metric in system.metrics)
-        reads_all = reads_all or epoch_metric is not None
+        if epoch_metric and (chooser := self._epoch_metric):
+            reads_all = reads_all or chooser.reads_groups or chooser in system.metrics
         method, layout = method_of(config), system.shaped(inputs.data.shape).layout
         # A function is given the ids and the groups.
         reads_all = reads_all or not method.reads_tokens
-        train, validation = inputs.data.read_by(reads_all) if method.learns else (_task_of(layout), "")
+        reading = reads_all, epoch_metric is not None
+        train, validation = inputs.data.read_by(*reading) if method.learns else (_task_of(layout), "")
         fields = {
             "system": system.name,
             "version": system.version,
@@ -49,6 +64,8 @@ class Keys:
         }
         if epoch_metric:
             fields["epoch_metric"] = epoch_metric
+        if positive := self.epoch_class(config):
+            fields["positive"] = positive
         if loaded.own_code:
             fields["rules"] = (
                 KEY_VERSION_OF_A_CHANGED_ENCODER if loaded.may_change_the_encoder else KEY_VERSION
@@ -61,7 +78,7 @@ class Keys:
         if version := method.version(layout):
             fields["method_version"] = version
         if len(splits) > 1:
-            fields["folds"] = digest([fold.read_by(reads_all) for fold in splits])
+            fields["folds"] = digest([fold.read_by(*reading) for fold in splits])
         return KeyInputs.model_validate(fields)
 
     def _chat_template(self, method: Method) -> dict[str, str]:

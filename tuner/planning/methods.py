@@ -24,11 +24,12 @@ LORA = """
 """
 
 
-def first_stage(run: Run, layout: Layout) -> tuple[Run, FirstStage] | None:
-    """It has the same seed and fold, so it trains on the same rows."""
-    if stage := method_of(run.config).first_stage(layout):
-        return Run(Point(f"{stage.name} for {run.point.variant}", stage.config), run.seed, run.fold), stage
-    return None
+def first_stages(run: Run, layout: Layout) -> list[tuple[Run, FirstStage]]:
+    """They have the same seed and fold, so they train on the same rows."""
+    return [
+        (Run(Point(f"{stage.name} for {run.point.variant}", stage.config), run.seed, run.fold), stage)
+        for stage in method_of(run.config).first_stages(layout)
+    ]
 
 
 def training_data(config: TrainingConfig, layout: Layout, data: Fingerprints) -> TrainingData:
@@ -40,11 +41,11 @@ def training_data(config: TrainingConfig, layout: Layout, data: Fingerprints) ->
 def check_methods(points: Sequence[Point], layout: Layout, data: Fingerprints) -> None:
     for point in points:
         method = method_of(point.config)
-        stage = method.first_stage(layout)
-        for each in [method, *([method_of(stage.config)] if stage else [])]:
+        stages = [method_of(stage.config) for stage in method.first_stages(layout)]
+        for each in [method, *stages]:
             if refusal := each.refusal(training_data(point.config, layout, data)):
                 raise InputError(f"{point.variant} {refusal}")
-        if stage and method_of(stage.config).first_stage(layout):
+        if any(stage.first_stages(layout) for stage in stages):
             raise InputError(f"The first stage of {point.variant} must not have a first stage of its own.")
         if method.fits_on_validation:
             _check_refit(point.variant, data)
@@ -72,8 +73,8 @@ def adaptation_of(config: TrainingConfig) -> MethodAccount | None:
             name="", sentence="the encoder was frozen, and the head alone trained", references=[]
         )
     sentence = (
-        f"the encoder was frozen, and the head trained with LoRA adapters of rank {config.lora_rank} and "
-        f"alpha {config.lora_alpha:g} on every linear layer"
+        f"the encoder's weights were frozen, and LoRA adapters of rank {config.lora_rank} and alpha "
+        f"{config.lora_alpha:g} on each of its linear layers trained together with the head"
     )
     return MethodAccount(name="", sentence=sentence, references=[LORA])
 

@@ -5,14 +5,15 @@ from shlex import quote
 
 import numpy as np
 
-from analysis.metrics import ACCURACY, evaluate, read_probabilities
+from analysis.metrics import ACCURACY, classes_read, evaluate
 from analysis.metrics.counts import PROBABILITIES
+from analysis.metrics.fairness import MOST_GROUPS, is_a_gap
 from analysis.metrics.standard import SMALL_GROUP, WORST_GROUP_ACCURACY
 from analysis.study.names import VALIDATION
 from search_spaces import InputError
 from search_spaces.classify import SYSTEM as CLASSIFY
 from trainables.encoder.kinds import is_saved_as
-from trainables.methods.method import method_of
+from trainables.methods.method import HOW_TO_GROUP, method_of
 from trainables.recipe import Recipe
 from tuner.planning.methods import check_methods
 from tuner.planning.overrides import check_overrides, check_redeclared
@@ -37,6 +38,7 @@ def checked_notes(plan: Plan) -> list[str]:
         check_redeclared(plan.loaded)
         check_overrides(plan.system, [*tried, *searched], bool(plan.options.variants))
     _check_vocabulary(plan)
+    _check_metrics(plan)
     return [
         *plan.inputs.data.notes,
         *_metric_notes(plan, tried),
@@ -77,6 +79,23 @@ def _check_vocabulary(plan: Plan) -> None:
             )
 
 
+def _check_metrics(plan: Plan) -> None:
+    """Validation chooses by them, so it must be able to have them."""
+    classes = len(plan.system.layout.classes)
+    for metric in (each for each in plan.metrics if each.name in (plan.primary.name, plan.objective.name)):
+        if classes > metric.most_classes:
+            raise InputError(
+                f"{metric.name} takes at most {metric.most_classes} classes, and there are {classes:,}."
+            )
+        for split in plan.inputs.dataset.splits if is_a_gap(metric) else ():
+            rows = split.sets[VALIDATION].strata
+            if metric.name not in evaluate(rows.assign(prediction=rows["label"]), [metric]):
+                raise InputError(
+                    f"{metric.name} needs validation rows in 2 to {MOST_GROUPS} groups, for the positive "
+                    f"class {plan.keys.positive}. {HOW_TO_GROUP}."
+                )
+
+
 def _metric_notes(plan: Plan, points: list[Point]) -> Iterator[str]:
     data, configs = plan.inputs.data, [point.config for point in points]
     if WORST_GROUP_ACCURACY.name in (plan.primary.name, plan.objective.name):
@@ -100,7 +119,7 @@ def _own_metrics_notes(plan: Plan) -> list[str]:
     validated: set[str] = set()
     for name, rows in sets.items():
         guesses, layout = np.roll(rows["label"].to_numpy(), 1), plan.system.layout
-        if read_probabilities(plan.system.metrics):
+        if classes_read(plan.system.metrics):
             even = {PROBABILITIES + layout.name_of(each): 1 / len(layout.classes) for each in layout.classes}
             rows = rows.assign(**even)
         try:

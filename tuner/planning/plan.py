@@ -4,7 +4,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from analysis.metrics import ACCURACY
+from analysis.metrics import ACCURACY, Metric
+from analysis.metrics.fairness import with_positive
 from analysis.study.data_facts import SetFacts
 from analysis.study.names import GENERATED
 from analysis.study.points import Row
@@ -19,6 +20,7 @@ from tuner.planning.grid import Grid
 from tuner.planning.inputs import Inputs
 from tuner.planning.keys import Keys
 from tuner.planning.objective import Objective, possible_metrics
+from tuner.planning.regrouping import Regrouping
 from tuner.planning.runs import Point, Run
 from tuner.planning.search_space import Space, search_space
 from tuner.planning.tuning import candidates, check_tuning
@@ -26,7 +28,7 @@ from tuner.spec.options import MOST_SEEDS, Kind, StudyOptions
 from tuner.store.store import Store
 
 # The options that say which rows are read, and how.
-READING = ("eval", "test", "column", "label", "encoding", "folds", "fold_by")
+READING = ("eval", "test", "column", "label", "encoding", "folds", "fold_by", "group")
 
 
 class Plan:
@@ -39,8 +41,8 @@ class Plan:
         if options.in_process and (options.address or options.storage):
             raise InputError("--in-process uses no cluster, so it takes neither --address nor --storage.")
         self.loaded = system_of(options)
-        system, self.metrics = self.loaded.system, self.loaded.metrics
-        if options.metric not in (possible := possible_metrics(system, self.metrics)):
+        system = self.loaded.system
+        if options.metric not in (possible := possible_metrics(system, self.loaded.metrics)):
             raise unknown("metric", options.metric, possible)
         self.primary = possible[options.metric]
         # As far as the options say, before the data has given a length.
@@ -65,9 +67,14 @@ class Plan:
         self.given_files = GivenFiles(self.inputs, options)
         self.usual_epoch_metric = [name for name, metric in possible.items() if metric.chooses_epoch][-1]
         is_usual = options.metric in (ACCURACY.name, self.usual_epoch_metric)
-        self.keys = Keys(self.inputs, None if is_usual else options.metric)
+        self.keys = Keys(self.inputs, None if is_usual else self.primary, options.positive)
+        self.regrouping = Regrouping(self.inputs)
         if not system.layout.is_open:
             _ = self.spaces
+
+    @cached_property
+    def metrics(self) -> tuple[Metric, ...]:
+        return with_positive(self.loaded.metrics, self.keys.positive)
 
     @cached_property
     def grid(self) -> Grid:
@@ -110,13 +117,13 @@ class Plan:
     @cached_property
     def objective(self) -> Objective:
         chosen = None if self.primary is ACCURACY else self.primary.name
-        return Objective(self.system, self.metrics, self.options.objective or chosen)
+        return Objective(self.system, self.loaded.metrics, self.options.objective or chosen)
 
     @cached_property
     def ranking(self) -> Objective:
         """What the model to use is chosen by: the primary metric, unless the study aims at an objective."""
         is_aimed = self.options.objective or self.typed_grid.extra
-        return self.objective if is_aimed else Objective(self.system, self.metrics, self.primary.name)
+        return self.objective if is_aimed else Objective(self.system, self.loaded.metrics, self.primary.name)
 
     @cached_property
     def spaces(self) -> dict[str | None, Space]:
@@ -144,6 +151,8 @@ class Plan:
             )
         if self.primary is not ACCURACY:
             identity.append(self.primary.name)
+        if options.positive:
+            identity.append(self.keys.positive)
         if options.fold_by:
             # Other units give other intervals.
             identity.append(self.inputs.data.units)
@@ -164,6 +173,12 @@ class Plan:
                 sorted(grid.options.seeds),
                 self.objective.name,
             ]
+            if any(
+                metric.reads_groups for metric in self.loaded.metrics if metric.name == self.objective.name
+            ):
+                # Other groups, or another class, would have had other points proposed.
+                asked = self.options.group or self.options.positive
+                identity += [self.inputs.data.whole[1], self.options.positive or ""] if asked else []
             if self.options.tune:
                 identity.append(self._tuning())
                 identity += [] if self.primary is ACCURACY else [self.primary.name]

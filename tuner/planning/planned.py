@@ -25,6 +25,7 @@ def check_planned(plan: Plan, runs: Sequence[Run]) -> None:
     for other in plans:
         if other.name == study.name and set(other.question.seeds) != set(study.question.seeds):
             raise _refusal(f"{study.name} was planned, so it cannot gain seeds", study, studies)
+    refuse_more_files(study, plans)
     same_seeds = [other for other in plans if set(other.question.seeds) == set(study.question.seeds)]
     foreseen = {
         comparison
@@ -32,13 +33,30 @@ def check_planned(plan: Plan, runs: Sequence[Run]) -> None:
         if _goes_on_to(other, study) and (theirs := _comparisons(other).keys()) <= comparisons.keys()
         for comparison in theirs
     }
-    stored = _stored_rows(plan, runs)
+    stored = _stored_rows(plan, runs) | with_known_files(study, studies)
     for comparison, pair in comparisons.items():
         if pair.sides <= stored and len(comparison) > 1 and comparison not in foreseen:
             why = f"The store had runs of both {pair.variant[1]} and {pair.reference[1]} before this plan"
             if any(comparison in _comparisons(other) for other in same_seeds):
                 why = "These seeds were planned with other comparisons, or another metric or headline set"
             raise _refusal(f"{why}, so a difference may have been seen", study, studies)
+
+
+def refuse_more_files(study: StudyRecord, studies: Sequence[StudyRecord]) -> None:
+    """More files of predictions are more seeds."""
+    planned = [point.files for other in studies if other.question.planned for point in other.points]
+    for point in study.points:
+        if point.files not in planned and any(point.files & files for files in planned):
+            raise InputError(
+                f"A plan has had its one look with some of the files of {point.variant}, and cannot gain "
+                "seeds. Give files of fresh seeds. Without --planned and under another --name, all count."
+            )
+
+
+def with_known_files(study: StudyRecord, studies: Sequence[StudyRecord]) -> set[Row]:
+    """The seeded variants that have a file of predictions which one of the studies has."""
+    known = {file for other in studies for point in other.points for file in point.files}
+    return {point.row for point in study.points if point.seeding == "own" and known & point.files}
 
 
 def first_fresh_seed(studies: Sequence[StudyRecord]) -> int:

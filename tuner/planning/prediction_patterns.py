@@ -1,7 +1,7 @@
 """Finds the files of predictions that a pattern names."""
 
 import glob
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from search_spaces import InputError
@@ -24,6 +24,14 @@ def files_by_run(pattern: str, sets: Sequence[str], is_fixed: bool) -> tuple[dic
         limit = "a fixed system has one" if is_fixed else f"the limit is {MOST_SEEDS:,}"
         raise InputError(f"{pattern} matches {count:,} files for a set, and {limit}.")
     return tuple(dict(zip(found, files, strict=True)) for files in zip(*found.values(), strict=True))
+
+
+def refuse_shared_files(files: Mapping[str, Iterable[str | Path]]) -> None:
+    """By system. A pattern such as bert-*.csv also matches bert-large-1.csv."""
+    owners: dict[Path, str] = {}
+    for name, file in ((name, file) for name, its_files in files.items() for file in its_files):
+        if (owner := owners.setdefault(Path(file).resolve(), name)) != name:
+            raise InputError(f"{file} is a file of both {owner} and {name}. Narrow one of their patterns.")
 
 
 def _files(pattern: str) -> list[str]:

@@ -1,12 +1,12 @@
 """Which runs the store lacks, with the first stages that they wait for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from analysis.study.names import VALIDATION
 from search_spaces import InputError
 from trainables.methods.method import method_of
-from tuner.planning.methods import first_stage
+from tuner.planning.methods import first_stages
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Run
 from tuner.store.epochs import epoch_chosen_by
@@ -30,11 +30,18 @@ class Work:
     train: bool
     # By the hash of their rows.
     evaluations: tuple[str, ...]
-    need: Need | None = None
+    needs: tuple[Need, ...] = ()
     # False for a first stage that no variant asked for.
     is_asked: bool = True
     # Another run starts from its model.
     gives_model: bool = False
+    # Given where no model need run: for each of its sets, the stored one that differs only in its groups.
+    regrouped: Mapping[str, str] | None = field(default=None, hash=False)
+
+    @property
+    def starts_from(self) -> str | None:
+        """The key of the first stage whose model it takes."""
+        return next((need.key for need in self.needs if need.rows is None), None)
 
 
 @dataclass
@@ -52,11 +59,11 @@ def missing_work(plan: Plan, runs: Iterable[Run]) -> list[Work]:
         wishes.setdefault(plan.keys.of_run(run), _Wish(run, True, list(sets)))
     work = {key: found for key, wish in wishes.items() if (found := _work(plan, key, wish))}
     for each in list(work.values()):
-        if each.train and (stage := first_stage(each.run, plan.system.layout)):
-            first, data = stage[0], plan.inputs.data.of(each.run.fold)
-            rows = None if stage[1].gives_model else data.training_set(first.config.max_train_examples)
+        for first, stage in first_stages(each.run, plan.system.layout) if each.train else ():
+            data = plan.inputs.data.of(each.run.fold)
+            rows = None if stage.gives_model else data.training_set(first.config.max_train_examples)
             need = Need(plan.keys.of_run(first), rows)
-            work[each.key] = replace(each, need=need)
+            work[each.key] = replace(work[each.key], needs=(*work[each.key].needs, need))
             wish = wishes.setdefault(need.key, _Wish(first, False, [data.evaluations[VALIDATION]]))
             wish.sets += [rows] if rows else []
             wish.gives_model |= rows is None
@@ -82,12 +89,14 @@ def _work(plan: Plan, key: str, wish: _Wish) -> Work | None:
         train = True
     elif not lacking and not (train and needs_model):
         return None
+    elif record and not (train and needs_model) and (sources := plan.regrouping.sources(key, run, lacking)):
+        return Work(key, run, False, tuple(lacking), (), wish.is_asked, wish.gives_model, sources)
     if train:
         # A retrained run is scored on its earlier sets too, so all its figures are of one model.
         scored = store.evaluated_on(key) if method.learns else ()
         earlier = [rows for rows in scored if rows in wanted or store.rows(rows) is not None]
         lacking = list(dict.fromkeys([*wanted, *earlier]))
-    return Work(key, run, train, tuple(lacking), None, wish.is_asked, wish.gives_model)
+    return Work(key, run, train, tuple(lacking), (), wish.is_asked, wish.gives_model)
 
 
 def lacks_epochs(plan: Plan, run: Run) -> bool:

@@ -73,7 +73,7 @@ class GrowingSeeds:
         """A comparison with a failed run stops there, until a later command has trained that run."""
         failed = {run.point.row for run in runs if run.chosen and not progress.is_done(run)}
         results, compared = progress.results(runs), []
-        for finding in findings_by(results, results.headline, [self.plan.primary]):
+        for finding in findings_by(results, results.headline, results.metrics[:1]):
             if finding.max_seeds and isinstance(finding, Verdict):
                 compared.append(set(finding.sides))
             elif finding.max_seeds and not isinstance(finding, Verdict) and ":" not in finding.term:

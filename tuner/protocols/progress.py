@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from analysis.metrics.fairness import is_a_gap
 from analysis.results import Results
 from analysis.study.names import VALIDATION
 from trainables.files import read_json_lines
@@ -60,7 +61,8 @@ class Progress:
     ) -> Mapping[str, float]:
         plan = self.plan
         is_stored = not plan.system.metrics and plan.objective.name in (*stored, *plan.system.objectives)
-        is_stored = is_stored and plan.primary.name in stored
+        asked = (metric for metric in plan.metrics if metric.name in (plan.primary.name, plan.objective.name))
+        is_stored = is_stored and plan.primary.name in stored and not any(map(is_a_gap, asked))
         rows = None if is_stored else plan.store.rows(rows_hash)
         if rows is None:
             return stored

@@ -72,8 +72,8 @@ def announce_work(plan: Plan, runs: Sequence[Run], work: Sequence[Work], listene
             plan.given_files.of(each.run)
     total, training = len(set(map(plan.keys.of_run, runs))), sum(each.train for each in asked)
     line = f"Plan:  {total} runs, {training} to train, {total - training} to reuse"
-    if training < len(asked):
-        line += f" ({len(asked) - training} of them to score on new rows)"
+    if scoring := sum(not (each.train or each.regrouped) for each in asked):
+        line += f" ({scoring} of them to score on new rows)"
     if stages := sum(each.train and not each.is_asked for each in work):
         line += f", and {stages} first stages"
     if plan.grid.extra:
@@ -82,6 +82,7 @@ def announce_work(plan: Plan, runs: Sequence[Run], work: Sequence[Work], listene
         line += f"; open verdicts grow to at most {plan.options.max_seeds} seeds"
     listener.say(line)
     for note in [
+        *plan.given_files.notes,
         *retraining_notes(plan, work),
         *no_verdict_warnings(describe(plan, runs, lambda _: None)),
         *export_notes(plan, list(dict.fromkeys(each.run.point for each in asked if each.train))),

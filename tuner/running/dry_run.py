@@ -7,7 +7,7 @@ from search_spaces.errors import DownloadError
 from tuner.listener import Listener
 from tuner.planning.describing import describe
 from tuner.planning.estimate import Estimator, Size
-from tuner.planning.methods import first_stage
+from tuner.planning.methods import first_stages
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Run
 from tuner.planning.tuning import candidates
@@ -59,7 +59,7 @@ def _costliest(plan: Plan, possible: list[Run], estimator: Estimator) -> list[Si
     work = missing_work(plan, [run for run in possible if run.point.origin != UNPROPOSED])
     to_train = {each.run for each in work if each.train}
     stand_ins = [run for run in possible if run.point.origin == UNPROPOSED]
-    stages = [stage[0] for run in stand_ins if (stage := first_stage(run, plan.system.layout))]
+    stages = [first for run in stand_ins for first, _ in first_stages(run, plan.system.layout)]
     to_train.update(stages)
     longest: dict[object, Size] = {}
     for run in [*possible, *stages, *(each.run for each in work if not each.is_asked)]:

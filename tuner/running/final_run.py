@@ -51,10 +51,8 @@ def _planned(store: Store, study: StudyRecord, point: PointRecord) -> tuple[Plan
             f"Run it again: {study.question.command}"
         ) from None
     method = method_of(config)
-    stage = method.first_stage(as_run.system.layout)
-    needs_validation = (
-        config.chooses_its_epoch or method.fits_on_validation or (stage and stage.config.chooses_its_epoch)
-    )
+    configs = [config, *(stage.config for stage in method.first_stages(as_run.system.layout))]
+    needs_validation = method.fits_on_validation or any(each.chooses_its_epoch for each in configs)
     options = options.model_copy(update={"folds": None, "keep_models": "all"})
     plan = Plan(kind, options, trains_on_all_rows=not needs_validation)
     return plan, Run(Point(point.variant, config), study.question.seeds[0])

@@ -25,12 +25,12 @@ def run_judging(judging: Judging, listener: Listener, show: Callable[[Finished],
     store, study, metrics = Store(judging.options.out), judging.study, judging.loaded.metrics
     listener.say(f"Study {study.name}", style="bold")
     listener.say(f"  {study.data.contents[TEST].reading}")
-    for note in judging.reader.notes:
-        listener.warn(note)
     judging.check_against(store.studies())
     # A bad file is refused before the store is touched.
     missing = {run.slot.key: run for run in Outcome(store, study).runs if not run.record}
     lines = {key: judging.lines(run.point, run.slot) for key, run in missing.items()}
+    for note in judging.reader.notes:
+        listener.warn(note)
     with while_locked(store, listener), Mirror(store, listener) as mirror:
         rows_hash, units_hash = study.data.evaluations[TEST], study.data.units[TEST]
         for name, rows in (

@@ -46,7 +46,7 @@ class KeptModels:
     def expect(self, runs: Sequence[Run], work: Sequence[Work], has_ended: bool) -> None:
         """A model stays until it has been scored, or a second stage has started from it."""
         self.needed = {each.key for each in work if not each.train or each.gives_model}
-        self.needed |= {each.need.key for each in work if each.need and each.need.rows is None}
+        self.needed |= {each.starts_from for each in work if each.starts_from}
         self._seen |= self.needed
         self._rows, self._has_ended = {}, has_ended
         for run in runs if self.plan.keep_models == "best" else ():

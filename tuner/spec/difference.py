@@ -5,7 +5,19 @@ from collections.abc import Iterator
 from analysis.study.names import short
 from tuner.spec.options import StudyOptions
 
-FIXED = ("system", "profile", "folds", "fold_by", "metric", "field", "factorial", "fields", "objective")
+FIXED = (
+    "system",
+    "profile",
+    "folds",
+    "fold_by",
+    "metric",
+    "field",
+    "factorial",
+    "fields",
+    "objective",
+    "group",
+    "positive",
+)
 
 
 def differences(before: StudyOptions, now: StudyOptions) -> Iterator[str]:
@@ -15,5 +27,7 @@ def differences(before: StudyOptions, now: StudyOptions) -> Iterator[str]:
 
 
 def as_typed(value: object) -> str:
+    if isinstance(value, dict):
+        value = [f"{name}={entry}" for name, entry in value.items()]
     parts = value if isinstance(value, list | tuple) else [] if value is None else [value]
     return ",".join(part if isinstance(part, str) else short(part) for part in parts) or "not given"

@@ -16,8 +16,10 @@ from tuner.spec.options import (
     Columns,
     Encoding,
     Fixed,
+    Groups,
     Labels,
     Out,
+    Positive,
     StudyName,
 )
 
@@ -40,6 +42,8 @@ class JudgeOptions(Options):
     column: Columns = {}
     label: Labels = {}
     encoding: Encoding = "utf-8"
+    group: Groups = {}
+    positive: Positive = None
     by_order: ByOrder = False
     fixed: Fixed = ()
     metric: Annotated[str, Flag("the primary metric (default: accuracy)", "NAME")] = "accuracy"

@@ -76,6 +76,19 @@ Labels = Annotated[
     Flag("what a file's label means; - drops its rows", "[SET:]VALUE=CLASS", repeated=True),
 ]
 Encoding = Annotated[str, AfterValidator(_known_encoding), Flag("of text files (default: utf-8)", "NAME")]
+Groups = Annotated[
+    dict[SetName, str],
+    Flag(
+        "a group, by words:A,B, words:@FILE, column:HEADER, overlap:SHARE or length:N",
+        "NAME=RULE",
+        repeated=True,
+    ),
+]
+Positive = Annotated[
+    str | None,
+    BeforeValidator(lambda value: value if value is None else str(value)),
+    Flag("the class that fpr_gap and tpr_gap are about (default: the rarest)", "CLASS"),
+]
 Fixed = Annotated[
     tuple[str, ...], Flag("it has no seed, so one run is the whole system", "NAME", repeated=True)
 ]
@@ -105,6 +118,8 @@ class StudyOptions(Options):
     column: Columns = {}
     label: Labels = {}
     encoding: Encoding = "utf-8"
+    group: Groups = {}
+    positive: Positive = None
     model: Annotated[
         tuple[str, ...], Flag("a hub name or a folder; several are compared", "NAME", repeated=True)
     ] = ()

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from analysis.metrics import BUILT_IN, Metric, read_probabilities
+from analysis.metrics import BUILT_IN, Metric, classes_read
 from analysis.metrics.counts import Predicted, Tally
 from analysis.results import Results, figures_name
 from analysis.statistics.selection import by_halves, epochs_for_halves
-from trainables.data.groups import groups_of
+from trainables.data.groups import strata_of
 from trainables.data.splitting import halves
 from trainables.worker.epoch_file import read_epochs
 from tuner.store.records import RunRecord
@@ -18,8 +18,9 @@ SEED_OF_THE_HALVES = 0
 
 def epoch_chosen_by(record: RunRecord, store: Store) -> str:
     """Which run's epoch validation chose: "run", "first stage" or ""."""
-    first = store.record(record.first_stage.key) if record.first_stage else None
-    return "first stage" if first and first.chose_its_epoch else "run" if record.chose_its_epoch else ""
+    if any(first.chose_its_epoch for each in record.first_stages if (first := store.record(each.key))):
+        return "first stage"
+    return "run" if record.chose_its_epoch else ""
 
 
 def cross_fitted(store: Store, results: Results, record: RunRecord, evaluation: str) -> Predicted | None:
@@ -29,7 +30,7 @@ def cross_fitted(store: Store, results: Results, record: RunRecord, evaluation: 
     if not (file := store.epochs_file(record.key)):
         return None
     rows = results.predictions(record.key, evaluation).rows
-    epochs = read_epochs(file, rows, read_probabilities(results.metrics))
+    epochs = read_epochs(file, rows, classes_read(results.metrics))
     second = results.once(("halves", evaluation, record.fold), lambda: _halves(results, evaluation, rows))
     chooser, name = (
         _chooser(results, record),
@@ -40,7 +41,7 @@ def cross_fitted(store: Store, results: Results, record: RunRecord, evaluation: 
         return by_halves(epochs, second, stored["epochs"]) if stored else None
     tally = results.once(("tally", evaluation), lambda: Tally(results.rows[evaluation]))
     chosen = epochs_for_halves(epochs, second, tally, chooser)
-    if chooser not in BUILT_IN:
+    if any(own.name == chooser.name for own in results.study.question.own_metrics):
         results.own_figures[name] = {"epochs": list(chosen)}
     return by_halves(epochs, second, chosen)
 
@@ -48,7 +49,7 @@ def cross_fitted(store: Store, results: Results, record: RunRecord, evaluation: 
 def _halves(results: Results, evaluation: str, rows: np.ndarray) -> np.ndarray:
     table = results.rows[evaluation].iloc[rows]
     units = results.units(evaluation)[rows]
-    return halves(table["label"].factorize()[0], groups_of(table), units, SEED_OF_THE_HALVES)
+    return halves(table["label"].factorize()[0], strata_of(table), units, SEED_OF_THE_HALVES)
 
 
 def _chooser(results: Results, record: RunRecord) -> Metric:

@@ -106,8 +106,9 @@ class Outcome:
 
 def figures_of(record: RunRecord | None) -> dict[str, float | None]:
     figures = {name: getattr(record, name, None) for name in FIGURES}
-    if first := record and record.first_stage:
-        figures |= {"first_stage_steps": first.steps, "first_stage_seconds": first.train_seconds}
+    if stages := record.first_stages if record else []:
+        figures["first_stage_steps"] = sum(each.steps for each in stages)
+        figures["first_stage_seconds"] = sum(each.train_seconds for each in stages)
     return figures
 
 

@@ -28,7 +28,7 @@ def keys_of(store: Store, study: StudyRecord, variant: str | None = None) -> set
     points = [point for point in study.points if variant in (None, point.variant)]
     keys = {key for point in points for key in (*point.keys, study.final_runs.get(point.point)) if key}
     records = filter(None, map(store.record, keys)) if variant is None else ()
-    return keys | {record.first_stage.key for record in records if record.first_stage}
+    return keys | {stage.key for record in records for stage in record.first_stages}
 
 
 def prunable(store: Store, models: Sequence[str]) -> tuple[list[Prunable], list[str]]:

@@ -40,6 +40,8 @@ class KeyInputs(Document):
     folds: str | None = None
     # Given where --metric chose the epoch.
     epoch_metric: str | None = None
+    # Given where that is a gap in rates: the class that it is about.
+    positive: str | None = None
     # Given where it trains on a sample: the fingerprint of the groups that the sample keeps.
     sample: str | None = None
     # Given where it halves validation rows that have units of several rows.
@@ -64,6 +66,12 @@ class Provenance(Document):
     node: str
     fold: int | None = None
     first_stage: FirstStageCost | None = None
+    # Of a method that has several.
+    further_stages: list[FirstStageCost] = []
+
+    @property
+    def first_stages(self) -> list[FirstStageCost]:
+        return [self.first_stage, *self.further_stages] if self.first_stage else []
 
 
 class RunRecord(Training, Provenance, Versioned):

@@ -7,9 +7,10 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from analysis.metrics import Metric, read_probabilities, with_first
+from analysis.metrics import Metric, classes_read, with_first
 from analysis.metrics.counts import Predicted
-from analysis.results import Results
+from analysis.metrics.fairness import is_a_gap, with_positive
+from analysis.results import Results, positive_of
 from analysis.statistics.stored import basis_of
 from analysis.statistics.verdicts import all_effects, all_verdicts
 from analysis.study.verdicts import Verdicts
@@ -19,7 +20,7 @@ from trainables.files import read_json_lines
 from trainables.lines import predicted_by
 from tuner.store.epochs import cross_fitted, epoch_chosen_by
 from tuner.store.outcome import Outcome, RunState
-from tuner.store.records import RunRecord, StudyRecord
+from tuner.store.records import FirstStageCost, RunRecord, StudyRecord
 from tuner.store.store import Store
 
 OTHER_RUNS = (
@@ -38,16 +39,16 @@ class Predictions:
         self.store, self.study, self._unstored_units = store, study, units
         self.rows = {name: self._rows(rows_hash) for name, rows_hash in study.data.evaluations.items()}
         self._positions: dict[tuple[str, int | None], np.ndarray] = {}
-        self._read: dict[tuple[str, str, bool], Predicted] = {}
+        self._read: dict[tuple[str, str, float], Predicted] = {}
 
-    def of(self, key: str, fold: int | None, evaluation: str, with_probabilities: bool = False) -> Predicted:
-        if (name := (key, evaluation, with_probabilities)) not in self._read:
+    def of(self, key: str, fold: int | None, evaluation: str, most_classes: float = 0) -> Predicted:
+        if (name := (key, evaluation, most_classes)) not in self._read:
             rows_hash = self.study.data.sets_of(fold)[evaluation]
             lines = read_json_lines(self.store.predictions_file(key, rows_hash))
             if (evaluation, fold) not in self._positions:
                 ids = pd.Index([line["id"] for line in lines])
                 self._positions[evaluation, fold] = pd.Index(self.rows[evaluation]["id"]).get_indexer(ids)
-            predicted = predicted_by(lines, with_probabilities)
+            predicted = predicted_by(lines, most_classes)
             self._read[name] = replace(predicted, rows=self._positions[evaluation, fold])
         return self._read[name]
 
@@ -88,14 +89,15 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
             else []
         )
     epochs = [{"key": key, **epoch} for key, record in records.items() for epoch in record.history]
+    metrics = with_positive(metrics or study.metrics, positive_of(study, predictions.rows))
     results: Results = Results(
         study.asking(command=study.command_for(outcome.store.root)),
-        with_first(study.question.metric, metrics or study.metrics),
+        with_first(study.question.metric, metrics),
         runs,
         pd.DataFrame({"key": [], "evaluation": []}),
         pd.DataFrame(epochs) if epochs else pd.DataFrame(columns=["key", "epoch", "accuracy"]),
         predictions.rows,
-        lambda key, name: predictions.of(key, done[key].slot.fold, name, read_probabilities(metrics)),
+        lambda key, name: predictions.of(key, done[key].slot.fold, name, classes_read(metrics)),
         warnings,
         {} if outcome.has_other_runs_now else dict(study.verdicts.own_figures),
         _machines(list(records.values()), outcome.store),
@@ -126,12 +128,18 @@ def verdicts_of(outcome: Outcome, metrics: Sequence[Metric]) -> Verdicts:
 def completed(
     stored: Mapping[str, float], results: Results, key: str, evaluation: str
 ) -> Mapping[str, float]:
-    """A run gains a metric newer than it. A system's own may have been edited, so is computed anew."""
+    """A run gains a metric newer than it.
+
+    A system's own may have been edited, and a gap may be about another class, so those are computed anew.
+    """
     conditions = results.once(("conditions", evaluation), lambda: set(results.rows[evaluation]["condition"]))
     possible = [
-        metric for metric in results.metrics if not metric.conditions or set(metric.conditions) == conditions
+        metric
+        for metric in results.metrics
+        if (not metric.conditions or set(metric.conditions) == conditions)
+        and (not is_a_gap(metric) or "category" in results.rows[evaluation])
     ]
-    if not results.study.question.own_metrics and all(metric.name in stored for metric in possible):
+    if not results.study.question.own_metrics and all(m.name in stored and not is_a_gap(m) for m in possible):
         return stored
     fresh = results.once(("completed", key, evaluation), lambda: results.evaluate([key], evaluation))
     # A study that was stopped has not stored its own metrics yet, but each of its runs has.
@@ -140,7 +148,7 @@ def completed(
 
 
 def _machines(records: Sequence[RunRecord], store: Store) -> pd.DataFrame:
-    stages = {record.first_stage.key for record in records if record.first_stage} - {r.key for r in records}
+    stages = {stage.key for record in records for stage in record.first_stages} - {r.key for r in records}
     return pd.DataFrame(
         record.environment.model_dump()
         | {
@@ -178,12 +186,10 @@ def _described(run: RunState, study: StudyRecord) -> dict[str, object]:
 
 def _with_first_stage(run: RunState) -> dict[str, float]:
     """A table gives all that a method cost."""
-    if not (run.record and (first := run.record.first_stage)):
+    if not run.record:
         return {}
-    return {
-        "steps": run.record.steps + first.steps,
-        "train_seconds": run.record.train_seconds + first.train_seconds,
-    }
+    parts: list[RunRecord | FirstStageCost] = [run.record, *run.record.first_stages]
+    return {name: sum(getattr(part, name) for part in parts) for name in ("steps", "train_seconds")}
 
 
 def _in_the_store(run: RunState, store: Store) -> dict[str, object]:

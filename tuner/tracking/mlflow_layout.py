@@ -43,7 +43,8 @@ class StudyMirror:
         environment = record.environment.as_json() if record.environment else {}
         tags |= {f"environment.{name}": str(value) for name, value in environment.items()}
         self.experiment.run_id(key, _run_name(point, record), tags, record.config | _place(record))
-        self._write_first_stage(record, point)
+        for stage in record.first_stages:
+            self._write_first_stage(self.store.record(stage.key), record, point)
         if self.experiment.is_current(key, state):
             return
         logged = [(name, value, 0) for name, value in metrics.items()]
@@ -110,9 +111,8 @@ class StudyMirror:
             with self.experiment.updating(key, state, figures, study.updated, tags) as artifacts:
                 write_report(results, artifacts)
 
-    def _write_first_stage(self, record: RunRecord, point: PointRecord) -> None:
+    def _write_first_stage(self, first: RunRecord | None, record: RunRecord, point: PointRecord) -> None:
         """Under the first variant that needs it, unless it is a variant's run itself."""
-        first = self.store.record(record.first_stage.key) if record.first_stage else None
         if first is None or first.key in self.points or first.key in self._stages:
             return
         self._stages.add(first.key)

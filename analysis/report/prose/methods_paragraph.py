@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.groups import in_a_group, memberships, names_of
 from analysis.metrics.counts import NO_GROUP
 from analysis.report.cells import in_words
 from analysis.report.prose.citations import Citations
@@ -18,7 +19,6 @@ from analysis.results import Results
 from analysis.study.names import GENERATED, HELD_OUT, VALIDATION, plain_name, short
 from analysis.study.points import CLASSES_ONLY, PointRecord
 from analysis.study.study import Study
-from analysis.units import are_in_a_group
 
 SYSTEMS = {"mlaci": "MLA-CI", "acda": "acda"}
 DATA, HANS_ROWS = ("semeval", "snli", "mnli"), 30_000
@@ -97,7 +97,7 @@ def _what_stays_together(results: Results) -> str:
     if study.data.kept_together != "units":
         return "rows with the same text" if study.data.kept_together else ""
     return (
-        "copies, near copies and pairs with one first text"
+        "copies, near copies and pairs that share a text"
         if len(study.data.texts) > 1
         else "copies and near copies"
     )
@@ -109,11 +109,7 @@ def _groups(results: Results) -> Iterator[str]:
         p.groups_used for p in study.points if p.method
     ):
         kinds = "class" if rows["condition"].nunique() == rows["label"].nunique() else "condition"
-        sizes = (
-            rows[are_in_a_group(rows)]
-            .groupby([name for name in ("condition", "category") if name in rows])
-            .size()
-        )
+        sizes = names_of(in_a_group(memberships(rows))).value_counts()
         labels = [each["category"] for each in results.rows.values() if "category" in each]
         crossed = " crossed with its group label" if labels or study.data.categorised else ""
         blank = (
@@ -125,6 +121,9 @@ def _groups(results: Results) -> Iterator[str]:
             f"A row's group is its {kinds}{crossed}{blank}; {results.printed(results.headline)} has "
             f"{unlabelled}{len(sizes):,} groups, of {span} rows."
         )
+        if study.question.group_rules:
+            rules = in_words([f"{name} ({rule})" for name, rule in study.question.group_rules.items()])
+            yield f"The group labels came from the rules {rules}; a row may meet several, or none."
         yield from (note for name in study.data.sets for note in missing_groups_notes(results, name))
     if lacking := dict.fromkeys(
         results.printed(p.variant) for p in study.points if CLASSES_ONLY in p.groups_used
@@ -234,7 +233,7 @@ def _training(results: Results, usual: PointRecord, cite: Citations) -> Iterator
     def value(name: str) -> str:
         return "as below" if name in varied else short(config[name])
 
-    models = [results.plain_name(model) + cite.of_model(model) for model in results.runs["model"].unique()]
+    models = [results.plain_name(model) + cite.of_model(model) for model in results.trained_models]
     rows = (
         "as below"
         if varied & {"batch_size", "accumulation_steps"}

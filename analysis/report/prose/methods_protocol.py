@@ -74,7 +74,7 @@ def _seeds(results: Results) -> Iterator[str]:
     if (study.question.max_seeds or 0) <= len(study.question.seeds):
         count = len(study.question.seeds)
         yield (
-            f"Each variant {'was trained with' if all(shared) else 'that we trained had'} "
+            f"Each variant {'was trained with' if all(shared) else 'that takes our seeds had'} "
             f"{count} {'seeds' if count > 1 else 'seed'} "
             f"({', '.join(map(str, study.question.seeds))})."
         )
@@ -108,19 +108,7 @@ def _test(results: Results, cite: Citations) -> Iterator[str]:
         others = "every other" if question.all_pairs else reference_shown(results)
         if len(study.models) > 1 and not question.all_pairs:
             others += f", and with itself on {results.plain_name(study.models[0])}"
-        are_shared = all(point.seeding == "shared" for point in study.points)
-        paired = "seed and row" if are_shared else "row, and by seed where both sides have the same"
-        yield (
-            f"Each variant was compared with {others}, paired by {paired}. The 95% intervals treat seeds "
-            "and evaluation rows as crossed random effects, with Student's t for the seeds and a stratified "
-            "bootstrap for the rows."
-        )
-        yield (
-            "The seeds were fixed beforehand, for one look at the results."
-            if question.planned
-            else "So that they hold however often seeds are added, the part of n seeds is taken at the level "
-            f"α / max({FEWEST_SHARES_FOR_SEEDS}, n), and the rows' part at α / {SHARES_FOR_ROWS}."
-        )
+        yield from _intervals(results, others)
         yield (
             f"Verdicts are at α = 5%, after Holm's correction{cite.of('holm')} over the comparisons. "
             f"Those in {metric_name(question.metric)} on {results.printed(results.headline)} are "
@@ -131,3 +119,25 @@ def _test(results: Results, cite: Citations) -> Iterator[str]:
         if question.margin:
             yield f"A difference within {question.margin:g} points by two one-sided tests is equivalent."
     yield from results.warnings
+
+
+def _intervals(results: Results, others: str) -> Iterator[str]:
+    seedings = {point.seeding for point in results.study.points}
+    if seedings == {"none"}:
+        yield (
+            f"Each variant was compared with {others}, paired by row. None has a seed, so the 95% intervals "
+            "are those of a stratified bootstrap of the rows."
+        )
+        return
+    paired = "seed and row" if seedings == {"shared"} else "row, and by seed where both sides have the same"
+    yield (
+        f"Each variant was compared with {others}, paired by {paired}. The 95% intervals treat seeds "
+        "and evaluation rows as crossed random effects, with Student's t for the seeds and a stratified "
+        "bootstrap for the rows."
+    )
+    yield (
+        "The seeds were fixed beforehand, for one look at the results."
+        if results.study.question.planned
+        else "So that they hold however often seeds are added, the part of n seeds is taken at the level "
+        f"α / max({FEWEST_SHARES_FOR_SEEDS}, n), and the rows' part at α / {SHARES_FOR_ROWS}."
+    )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from analysis.groups import memberships
 from analysis.metrics import CATEGORY_PREFIX
 from analysis.report.cells import (
     NOTHING,
@@ -133,7 +134,7 @@ def categories_table(results: Results, evaluation: str) -> Table:
     variants = shown_variants(results, evaluation)
     rows = [
         [str(name), f"{size:,}", *(spread(seeds[f"{CATEGORY_PREFIX}{name}"]) for _, seeds in variants)]
-        for name, size in results.rows[evaluation]["category"].value_counts().items()
+        for name, size in memberships(results.rows[evaluation])["category"].value_counts().items()
     ]
     header = ["Category", "Rows", *(variant for variant, _ in variants)]
     return table_of(

@@ -15,7 +15,7 @@ REVERSED = {BETTER: WORSE, WORSE: BETTER}
 def pair_tables(results: Results) -> Iterator[Table]:
     """For the results of all models, in the primary metric on the headline set."""
     question = results.study.question
-    if question.has_one_seed:
+    if results.study.lacks_seeds:
         return
     on = f"on {sized(results, results.headline)}, in {metric_name(question.metric)}"
     found, first = confirmatory(results), results.study.models[0]

@@ -36,7 +36,7 @@ def verdict_tables(results: Results, in_brief: bool = False) -> Iterator[Table]:
         tables = [
             (f"verdicts-{evaluation}", title, "Variant", named, list(verdict_notes(results, evaluation)))
         ]
-        if study.question.has_one_seed:
+        if study.lacks_seeds:
             if evaluation == results.headline:
                 rows = [["None: one seed cannot tell a difference from noise."]]
                 yield Table(tables[0][0], title, results.context, ["Verdict"], rows, list(results.warnings))

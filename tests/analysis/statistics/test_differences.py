@@ -5,6 +5,7 @@ from scipy import stats
 
 from analysis.metrics import ACCURACY, BUILT_IN
 from analysis.metrics.counts import Predicted
+from analysis.metrics.fairness import is_a_gap
 from analysis.statistics.batches import batches
 from analysis.statistics.bootstrap import Bootstrap
 from analysis.statistics.differences import LOW, Difference, Reading, SeedNoise
@@ -49,7 +50,7 @@ def test_with_no_noise_from_the_rows_it_is_the_paired_t_test():
 
 def test_identical_runs_do_not_differ_and_few_rows_do_not_prove_them_alike():
     runs = np.random.default_rng(0).random((3, 144)) < 0.8
-    for metric in BUILT_IN:
+    for metric in (each for each in BUILT_IN if not (each.reads_probabilities or is_a_gap(each))):
         found = compare(runs, runs, metric=metric)
         assert found.level_at(LOW, 0) == 1
         # The smallest group has 35 rows, and mcc twice the range.

@@ -11,12 +11,14 @@ from search_spaces import InputError
 from tests.support import ACDA, CLASSIFY, MLACI, generated, make_loop
 from tests.trainables.fake_cuda import OneDevice
 from trainables.classifier import Batch, Output
-from trainables.data.groups import groups_of
 from trainables.inference import infer
 from trainables.methods.bias_model import label_frequencies
 from trainables.methods.columns import EARLIER, GROUP, SLICE
 from trainables.methods.method import method_of
 from trainables.producers import refit as dfr
+from trainables.producers.in_memory import InMemory
+from trainables.producers.last_layer import last_layer
+from trainables.producers.producer import producer_of
 
 # The gold class is the first, with the probabilities 1/2, 1/4 and 1/8.
 LOGITS = torch.tensor([[0.5, 0.5], [0.25, 0.75], [0.125, 0.875]]).log()
@@ -127,22 +129,23 @@ def test_dfr_gives_a_saturated_unit_no_huge_weight():
     assert np.abs(dfr.balanced_fit(features, labels, labels, 1.0, 2)[0]).max() < 10
 
 
-def test_dfr_changes_only_the_last_layer_and_never_predicts_a_row_that_it_fitted(reviews):
-    loop = make_loop(reviews.system, reviews.train[:64], dfr_c=1e4).finish()
-    before = {name: weight.clone() for name, weight in loop.model.state_dict().items()}
+def test_dfr_changes_only_the_last_layer_and_never_predicts_a_row_that_it_fitted(
+    reviews, bert_tiny, tmp_path
+):
     noise = reviews.validation[:120].assign(
         label=np.random.default_rng(0).permutation(reviews.validation["label"][:120])
     )
-    tokens = loop.preparer.in_memory(noise)
-    honest = dfr.refit(loop.model, tokens, groups_of(noise), np.arange(120)).logits.argmax(-1).numpy()
-    changed = [
-        name for name, weight in loop.model.state_dict().items() if not torch.equal(weight, before[name])
+    config = reviews.system.resolve({"method": "dfr", "dfr_c": 1e4, "epochs": 1})
+    given = InMemory(reviews.system, reviews.train[:64], noise, bert_tiny, tmp_path).materials(config, 0)
+    refit = producer_of(given)
+    before = {name: weight.clone() for name, weight in refit.model.state_dict().items()}
+    after = refit.finish().model.state_dict()
+    assert [name for name in after if not torch.equal(after[name], before[name])] == [
+        "head.3.weight",
+        "head.3.bias",
     ]
-    assert changed == ["head.3.weight", "head.3.bias"]
-    fitted = infer(loop.model, tokens).logits.argmax(-1).numpy()
-    assert (
-        np.mean(fitted == tokens.columns["label"]) > 0.9 and np.mean(honest == tokens.columns["label"]) < 0.65
-    )
+    fitted = refit.probabilities(given.validation).argmax(-1) == given.validation.tokens.columns["label"]
+    assert fitted.mean() > 0.9 and refit.score(given.validation)[0]["accuracy"] < 65
 
 
 def test_dfr_predicts_in_float32_whatever_its_first_stage_trained_in(reviews):
@@ -157,7 +160,7 @@ def test_dfr_refuses_a_head_that_does_not_end_in_a_linear_layer(reviews):
     loop = make_loop(reviews.system, reviews.train[:8])
     loop.model.head.append(torch.nn.Tanh())
     with pytest.raises(InputError, match="last linear layer"):
-        dfr.refit(loop.model, loop.rows, np.zeros(8, int), np.arange(8))
+        last_layer(loop.model, loop.rows)
 
 
 def test_the_category_bias_model_is_the_labels_smoothed_frequency():
@@ -167,16 +170,16 @@ def test_the_category_bias_model_is_the_labels_smoothed_frequency():
 
 def test_the_shallow_bias_model_trains_on_a_few_rows_and_speaks_on_all(reviews):
     config = reviews.system.resolve({"method": "poe", "shallow_rows": 3})
-    first = reviews.system.make_recipe(method_of(config).first_stage(reviews.system.layout).config, 7)
+    first = reviews.system.make_recipe(method_of(config).first_stages(reviews.system.layout)[0].config, 7)
     columns = {"label": np.zeros(10, int)}
     seen = {tuple(sorted(first.batches(columns, epoch).order)) for epoch in range(5)}
-    given = method_of(config).earlier(reviews.system.layout, columns, np.tile([0.9, 0.1], (10, 1)))
+    given = method_of(config).earlier(reviews.system.layout, columns, [np.tile([0.9, 0.1], (10, 1))])
     assert [len(rows) for rows in seen] == [3] and (given[:, 0] == 0.9).all()
     assert len(drawn("shallow", {"label": np.zeros(816)})) == 408
 
 
 def test_the_bias_model_of_pairs_reads_the_second_text_alone(pairs):
-    config = method_of(ACDA.resolve(ACDA.variants["poe"])).first_stage(ACDA.layout).config
+    config = method_of(ACDA.resolve(ACDA.variants["poe"])).first_stages(ACDA.layout)[0].config
     assert ACDA.make_recipe(config, 0).texts(pairs.train, {}) == [pairs.train["hypothesis"].tolist()]
 
 

@@ -65,7 +65,7 @@ def test_a_resumed_run_has_each_epochs_predictions(syllogisms, bert_tiny, tmp_pa
     torch.save(stopped.state_dict(), tmp_path / "state")
     resumed.load_state_dict(torch.load(tmp_path / "state", weights_only=True))
     write_epochs(tmp_path / EPOCHS, resumed.finish().epochs)
-    stored, unbroken = read_epochs(tmp_path / EPOCHS, np.arange(16), True), stopped.finish().epochs
+    stored, unbroken = read_epochs(tmp_path / EPOCHS, np.arange(16), 2), stopped.finish().epochs
     assert [epoch.labels.tolist() for epoch in stored] == [epoch.labels.tolist() for epoch in unbroken]
     shares = [[list(epoch.probabilities.values()) for epoch in each] for each in (stored, unbroken)]
     assert len(stored) == 3 and np.allclose(*shares)

@@ -96,11 +96,13 @@ def test_a_frozen_encoder_reads_each_row_once_and_trains_as_the_plain_path_does(
         Encoder, "compute", lambda self, s, layers: (rows.append(len(s.lengths)), compute(self, s, layers))[1]
     )
     settings = PLAIN | {"freeze_encoder": True, "epochs": 3, "report_epoch": "last", "accumulation_steps": 1}
+    # In float32, Adam magnifies the rounding of a gradient that is nearly 0.
+    settings["adapt"] = lambda model: model.double()
     fast = finish(make_loop(MLACI, ROWS[:48], **settings))
     assert sum(rows) == 48
     plain = finish(make_loop(MLACI, ROWS[:48], plain_path=True, **settings))
     torch.testing.assert_close(
-        *(infer(each.model, each.rows).logits for each in (fast, plain)), rtol=0, atol=1e-3
+        *(infer(each.model, each.rows).logits for each in (fast, plain)), rtol=0, atol=1e-6
     )
 
 

@@ -123,7 +123,7 @@ def test_files_are_never_judged_on_validation_rows_that_we_split_off(small, gold
 def test_a_plan_is_refused_once_its_comparison_has_been_seen(gold, capsys):
     planned = ("gold.csv", "a=a/[01].csv", "b=b/[01].csv", "--planned")
     assert judged(capsys, *planned)["verdicts"] == judged(capsys, *planned)["verdicts"]
-    refusal = in_process(capsys, "judge", "gold.csv", "a=a", "b=b", "--planned", status=2).err
+    refusal = in_process(capsys, "judge", *planned, "--metric", "mcc", status=2).err
     assert "may have been seen" in refusal
 
 
@@ -148,3 +148,42 @@ assert not {"torch", "ray", "transformers"} & set(sys.modules)
     runs = mlflow_runs(tmp_path / "runs", "classify")[1]
     assert sorted(each.data.tags["verdict"].split()[0] for each in runs["config"]) == ["better", "reference"]
     assert (len(runs["seed"]), len(runs["study"])) == (7, 1)
+
+
+def test_a_plan_cannot_gain_files(small, gold, tmp_path, capsys):
+    against_rules = ("judge", "gold.csv", "rules=a/0.csv", "b=b", "--fixed", "rules", "--planned")
+    options = small | {"seeds": "1,2", "variants": "erm", "add": {"b": "predictions:b"}, "planned": True}
+    for _ in "12":
+        in_process(capsys, *against_rules)
+        study(**options)
+    write_predictions(gold, tmp_path / "b" / "9.csv", 3)
+    assert "cannot gain seeds" in in_process(capsys, *against_rules, status=2).err
+    with pytest.raises(InputError, match="cannot gain seeds"):
+        study(**options)
+
+
+def test_a_name_stands_for_its_question(gold, capsys):
+    judged(capsys, "gold.csv", "a=a", "b=b", "--name", "n", "--metric", "macro_f1")
+    assert "--metric" in in_process(capsys, "judge", "gold.csv", "a=a", "b=b", "--name", "n", status=2).err
+
+
+def test_a_file_cannot_count_for_two_systems(small, gold, capsys):
+    assert "of both a and b" in in_process(capsys, "judge", "gold.csv", "a=?/*.csv", "b=b", status=2).err
+    with pytest.raises(InputError, match="of both a and b"):
+        study(**small, add={"a": "predictions:?/*.csv", "b": "predictions:b"})
+
+
+def test_two_fixed_systems_have_their_verdict_in_the_table(gold, capsys):
+    shown = in_process(
+        capsys, "judge", "gold.csv", "a=a/0.csv", "b=b/0.csv", "--fixed", "a", "--fixed", "b"
+    ).out
+    assert "better" in shown and "one seed cannot" not in shown
+
+
+def test_a_class_in_another_spelling_is_refused_and_a_strange_one_is_told_of(gold, capsys):
+    arguments = ("judge", "gold.csv", "a=a", "llm=llm.csv", "--fixed", "llm")
+    answers = gold[["id"]].assign(prediction=gold["label"].mask(gold.index == 0, "Positive."))
+    answers.to_csv("llm.csv", index=False)
+    assert "--label llm:Positive.=positive" in in_process(capsys, *arguments, status=2).err
+    answers.replace("Positive.", "unsure").to_csv("llm.csv", index=False)
+    assert "llm: No gold row has the predicted class 'unsure'" in in_process(capsys, *arguments).err

@@ -2,11 +2,16 @@
 
 import sys
 import uuid
+from contextlib import nullcontext
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from search_spaces import InputError
 from tests.tuner.without_ray import study
+from trainables.files import read_json_lines
+from trainables.producers.function import _order_of
 from tuner.planning import systems
 
 
@@ -58,7 +63,10 @@ def f(validation, sets):
     assert {v["verdict"] for v in study(**options)["verdicts"]} == {"no verdict"}
     assert "This study will give no verdict" in capsys.readouterr().err
     verdicts = study(**options, eval={"a": small["data"] / "a.csv"})["verdicts"]
-    assert {(v["evaluation"], v["low"] is None) for v in verdicts} == {("a", False), ("validation", True)}
+    assert {(v["evaluation"], v["low"] is None) for v in verdicts if v["metric"] == "accuracy"} == {
+        ("a", False),
+        ("validation", True),
+    }
 
 
 def test_its_source_and_settings_are_in_its_key_and_the_studys_model_is_not(small, write):
@@ -132,3 +140,30 @@ def g(output, batch):
 def test_a_loss_s_setting_cannot_change_the_training_around_it(small, write):
     with pytest.raises(InputError, match="`dropout` cannot be the name of its setting"):
         study(**small | of("loss", write("def f(output, batch, dropout=0.5): ...")))
+
+
+def test_answers_that_are_indexed_by_id_are_matched_by_it(small, write):
+    module = write("""
+def f(sets):
+    rows = sets["validation"]
+    answers = pd.Series(np.resize(["positive", "negative", "negative"], len(rows)), pd.Index(rows["id"]))
+    return {"validation": answers.sort_index(ascending=False)}
+""")
+    (done,) = study(**small | of("function", module))["runs"]
+    lines = read_json_lines(Path(done["predictions"]["validation"]))
+    assert [line["prediction"] == "positive" for line in lines] == [at % 3 == 0 for at in range(len(lines))]
+
+
+@pytest.mark.parametrize(
+    ("index", "ids", "order"),
+    [
+        (pd.Index(["a", "b", "c"]), ["c", "a", "b"], [2, 0, 1]),
+        (pd.Index([0, 1, 2], name="id"), [2, 0, 1], [2, 0, 1]),
+        (pd.RangeIndex(3), [2, 0, 1], [0, 1, 2]),
+        (pd.RangeIndex(10, 13), ["c", "a", "b"], [0, 1, 2]),
+        (pd.Index(["one text", "other text", "third"]), [0, 1, 2], None),
+    ],
+)
+def test_an_index_that_is_sorted_is_not_taken_for_the_rows_order(index, ids, order):
+    with nullcontext() if order else pytest.raises(ValueError, match="another order"):
+        assert _order_of(index, pd.Index(ids)).tolist() == order

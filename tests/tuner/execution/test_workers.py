@@ -70,7 +70,7 @@ with ray_session(None, [], pathlib.Path("log")) as connect:
 def test_a_second_stage_does_not_wait_for_unrelated_runs(tmp_path):
     short = {"own_variants": {"short": {"epochs": 1, "max_train_examples": 8}}, "variants": "short,poe"}
     jobs = study(**small_study(tmp_path), **short, out=tmp_path / "runs")["jobs"]
-    assert [(bool(job.first_stage), job.config["max_train_examples"]) for job in jobs[1:]] == [
+    assert [(bool(job.first_stages), job.config["max_train_examples"]) for job in jobs[1:]] == [
         (True, None),
         (False, 8),
     ]

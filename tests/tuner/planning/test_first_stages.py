@@ -48,7 +48,7 @@ def test_each_first_stage_trains_once_whatever_is_kept(small, keep):
 
 def test_jtt_repeats_just_the_rows_that_its_stored_first_stage_got_wrong(small):
     done = study(**small, variants="jtt")
-    lines = [json.loads(line) for line in Path(done["jobs"][1].first_stage).read_text().splitlines()]
+    lines = [json.loads(line) for line in Path(done["jobs"][1].first_stages[0]).read_text().splitlines()]
     wrong = sum(line["label"] != line["prediction"] for line in lines)
     assert len(lines) == 48 and 0 < wrong < 48 and done["runs"][0]["train_examples"] == 48 + 6 * wrong
 
@@ -63,7 +63,7 @@ def test_dfr_brings_back_an_erm_model_that_was_not_kept(small, capsys):
 
 def test_a_first_stage_trains_inside_each_fold_and_tuned_values_share_it(small):
     done = study(**small, variants="jtt", folds=2, tune={"jtt_repeats": [2, 3]})
-    stages = [job.first_stage for job in done["jobs"] if job.first_stage]
+    stages = [file for job in done["jobs"] for file in job.first_stages]
     assert (done["trained"], len(stages), len(set(stages))) == (6, 4, 2)
     assert {len(Path(file).read_text().splitlines()) for file in stages} == {24}
 
@@ -188,3 +188,17 @@ def test_a_shallow_bias_model_is_searched_and_set_only_where_it_is_the_one(small
 def test_the_method_is_no_field_to_tune(small):
     with pytest.raises(InputError, match="--variants"):
         plan_of(**small, variants="erm", tune={"method": ["erm", "group_dro"]})
+
+
+def test_a_run_with_two_first_stages_shares_each_and_counts_both(small):
+    done = study(**small, variants="erm,poe,conf_reg")
+    runs = {run["variant"]: run for run in done["runs"]}
+    assert len(done["jobs"]) == 4 and done["failed"] == 0
+    assert runs["conf_reg"]["first_stage_steps"] == runs["poe"]["first_stage_steps"] + runs["erm"]["steps"]
+
+
+def test_it_fails_once_if_either_first_stage_does(small):
+    for method in ("erm", "shallow"):
+        failing = lambda job, method=method: job.config["method"] == method  # noqa: E731
+        (run,) = study(**small | {"out": small["out"] / method}, variants="conf_reg", failing=failing)["runs"]
+        assert run["status"] == "failed" and "Its first stage" in run["error"]

@@ -4,6 +4,7 @@ pyarrow's reader is not used, because it cannot say on which line a row starts, 
 """
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -83,17 +84,21 @@ class _Delimited:
 
     @property
     def has_parses(self) -> bool:
-        """GLUE, SNLI, MNLI and HANS, known by their parse columns, never quote."""
+        """GLUE, SNLI, MNLI and HANS, known by their parse columns, are distributed with no quoting."""
         return self.separator == "\t" and "sentence1binaryparse" in map(header_key, self.header)
 
     def quotes_are_text(self) -> bool:
         """True where each line is a row as it stands, and reading quotes would break that."""
-        if self.has_parses or self.separator == "," or (self.is_csv and len(self.header) == 1):
-            return self.has_parses
+        if self.separator == "," or (self.is_csv and len(self.header) == 1):
+            return False
         with self.opened() as file:
             if self.skipped >= 0 and next(islice(file, self.skipped, None)).rstrip().endswith('"'):
                 # Its header is quoted.
                 return False
+        if self.has_parses:
+            # Saved again with quoting, every field that has a quote is wrapped, and has it doubled.
+            cells = (cell for _, row in self.rows(quotes_are_text=True) for cell in row if '"' in cell)
+            return not all(re.fullmatch(r'"[^"]*(""[^"]*)+"', cell) for cell in cells)
         width, lengths, has_stray, has_doubled = len(self.header), Counter[int](), False, False
         for _, row in self.rows(quotes_are_text=True):
             lengths[len(row) if any(row) else width] += 1

@@ -1,0 +1,18 @@
+"""What an audit comes to, in a few sentences."""
+
+from analysis.report.prose.next_steps import ShellLine
+from analysis.shortcuts.audit import Audit
+
+
+def summary(audit: Audit) -> list[str]:
+    if not audit.cues:
+        return [
+            f"Of {len(audit.search.tried):,} features tried on {audit.rows:,} training rows, none gives the "
+            "label away beyond chance."
+        ]
+    if not audit.command:
+        return ["No finding has both a rule and enough rows that go against it for a method to learn from."]
+    return [
+        "To train the baselines against the strongest, keep the --group options that you take for shortcuts:",
+        ShellLine(audit.command),
+    ]

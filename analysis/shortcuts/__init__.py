@@ -1,0 +1,1 @@
+"""What gives a label away, and how much a model relies on it."""

@@ -1,0 +1,77 @@
+"""Whether one variant treats the groups of a set alike."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from analysis.groups import in_a_group, memberships, one_of_each
+from analysis.metrics import Counts, Metric
+from analysis.metrics.counts import are_the_class
+from analysis.metrics.metric import Parts
+from analysis.results import Results
+from analysis.statistics.differences import LEVEL
+from analysis.statistics.levels import Level, Slice
+
+SHUFFLES = 999
+# Each variant is asked about two gaps.
+LEVEL_OF_A_GAP = LEVEL / 2
+
+
+@dataclass(frozen=True)
+class Chance:
+    """The gap that the same predictions have when the rows' groups are shuffled."""
+
+    mean: float
+    p: float
+
+    @property
+    def is_exceeded(self) -> bool:
+        return self.p < LEVEL_OF_A_GAP
+
+
+class Rates:
+    """How often each group's positive rows, or its other rows, are predicted to be positive."""
+
+    def __init__(self, results: Results, evaluation: str, gap: Metric) -> None:
+        assert gap.parts and gap.parts.among
+        self.results, self.evaluation, (self.positive, of_positives) = results, evaluation, gap.parts.among
+        rows = results.rows[evaluation]
+        members = in_a_group(memberships(rows))
+        counted = are_the_class(rows["label"].to_numpy(), self.positive) == of_positives
+        self.members = members[counted[members.index]][["category"]]
+        self.sizes = self.members["category"].value_counts().sort_index()
+        self._slices = {
+            name: Slice(results, evaluation, pd.Series(name, part.index).reindex(range(len(rows))))
+            for name, part in self.members.groupby("category")
+        }
+
+    def of(self, seeds: pd.DataFrame, group: str) -> Level | None:
+        rate = Metric("rate", partial(_rate, positive=self.positive), parts=Parts(()))
+        return self._slices[group].level(seeds, rate)
+
+    def chance(self, seeds: pd.DataFrame) -> Chance:
+        """A permutation test, on one row of each unit in each group."""
+        members = one_of_each(self.members, self.results.units(self.evaluation))
+        (places, rows), groups = pd.factorize(members.index), pd.factorize(members["category"])[0]
+        shares = sparse.csr_array((1 / np.bincount(groups)[groups], (groups, places)))
+        flagged, rng = self._flagged(seeds)[rows], np.random.default_rng(0)
+        orders = (rng.permutation(len(rows)) if number else slice(None) for number in range(1 + SHUFFLES))
+        gaps = np.array([100 * np.ptp(shares @ flagged[order], axis=0).mean() for order in orders])
+        return Chance(float(gaps[1:].mean()), float(np.mean(gaps >= gaps[0] - 1e-9)))
+
+    def _flagged(self, seeds: pd.DataFrame) -> np.ndarray:
+        """[rows, models]. Folds that share the rows between them are one model."""
+        is_pooled = self.results.study.data.is_pooled(self.evaluation)
+        models = list(seeds["keys"]) if is_pooled else [(key,) for keys in seeds["keys"] for key in keys]
+        flagged = np.zeros((len(self.results.rows[self.evaluation]), len(models)))
+        for number, keys in enumerate(models):
+            for run in (self.results.predictions(key, self.evaluation) for key in keys):
+                flagged[run.rows, number] = are_the_class(run.labels, self.positive)
+        return flagged
+
+
+def _rate(counts: Counts, positive: str | None) -> np.ndarray:
+    return counts.mean(100 * are_the_class(counts.cells["prediction"], positive))

@@ -1,0 +1,1 @@
+"""Carries out `audit`. It starts nothing, and stores nothing but its page."""
