@@ -66,6 +66,8 @@ def _features(audit: Audit) -> list[Chart]:
                     str(number), (each.units, 100 * share), xytext=(2, 1), textcoords="offset points"
                 )
         axes.set(xscale="log", title=str(label)[:30], ylim=(0, 107))
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.minorticks_off()
     for axes in panels[len(labels) :]:
         axes.remove()
     figure.supxlabel("Training rows with the feature, counting copies once", fontsize=8)

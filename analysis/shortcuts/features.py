@@ -42,6 +42,11 @@ class Features:
     phrases: list[str] | None = None
 
 
+def title_of(kind: Kind, name: str, text: str | None) -> str:
+    title = f'"{name}"' if kind == "word" else name
+    return f"{title} in {text}" if text else title
+
+
 def words_of(texts: Texts, place: int) -> Features:
     words, is_last = texts.words(place), place == len(texts.names) - 1
     phrases, column = words.common_phrases(FEWEST_UNITS), texts.names[place]
@@ -51,7 +56,8 @@ def words_of(texts: Texts, place: int) -> Features:
         name = "_".join([*([] if is_last else [column]), *phrase.replace("'", "").split()])[:LONGEST_NAME]
         # A rule's name starts with a letter or a digit, and `other` is the group of the remaining rows.
         name = name if name.replace("_", "").isalnum() and name != "other" else f"word{number}"
-        rule = f"{name}={'' if is_last else column + '.'}words:{phrase}"
+        # A straight apostrophe would need three kinds of quotes in a shell.
+        rule = f"{name}={'' if is_last else column + '.'}words:" + phrase.replace("'", "’")
         return Feature(
             "word", phrase, HasWords((phrase,), place), texts.titles[place] if texts.names[1:] else None, rule
         )

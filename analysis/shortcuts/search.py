@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.shortcuts.cues import Texts
 from analysis.shortcuts.evidence import Evidence, base_shares, evidence_of, order_by_unit, z_and_p
-from analysis.shortcuts.features import Feature, Features, other_features, words_of
+from analysis.shortcuts.features import Feature, Features, other_features, title_of, words_of
 from analysis.shortcuts.finding import Finding
 from analysis.shortcuts.partial_input import HELD_OUT_ONE_IN, AloneIsRight
 
@@ -114,7 +114,8 @@ class _Distinct:
             if (is_explained or is_another_bound) and not (
                 new.feature.stands_alone and share > finding.share
             ):
-                finding.also.append(" in ".join(filter(None, [new.feature.name, new.feature.text])))
+                text = None if new.feature.text == finding.text else new.feature.text
+                finding.also.append(title_of(new.feature.kind, new.feature.name, text))
                 return
         if len(self.findings) < MOST_FINDINGS:
             has = np.zeros(len(self.labels), bool)

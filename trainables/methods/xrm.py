@@ -43,6 +43,8 @@ class Xrm(GroupDro):
         xrm_epochs: int = Field(3, ge=1, le=10_000)
 
     ranges: ClassVar = {**GroupDro.ranges, "xrm_epochs": Range(1, 5)}
+    # Twins that have learnt nothing give the classes as the groups.
+    tested_with: ClassVar = {"learning_rate": 2e-3, "xrm_epochs": 2}
     groups_read, group_column = None, EARLIER
 
     def first_stages(self, layout: Layout) -> list[FirstStage]:

@@ -10,7 +10,7 @@ from analysis.shortcuts.copies import copies_across, copies_within
 from analysis.shortcuts.cues import Texts
 from analysis.shortcuts.finding import Finding
 from analysis.shortcuts.reliance import with_reliance
-from analysis.shortcuts.search import search
+from analysis.shortcuts.search import BOUNDED, search
 from analysis.study.names import TRAIN
 from search_spaces import InputError
 from trainables.data.dataset import Dataset
@@ -60,6 +60,9 @@ def _across_splits(dataset: Dataset) -> Iterator[Finding]:
 def _next_command(subject: Subject, findings: list[Finding]) -> str | None:
     usable = [each for each in findings if each.rule and each.rows * (1 - each.share) >= ROWS_AGAINST]
     strong = [each for each in usable if (each.z or 0) >= SUGGESTED_STRENGTH * (usable[0].z or 0)]
+    # Two bounds on one measure would make one of its groups needlessly small.
+    distinct = {each.kind if each.kind in BOUNDED else each.rule: each for each in reversed(strong)}
+    strong = [each for each in strong if any(each is kept for kept in distinct.values())]
     if not (rules := dict(str(each.rule).split("=", 1) for each in strong[:MOST_SUGGESTED])):
         return None
     asked = {"group": rules, "variants": ("baselines",), "metric": "worst_group_accuracy"}

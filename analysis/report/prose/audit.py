@@ -13,6 +13,7 @@ def summary(audit: Audit) -> list[str]:
     if not audit.command:
         return ["No finding has both a rule and enough rows that go against it for a method to learn from."]
     return [
-        "To train the baselines against the strongest, keep the --group options that you take for shortcuts:",
+        "This trains the baselines against the strongest. Keep only the --group options that you take for "
+        "shortcuts, and not for real cues:",
         ShellLine(audit.command),
     ]

@@ -5,6 +5,7 @@ from shlex import quote
 from analysis.report.cells import row_shown, signed, sized, some_in_words
 from analysis.report.render.table import NOTHING, Cell, Table
 from analysis.shortcuts.audit import Audit
+from analysis.shortcuts.features import title_of
 from analysis.shortcuts.finding import Finding, Reliance
 
 YOU_CHOOSE = (
@@ -14,9 +15,8 @@ YOU_CHOOSE = (
 LONGEST_EXAMPLE = 300
 
 
-def title_of(finding: Finding) -> str:
-    name = f'"{finding.feature}"' if finding.kind == "word" else finding.feature
-    return f"{name} in {finding.text}" if finding.text else name
+def _title(finding: Finding) -> str:
+    return title_of(finding.kind, finding.feature, finding.text)
 
 
 def findings_table(audit: Audit, most: int | None = None) -> Table:
@@ -25,7 +25,7 @@ def findings_table(audit: Audit, most: int | None = None) -> Table:
     rows = [
         [
             str(number),
-            title_of(each),
+            _title(each),
             "its label" if each.label is None else str(each.label),
             f"{each.rows:,}",
             _percent(each.share),
@@ -67,7 +67,7 @@ def reliance_table(audit: Audit, most: int | None = None) -> Table:
     for number, finding in enumerate(audit.cues[:most], start=1):
         measured = [each for each in finding.reliance or () if each.difference is not None]
         for at, each in enumerate(measured):
-            named = ["", ""] if at else [str(number), title_of(finding)]
+            named = ["", ""] if at else [str(number), _title(finding)]
             rows.append([*named, row_shown(results, (each.model, each.variant)), *_reliance_cells(each)])
     notes = [
         "Reliance is accuracy on the rows that have the feature and the label it points to, less accuracy on "
@@ -103,7 +103,7 @@ def examples_table(audit: Audit, finding: Finding) -> Table:
         [text[:LONGEST_EXAMPLE] + "…" * (len(text) > LONGEST_EXAMPLE) for text in row]
         for row in finding.examples
     ]
-    return Table("examples", title_of(finding), "", [*audit.texts, "Label"], rows, [])
+    return Table("examples", _title(finding), "", [*audit.texts, "Label"], rows, [])
 
 
 def _reliance_cells(each: Reliance) -> list[str]:

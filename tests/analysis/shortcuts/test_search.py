@@ -32,7 +32,7 @@ def test_a_planted_phrase_is_one_finding_with_the_z_of_the_formula():
     base = (rows["label"] == "yes").mean()
     assert (first.feature, first.label, first.rows, first.share) == ("blue", "yes", 200, 0.85)
     assert first.z == pytest.approx((0.85 - base) / np.sqrt(base * (1 - base) / 200))
-    assert {"moon", "blue moon"} <= set(first.also) and first.rule == "blue=words:blue" and not others
+    assert {'"moon"', '"blue moon"'} <= set(first.also) and first.rule == "blue=words:blue" and not others
 
 
 def test_copies_of_one_row_are_one_piece_of_evidence():
