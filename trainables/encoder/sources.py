@@ -1,12 +1,13 @@
 """Finds a model's files, on disk or on the hub, without importing torch."""
 
 import math
+import re
 from pathlib import Path
 
 from search_spaces.errors import DownloadError, InputError, first_line
 from trainables.encoder.adapters import ADAPTER_FILE, ADAPTER_FILES, base_of, is_an_adapter, merged
 from trainables.encoder.kinds import refuse_unusable, token_read
-from trainables.files import digest, file_digest
+from trainables.files import digest, file_digest, read_json
 
 TOKENIZER_FILES = (
     "tokenizer.json",
@@ -22,11 +23,15 @@ SETTINGS_FILES = (
     "special_tokens_map.json",
     "added_tokens.json",
     "merges.txt",
+    "bpe.codes",
 )
 # Only a prompt reads it, so it is no part of a model's fingerprint.
 CHAT_TEMPLATE = "chat_template.jinja"
 # In order of preference; the index of a sharded checkpoint matches too.
 WEIGHT_PATTERNS = ("model*.safetensors*", "pytorch_model*.bin*")
+SHARD = re.compile(r"-\d+-of-\d+\.")
+# Several DeBERTa-v3 repositories also hold the generator of their pre-training.
+NEVER_FETCHED = "*.generator.bin"
 HUB_TIMEOUT_SECONDS = 10
 
 
@@ -36,7 +41,8 @@ def locate_model(name: str) -> Path:
     if not folder.is_dir():
         if name.startswith((".", "/", "~")):
             raise InputError(f"The model folder {name} does not exist.")
-        folder = _cached(name) or _download(name)
+        repository, _, revision = name.partition("@")
+        folder = _cached(repository, revision or None) or _download(repository, revision or None)
     if is_an_adapter(folder):
         if Path(base_name := base_of(folder)).resolve() == folder.resolve():
             raise InputError(f"The adapter {name} names itself as its base model.")
@@ -98,18 +104,34 @@ def _shapes(file: Path) -> list[list[int]]:
 
 
 def _lack(folder: Path) -> str | None:
-    if not weight_files(folder):
-        return "weights (model.safetensors or pytorch_model.bin)"
+    files = weight_files(folder)
+    indexes = [file for file in files if file.name.endswith(".index.json")]
+    if not files or (not indexes and any(SHARD.search(file.name) for file in files)):
+        return "weights (model.safetensors or pytorch_model.bin, or the index of their shards)"
+    for shard in sorted({shard for index in indexes for shard in _shards_in(index)}):
+        if not (folder / shard).is_file():
+            return f"{shard}, which its index lists"
     if not any((folder / name).is_file() for name in TOKENIZER_FILES):
         return f"tokenizer files ({', '.join(TOKENIZER_FILES)})"
     return None
 
 
-def _cached(name: str) -> Path | None:
+def _shards_in(index: Path) -> list[str]:
+    try:
+        return list(read_json(index)["weight_map"].values())
+    except (ValueError, KeyError) as error:
+        raise InputError(f"{index} is no index of shards: {first_line(error)}") from None
+
+
+def _cached(name: str, revision: str | None) -> Path | None:
+    """None too where a download was interrupted."""
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        config, adapter = (try_to_load_from_cache(name, file) for file in ("config.json", ADAPTER_FILES[1]))
+        config, adapter = (
+            try_to_load_from_cache(name, file, revision=revision)
+            for file in ("config.json", ADAPTER_FILES[1])
+        )
     except ValueError:
         raise InputError(f"The model {name!r} is neither a folder nor a hub name.") from None
     if isinstance(adapter, str) and is_an_adapter(Path(adapter).parent):
@@ -121,19 +143,25 @@ def _cached(name: str) -> Path | None:
     return None if _lack(folder) else folder
 
 
-def _download(name: str) -> Path:
+def _download(name: str, revision: str | None) -> Path:
     import huggingface_hub as hub
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import GatedRepoError, RemoteEntryNotFoundError, RevisionNotFoundError
 
     def fetch(*patterns: str) -> Path:
-        return Path(hub.snapshot_download(name, allow_patterns=list(patterns)))
+        return Path(
+            hub.snapshot_download(
+                name, revision=revision, allow_patterns=list(patterns), ignore_patterns=NEVER_FETCHED
+            )
+        )
 
     try:
         try:
             # One short request first, so that a machine with no network hears so at once.
-            hub.get_hf_file_metadata(hub.hf_hub_url(name, "config.json"), timeout=HUB_TIMEOUT_SECONDS)
+            hub.get_hf_file_metadata(
+                hub.hf_hub_url(name, "config.json", revision=revision), timeout=HUB_TIMEOUT_SECONDS
+            )
         except RemoteEntryNotFoundError:
-            hub.hf_hub_download(name, ADAPTER_FILE)
+            hub.hf_hub_download(name, ADAPTER_FILE, revision=revision)
         if is_an_adapter(folder := fetch(*SETTINGS_FILES, CHAT_TEMPLATE, ADAPTER_FILE)):
             return fetch(*TOKENIZER_FILES, *ADAPTER_FILES)
         # A model is refused before its weights are fetched.
@@ -144,6 +172,13 @@ def _download(name: str) -> Path:
                 break
     except InputError:
         raise
+    except GatedRepoError:
+        raise DownloadError(
+            f"The model {name!r} is gated. Accept its terms on its page on the hub, and log in with "
+            "`hf auth login` or HF_TOKEN."
+        ) from None
+    except RevisionNotFoundError:
+        raise InputError(f"The model {name!r} has no branch, tag or commit {revision!r}.") from None
     except Exception as error:  # The hub's client and its HTTP library each raise their own kinds.
         raise DownloadError(
             f"The model {name!r} is not a folder, is not cached, and could not be downloaded "

@@ -14,11 +14,13 @@ if TYPE_CHECKING:
     from trainables.data.tokens import Columns
 
 PAPER = """
-% Its title and venue have not been checked against the publisher's record.
 @inproceedings{idrissi2022simple,
   author = {Idrissi, Badr Youbi and Arjovsky, Martin and Pezeshki, Mohammad and Lopez-Paz, David},
   title = {Simple Data Balancing Achieves Competitive Worst-Group-Accuracy},
-  booktitle = {Conference on Causal Learning and Reasoning},
+  booktitle = {Proceedings of the First Conference on Causal Learning and Reasoning},
+  series = {PMLR},
+  volume = {177},
+  pages = {336--351},
   year = {2022}
 }
 """

@@ -11,11 +11,11 @@ from search_spaces import Layout, Range
 from trainables.methods.method import FirstStage, Method, TrainingData
 
 PAPER = """
-% Its title and venue have not been checked against the publisher's record.
 @inproceedings{kirichenko2023last,
   author = {Kirichenko, Polina and Izmailov, Pavel and Wilson, Andrew Gordon},
   title = {Last Layer Re-Training is Sufficient for Robustness to Spurious Correlations},
-  booktitle = {International Conference on Learning Representations},
+  booktitle = {The Eleventh International Conference on Learning Representations},
+  url = {https://openreview.net/forum?id=Zb6c8A-Fghk},
   year = {2023}
 }
 """

@@ -15,12 +15,14 @@ if TYPE_CHECKING:
     from trainables.data.tokens import Columns
 
 PAPER = """
-% Its title and venue have not been checked against the publisher's record.
 @inproceedings{liu2021just,
   author = {Liu, Evan Z. and Haghgoo, Behzad and Chen, Annie S. and Raghunathan, Aditi and Koh, Pang Wei
     and Sagawa, Shiori and Liang, Percy and Finn, Chelsea},
   title = {Just Train Twice: Improving Group Robustness without Training Group Information},
-  booktitle = {International Conference on Machine Learning},
+  booktitle = {Proceedings of the 38th International Conference on Machine Learning},
+  series = {PMLR},
+  volume = {139},
+  pages = {6781--6792},
   year = {2021}
 }
 """
