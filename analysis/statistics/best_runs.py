@@ -34,8 +34,10 @@ def ranked_runs(results: Results) -> pd.DataFrame:
     variants = ranked.groupby(["model", "variant"], sort=False)
     ranked = ranked.assign(
         # A variant whose one lucky run has finished is not yet the best.
-        is_whole=variants["key"].transform("size")
-        >= len(results.study.question.seeds) * len(results.study.data.splits),
+        is_whole=ranked["seeding"].ne("shared")
+        | variants["key"]
+        .transform("size")
+        .ge(len(results.study.question.seeds) * len(results.study.data.splits)),
         has_a_fit_run=variants["is_fit"].transform("any"),
         variant_merit=variants["merit"].transform("mean").round(9),
         variant_accuracy=variants["accuracy"].transform("mean").round(9),

@@ -1,6 +1,7 @@
 """Merges a PEFT adapter into its base model, so that the rest of the product sees an ordinary checkpoint."""
 
 from pathlib import Path
+from typing import Any
 
 from search_spaces.errors import InputError, first_line
 from trainables.files import atomically, digest, file_digest, read_json
@@ -13,7 +14,9 @@ CLASSES = {
     "CAUSAL_LM": "AutoModelForCausalLM",
     "FEATURE_EXTRACTION": "AutoModel",
 }
-HEAD_WEIGHTS = ("classifier.weight", "classifier.out_proj.weight", "score.weight")
+HEAD_WEIGHTS = (".classifier.weight", ".classifier.out_proj.weight", ".score.weight")
+# Raise it when a merge gives another checkpoint.
+VERSION = 2
 
 
 def is_an_adapter(folder: Path) -> bool:
@@ -35,7 +38,9 @@ def merged(adapter: Path, base: Path, base_identity: str) -> Path:
     from huggingface_hub import cached_assets_path
 
     files = [file_digest(file) for file in sorted(adapter.iterdir()) if _is_read(file)]
-    folder = cached_assets_path("debias-tune", "merged-adapters", "models") / digest([files, base_identity])
+    folder = cached_assets_path("debias-tune", "merged-adapters", "models") / digest(
+        [files, base_identity, VERSION]
+    )
     if not folder.exists():
         try:
             with atomically(folder) as draft:
@@ -48,7 +53,7 @@ def merged(adapter: Path, base: Path, base_identity: str) -> Path:
 
 
 def _is_read(file: Path) -> bool:
-    return file.name in ADAPTER_FILES or file.name.startswith(("token", "chat_template"))
+    return file.name in (*ADAPTER_FILES, "config.json") or file.name.startswith(("token", "chat_template"))
 
 
 def _merge(adapter: Path, base: Path, folder: Path) -> None:
@@ -62,17 +67,32 @@ def _merge(adapter: Path, base: Path, folder: Path) -> None:
         "base_model_class", "AutoModel"
     )
     config = transformers.AutoConfig.from_pretrained(base, trust_remote_code=False)
-    for name, weight in peft.load_peft_weights(str(adapter), "cpu").items():
-        if name.endswith(HEAD_WEIGHTS) and len(weight) != config.num_labels:
-            config.num_labels = len(weight)
-    model = getattr(transformers, kind).from_pretrained(
-        base, config=config, dtype="float32", use_kernels=False, ignore_mismatched_sizes=True
+    weights = peft.load_peft_weights(str(adapter), "cpu")
+    for head in (weight for name, weight in weights.items() if name.endswith(HEAD_WEIGHTS)):
+        _name_the_labels(config, len(head), adapter)
+    model, loading = getattr(transformers, kind).from_pretrained(
+        base,
+        config=config,
+        dtype="float32",
+        use_kernels=False,
+        ignore_mismatched_sizes=True,
+        output_loading_info=True,
     )
     # By default PEFT only warns of weights that fit no layer, and would merge its fresh ones.
-    adapted = peft.PeftModel.from_pretrained(model, adapter, strict_adapter_check="error")
-    adapted.merge_and_unload().save_pretrained(folder)
+    model = peft.PeftModel.from_pretrained(model, adapter, strict_adapter_check="error").merge_and_unload()
+    # A weight that neither has is random, and must stay missing.
+    drawn = {*loading["missing_keys"], *(name for name, *_ in loading["mismatched_keys"])}
+    drawn -= {name.removeprefix("base_model.model.") for name in weights}
+    model.save_pretrained(folder, state_dict={n: w for n, w in model.state_dict().items() if n not in drawn})
     has_its_own = (adapter / "tokenizer_config.json").exists()
     tokenizer = transformers.AutoTokenizer.from_pretrained(
         adapter if has_its_own else base, config=config, trust_remote_code=False
     )
     tokenizer.save_pretrained(folder)
+
+
+def _name_the_labels(config: Any, count: int, adapter: Path) -> None:
+    """A head that the adapter trained may have the classes in any order, whatever the base model's are."""
+    own = read_json(adapter / "config.json").get("id2label", {}) if (adapter / "config.json").exists() else {}
+    config.id2label = {number: own.get(str(number), f"LABEL_{number}") for number in range(count)}
+    config.label2id = {name: number for number, name in config.id2label.items()}

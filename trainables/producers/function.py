@@ -21,6 +21,8 @@ from trainables.methods.added.function import AddedFunction
 from trainables.producers.producer import Examples, Materials, Producer
 from trainables.producers.record import Environment
 
+SEEDS_OF_ANY_LIBRARY = 2**31
+
 
 class UsersFunction(Producer):
     def __init__(self, given: Materials) -> None:
@@ -38,7 +40,7 @@ class UsersFunction(Producer):
             "sets": lambda: {
                 name: each.table[["id", *self.layout.text_names]].copy() for name, each in given.sets.items()
             },
-            "seed": lambda: given.seed,
+            "seed": lambda: given.seed % SEEDS_OF_ANY_LIBRARY,
         }
         named = inspect.signature(function).parameters
         for seed_one in (random.seed, np.random.seed, torch.manual_seed):

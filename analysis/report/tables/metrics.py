@@ -214,4 +214,6 @@ def _flags(results: Results, evaluation: str) -> Iterator[str]:
         for run in results.runs_of(seeds).to_dict("records"):
             fold = f" (fold {run['fold']})" if results.study.data.is_cross_validated else ""
             flagged.setdefault(results.flag(run["key"], evaluation), []).append(f"{run['seed']}{fold}")
-        yield from (f"{variant}: {flag} at seed {', '.join(runs)}." for flag, runs in flagged.items() if flag)
+        for flag, runs in flagged.items():
+            where = "" if seeds["seeding"].eq("none").all() else f" at seed {', '.join(runs)}"
+            yield from [f"{variant}: {flag}{where}."] if flag else ()

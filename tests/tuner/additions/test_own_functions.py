@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from analysis.statistics.best_runs import ranked_runs
 from search_spaces import InputError
 from tests.tuner.without_ray import study
 from trainables.files import read_json_lines
@@ -167,3 +168,14 @@ def f(sets):
 def test_an_index_that_is_sorted_is_not_taken_for_the_rows_order(index, ids, order):
     with nullcontext() if order else pytest.raises(ValueError, match="another order"):
         assert _order_of(index, pd.Index(ids)).tolist() == order
+
+
+def test_a_seedless_variant_that_is_best_on_validation_ranks_first(small, write):
+    module = write(f"""
+def f(sets):
+    return {{"validation": pd.read_csv(r"{small["data"] / "validation.csv"}")["label"].tolist()}}
+""")
+    results = study(**small | of("function", module, variants="erm,mine", seeds="1,2", fixed="mine"))[
+        "results"
+    ]
+    assert ranked_runs(results)["variant"].iloc[0] == "mine"
