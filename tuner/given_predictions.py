@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.metrics import BUILT_IN, with_first
-from analysis.metrics.counts import NO_GROUP, Predicted
+from analysis.metrics.counts import NO_CLASS, NO_GROUP, Predicted
 from analysis.metrics.fairness import with_positive
 from analysis.results import Results
 from analysis.study.data_facts import DataFacts
@@ -16,7 +16,9 @@ from analysis.units import joined
 from search_spaces import InputError
 from search_spaces.classify import LAYOUT
 from search_spaces.errors import unknown
-from trainables.data.hints import listed
+from trainables.data.formats.folders import roles_of
+from trainables.data.formats.raw import header_key
+from trainables.data.hints import SPLIT, listed
 from trainables.data.positive import positive_class
 from trainables.data.rows import marks_of_no_label
 from trainables.data.units import find_units
@@ -38,8 +40,11 @@ def results_from(
     if metric not in (known := [each.name for each in BUILT_IN]):
         raise unknown("metric", metric, known)
     check_names(predictions, fixed)
+    gold = gold.rename(columns=_our_names(gold, fold_by))
     rows, texts = _rows(gold, fold_by)
     is_kept = ~rows["label"].isin(["", *marks_of_no_label(rows["label"])]).to_numpy()
+    if SPLIT in gold and "train" in roles_of([*set(_spelt(gold[SPLIT]))]).values():
+        raise InputError(f"By its column {SPLIT!r}, `gold` has training rows. Give only the rows to judge.")
     if not is_kept.any():
         raise InputError("`gold` has no rows with a gold label.")
     runs = {
@@ -79,6 +84,15 @@ def results_from(
     if metric not in results.evaluate([next(iter(predicted))], TEST):
         raise InputError(f"These rows cannot have {metric}.")
     return results
+
+
+def _our_names(gold: pd.DataFrame, fold_by: Sequence[str]) -> dict[Any, str]:
+    """As in a file, a header may be in any letter case."""
+    ours = {header_key(name): name for column in LAYOUT.columns for name in (column.name, *column.aliases)}
+    found = {
+        header: (ours | {SPLIT: SPLIT}).get(header_key(header)) for header in gold if header not in fold_by
+    }
+    return {header: name for header, name in found.items() if name and name not in gold}
 
 
 def _declared(gold: pd.DataFrame, fold_by: Sequence[str]) -> pd.Series | None:
@@ -138,7 +152,7 @@ def _runs(
                 f"{which} predicts {listed(sorted(strangers))}, which `gold` lacks, and never "
                 f"{listed(sorted(unused))}. Give both the same classes, spelt alike."
             )
-        runs.append(Predicted.of_all(answers))
+        runs.append(Predicted.of_all(np.where(pd.Series(answers).isin(classes), answers, NO_CLASS)))
     return runs
 
 

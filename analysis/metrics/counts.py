@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 Trait = Literal["condition", "category", "label", "prediction"]
 # The category of a set that has no such column, and of a row whose cell there is empty.
 NO_CATEGORY, NO_GROUP = "none", "(no group)"
+# Stands for a prediction that is none of the task's classes, such as a refusal to answer.
+NO_CLASS = "(no class)"
 # Between the groups of a row that is in several.
 BOTH = " ∩ "
 # Where rules gave the rows their categories, this column has the file's own, by which they are split.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from analysis.metrics.counts import GROUP, NO_GROUP, Counts
+from analysis.metrics.counts import GROUP, NO_CLASS, NO_GROUP, Counts
 from analysis.metrics.metric import Metric, Parts
 
 # At this size, a group's accuracy is known to about ±18 points.
@@ -10,8 +10,8 @@ SMALL_GROUP = 30
 
 
 def macro_f1(counts: Counts) -> np.ndarray:
-    """Over the classes that are some row's label or prediction."""
-    right, gold, predicted = _by_class(counts)
+    """Over the classes that are some row's label or prediction. An answer that is no class is only wrong."""
+    right, gold, predicted = _by_class(counts, without=NO_CLASS)
     occurring = gold + predicted > 0
     return 100 * np.where(occurring, 2 * right / (gold + predicted), 0).sum(-1) / occurring.sum(-1)
 
@@ -37,7 +37,7 @@ def group_accuracies(counts: Counts) -> np.ndarray:
     return np.moveaxis(counts.accuracies(*GROUP), -1, 0)[is_group | ~is_group.any()]
 
 
-def _by_class(counts: Counts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _by_class(counts: Counts, without: str | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """[..., classes]: the rows that are right, that have the label, and that have the prediction."""
     as_predicted = Counts({"label": counts.cells["prediction"]}, counts.values)
     classes = Counts(
@@ -46,7 +46,10 @@ def _by_class(counts: Counts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     right, gold, predicted = (
         part.totals("label", like=classes) for part in (counts.correct, counts, as_predicted)
     )
-    return right, gold, predicted
+    kept = [name != without for (name,) in classes.kinds("label")]
+    return (
+        (right, gold, predicted) if all(kept) else (right[..., kept], gold[..., kept], predicted[..., kept])
+    )
 
 
 EACH_CLASS = Parts(("label",), are_averaged=True)

@@ -24,10 +24,14 @@ def copies_within(train: Texts, units: np.ndarray) -> Iterator[Finding]:
     yield from _finding(f"training rows that belong together, such as {near}", train, has_others, units)
 
 
-def copies_across(name: str, rows: Texts, are_near: np.ndarray) -> Iterator[Finding]:
+def copies_across(name: str, rows: Texts, are_copies: np.ndarray, are_near: np.ndarray) -> Iterator[Finding]:
     """`are_near` marks the rows that would be one unit with a training row."""
-    what = "a premise or most words" if len(rows.names) > 1 else "most words"
-    yield from _finding(f"rows of {name} that share {what} with a training row", rows, are_near, are_near)
+    yield from _finding(f"rows of {name} that are copies of a training row", rows, are_copies, are_copies)
+    near = "near copies or a shared premise" if len(rows.names) > 1 else "near copies"
+    others = are_near & ~are_copies
+    yield from _finding(
+        f"other rows of {name} that a chain of {near} ties to a training row", rows, others, others
+    )
 
 
 def _finding(feature: str, texts: Texts, chosen: np.ndarray, together: np.ndarray) -> Iterator[Finding]:

@@ -1,8 +1,10 @@
 """A cue is a trait that some rows have: words, word overlap, length or a group."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,15 +12,32 @@ import pandas as pd
 from analysis.metrics.counts import groups_in
 from analysis.shortcuts.words import Words
 
+# Takes predictions and gold labels. It gives a prediction as the coarse label that covers it.
+AsJudged = Callable[[list[Any], list[Any]], list[Any]]
+
 
 class Texts:
     """A set's rows, with their texts split into words when first asked for."""
 
-    def __init__(self, rows: pd.DataFrame, names: list[str], titles: list[str] | None = None) -> None:
+    def __init__(
+        self,
+        rows: pd.DataFrame,
+        names: list[str],
+        titles: list[str] | None = None,
+        as_judged: AsJudged = lambda answers, _: answers,
+    ) -> None:
         """`titles` are what the user calls the texts."""
+        self._as_judged = as_judged
         self.rows, self.names, self.titles = rows, names, titles or names
         self.words = cache(lambda place: Words.of(rows[names[place]]))
         self.overlaps = cache(lambda: self.words(1).shares_in(self.words(0)))
+
+    def accept(self, answers: list[Any]) -> np.ndarray:
+        """For each row, whether its label is that class, or covers it."""
+        gold = self.rows["label"].tolist()
+        return np.array(
+            [one == other for one, other in zip(self._as_judged(answers, gold), gold, strict=True)]
+        )
 
 
 class Cue(ABC):

@@ -42,7 +42,7 @@ class AloneIsRight(Cue):
         predicted = np.array(self._classes, object)[
             self._predict(texts.words(self._place).table(self._phrases))
         ]
-        return predicted == texts.rows["label"].to_numpy()
+        return texts.accept(predicted.tolist())
 
     def _predict(self, table: sparse.sparray) -> np.ndarray:
         return self._model.predict(table.astype(np.float32))

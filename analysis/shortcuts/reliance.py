@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.metrics import Counts, Metric
 from analysis.metrics.metric import Parts
 from analysis.results import Results, by_variant
-from analysis.shortcuts.cues import Texts
+from analysis.shortcuts.cues import AsJudged, Texts
 from analysis.shortcuts.finding import Finding, Reliance
 from analysis.statistics.levels import Slice
 
@@ -26,9 +26,9 @@ RELIANCE = Metric(
 )
 
 
-def with_reliance(findings: list[Finding], results: Results) -> list[Finding]:
+def with_reliance(findings: list[Finding], results: Results, as_judged: AsJudged) -> list[Finding]:
     """On the headline set, as verdicts see it."""
-    texts = Texts(results.rows[results.headline], results.study.data.texts)
+    texts = Texts(results.rows[results.headline], results.study.data.texts, as_judged=as_judged)
     return [replace(each, reliance=list(_reliance_on(each, texts, results.judged))) for each in findings]
 
 
@@ -36,7 +36,7 @@ def _reliance_on(finding: Finding, texts: Texts, results: Results) -> Iterator[R
     if not finding.cue:
         return
     has, name = finding.cue.rows_of(texts), results.headline
-    agrees = texts.rows["label"].to_numpy() == finding.label
+    agrees = texts.accept([finding.label] * len(has))
     if finding.kind == "partial_input":
         has, agrees = np.ones_like(has), has
     rows = Slice(results, name, pd.Series(np.where(agrees, AGREES, DISAGREES)).where(has))

@@ -105,8 +105,9 @@ class _Distinct:
         for finding, (has, within, without) in zip(self.findings, self._kept, strict=True):
             shared = has[new.rows].mean()
             expected = shared * within[new.label] + (1 - shared) * without[new.label]
-            # A group is the user's own, so it is never hidden behind a word.
-            is_alike = (finding.kind == "group") == (new.feature.kind == "group")
+            # A group is the user's own, so it is never hidden behind a word, or behind other rows.
+            kinds = {finding.kind, new.feature.kind}
+            is_alike = "group" not in kinds or (kinds == {"group"} and shared > 0)
             is_another_bound = (
                 finding.kind == new.feature.kind in BOUNDED and finding.label == self.classes[new.label]
             )

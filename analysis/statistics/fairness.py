@@ -26,6 +26,9 @@ class Chance:
 
     mean: float
     p: float
+    # The groups whose rates are most surely above the overall one, and below it.
+    highest: str
+    lowest: str
 
     @property
     def is_exceeded(self) -> bool:
@@ -55,12 +58,22 @@ class Rates:
     def chance(self, seeds: pd.DataFrame) -> Chance:
         """A permutation test, on one row of each unit in each group."""
         members = one_of_each(self.members, self.results.units(self.evaluation))
-        (places, rows), groups = pd.factorize(members.index), pd.factorize(members["category"])[0]
-        shares = sparse.csr_array((1 / np.bincount(groups)[groups], (groups, places)))
+        (places, rows), (groups, names) = pd.factorize(members.index), pd.factorize(members["category"])
+        sizes = np.bincount(groups)
+        shares = sparse.csr_array((1 / sizes[groups], (groups, places)))
         flagged, rng = self._flagged(seeds)[rows], np.random.default_rng(0)
         orders = (rng.permutation(len(rows)) if number else slice(None) for number in range(1 + SHUFFLES))
-        gaps = np.array([100 * np.ptp(shares @ flagged[order], axis=0).mean() for order in orders])
-        return Chance(float(gaps[1:].mean()), float(np.mean(gaps >= gaps[0] - 1e-9)))
+        # [1 + shuffles, groups, models]
+        rates = np.array([shares @ flagged[order] for order in orders])
+        # In proportion to standard errors, so that a tiny group's noise hides nothing.
+        excess = (rates.mean(axis=2) - flagged.mean()) * np.sqrt(sizes / (1 - sizes / (len(rows) + 1)))
+        furthest = np.abs(excess).max(axis=1)
+        return Chance(
+            mean=100 * float(np.ptp(rates[1:], axis=1).mean()),
+            p=float(np.mean(furthest >= furthest[0] - 1e-9)),
+            highest=names[excess[0].argmax()],
+            lowest=names[excess[0].argmin()],
+        )
 
     def _flagged(self, seeds: pd.DataFrame) -> np.ndarray:
         """[rows, models]. Folds that share the rows between them are one model."""

@@ -112,3 +112,18 @@ def test_the_group_column_may_have_its_other_names_and_a_gap_gets_a_verdict():
     gold = GOLD.rename(columns={"group": "category"})
     found = judge(gold, {"even": runs(90, 5), "unfair": unfair}, metric="fpr_gap", positive=1)
     assert found["verdict"].tolist() == ["worse"]
+
+
+def test_headers_are_in_any_case_and_training_rows_are_refused():
+    given = {"old": runs(70, 5), "new": runs(90, 5)}
+    found = [
+        judge(gold, given, metric="worst_group_accuracy") for gold in (GOLD, GOLD.rename(columns=str.title))
+    ]
+    pd.testing.assert_frame_equal(*found)
+    with pytest.raises(InputError, match="training rows"):
+        judge(GOLD.assign(Split=np.resize(["train", "test"], len(GOLD))), given)
+
+
+def test_a_few_refusals_to_answer_cost_macro_f1_little():
+    refusing = [["refused", *run[1:]] for run in runs(90, 5)]
+    assert -0.2 < judge(GOLD, {"a": runs(90, 5), "b": refusing}, metric="macro_f1")["difference"][0] < 0

@@ -15,12 +15,13 @@ from trainables.data.formats.folders import Source, file_source
 from trainables.data.formats.raw import RawTable, ReadOptions, is_position
 from trainables.data.group_rules import Grouper, parse_rules
 from trainables.data.headers import column_at, find_headers, header_score
-from trainables.data.hints import Hints, SetHints, listed
+from trainables.data.hints import SPLIT, Hints, SetHints, listed
 from trainables.data.label_ranges import is_a_range
 from trainables.data.labels import NO_LABEL
 from trainables.data.numberings import check_numberings
 from trainables.data.reading_line import passed_over_by, reading_line
 from trainables.data.rows import Purpose, SetReader
+from trainables.data.split_column import judged_rows
 
 
 class RowReader:
@@ -66,6 +67,9 @@ class RowReader:
         self, name: str, table: RawTable, purpose: Purpose, layout: Layout | None = None
     ) -> pd.DataFrame:
         reader = self.start(name, table, purpose, layout)
+        if purpose in ("evaluation", "gold"):
+            meanings = self.hints.labels.get(SPLIT, {})
+            reader.judged = judged_rows(table, self.hints_of(name), meanings, self.spoken_for(name, table))
         rows = reader.whole(self._group_spellings)
         if self._grouper and "condition" in rows and purpose != "prediction":
             rows = reader.checked = self._grouper.grouped(rows, reader)

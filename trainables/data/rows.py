@@ -58,6 +58,8 @@ class SetReader:
         self.headers = find_headers(self.table, layout, hints)
         # The columns that were read for a split or for units.
         self.further_headers: list[Any] = []
+        # Where a set that only judges has other splits' rows too: the column that says so, and its own.
+        self.judged: tuple[Any, pd.Index] | None = None
         # What `whole` found: remarks, those on groups, the rows dropped, and each class as written.
         self.remarks: list[str] = []
         self.grouping: list[str] = []
@@ -88,6 +90,11 @@ class SetReader:
         numbers = pd.Series(range(len(cells)), cells.index)
         if self.purpose not in ("prediction", "submission"):
             refuse_a_rival_label(self.table, self.layout, self.hints, self.headers)
+        if self.judged:
+            header, is_judged = self.judged[0], cells.index.isin(self.judged[1])
+            self.further_headers.append(header)
+            self._drop(f"in another split, by the column {header!r}", (~is_judged).sum())
+            cells = cells[is_judged]
         if self.purpose != "prediction":
             cells = self._without_empty_rows(cells)
             raw = raw.loc[cells.index]

@@ -60,6 +60,29 @@ def divided(
     return header, parts
 
 
+def judged_rows(
+    table: RawTable, hints: SetHints, meanings: Mapping[str, str], taken: Collection[Any]
+) -> tuple[Any, pd.Index] | None:
+    """Of a set that only judges and has training rows too: the column that says so, and the rows to keep."""
+    named = hints.shared_columns.get(SPLIT, NO_LABEL)
+    if named != NO_LABEL and column_at(table, named) is None:
+        hints = replace(hints, shared_columns={})
+    if (found := split_column(table, hints, taken)) is None:
+        return None
+    header, keys = found
+    roles = keys.map(
+        roles_of(keys.unique().tolist()) | {key_of(value): role for value, role in meanings.items()}
+    )
+    if not roles.isin(["train", NO_LABEL]).any():
+        return None
+    if not (role := next((role for role in ("test", "validation") if (roles == role).any()), None)):
+        raise InputError(
+            f"{table.source} is to judge, and its column {header!r} marks training rows but no test rows. "
+            f"Say which those are with --label {SPLIT}:VALUE=test. {how_to_pass_over(hints)}"
+        )
+    return header, roles.index[roles == role]
+
+
 def how_to_pass_over(hints: SetHints) -> str:
     return f"If that column is not to split the rows, give {hints.option('column', SPLIT, NO_LABEL)}."
 

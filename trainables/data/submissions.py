@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.metrics.counts import PROBABILITIES
+from analysis.metrics.counts import NO_CLASS, PROBABILITIES
 from analysis.report.render.table import without_spreadsheet_guard
 from search_spaces import InputError, Layout
 from search_spaces.errors import Unreadable
@@ -74,10 +74,7 @@ class Submissions:
         self.gold.notes += [
             said for note in reader.notes if (said := f"{self.name}: {note}") not in self.gold.notes
         ]
-        rows = _matched(ours, rows, theirs, submitted, self.by_order).reset_index(drop=True)
-        if (shares := probabilities_of(theirs)) is None:
-            return rows
-        return rows.join(shares.iloc[rows[PLACE]].reset_index(drop=True).add_prefix(PROBABILITIES))
+        return _matched(ours, rows, theirs, submitted, self.by_order)
 
 
 def _matched(
@@ -97,7 +94,11 @@ def _matched(
     rows = rows.assign(prediction=layout.as_judged(rows["prediction"].tolist(), labels))
     if (rows["prediction"] == rows["label"]).all():
         _refuse_a_copy_of_the_gold(ours, theirs)
-    return rows
+    rows = rows.reset_index(drop=True)
+    if (shares := probabilities_of(theirs)) is not None:
+        return rows.join(shares.iloc[rows[PLACE]].reset_index(drop=True).add_prefix(PROBABILITIES))
+    is_a_class = rows["prediction"].isin([*layout.classes, *labels])
+    return rows.assign(prediction=rows["prediction"].where(is_a_class, NO_CLASS))
 
 
 def label_values(reader: RowReader, name: str, table: RawTable, layout: Layout) -> dict[str, str]:

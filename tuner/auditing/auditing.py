@@ -12,6 +12,7 @@ from analysis.shortcuts.finding import Finding
 from analysis.shortcuts.reliance import with_reliance
 from analysis.shortcuts.search import BOUNDED, search
 from analysis.study.names import TRAIN
+from analysis.units import copies_of
 from search_spaces import InputError
 from trainables.data.dataset import Dataset
 from trainables.data.units import find_units
@@ -36,7 +37,9 @@ def audit(subject: Subject) -> Audit:
         rows=len(rows),
         texts=train.titles,
         search=found,
-        findings=with_reliance(findings, subject.results) if subject.results else findings,
+        findings=with_reliance(findings, subject.results, dataset.layout.as_judged)
+        if subject.results
+        else findings,
         command=_next_command(subject, found.findings),
         results=subject.results,
     )
@@ -50,20 +53,31 @@ def _across_splits(dataset: Dataset) -> Iterator[Finding]:
     if not (others := judged | dict(dataset.unscored)):
         return
     parts = [dataset.train, *others.values()]
-    units = find_units(pd.concat([part[names] for part in parts], ignore_index=True))
-    trained, *theirs = np.split(units, np.cumsum(list(map(len, parts[:-1]))))
-    for (name, rows), of_the_set in zip(others.items(), theirs, strict=True):
+    texts, ends = (
+        pd.concat([part[names] for part in parts], ignore_index=True),
+        np.cumsum(list(map(len, parts))),
+    )
+    copies, units = (np.split(numbers, ends[:-1]) for numbers in (copies_of(texts), find_units(texts)))
+    for at, (name, rows) in enumerate(others.items(), start=1):
         # Their labels stay unseen.
-        yield from copies_across(name, Texts(rows.assign(label=""), names), np.isin(of_the_set, trained))
+        unlabelled = Texts(rows.assign(label=""), names)
+        yield from copies_across(
+            name, unlabelled, np.isin(copies[at], copies[0]), np.isin(units[at], units[0])
+        )
 
 
 def _next_command(subject: Subject, findings: list[Finding]) -> str | None:
-    usable = [each for each in findings if each.rule and each.rows * (1 - each.share) >= ROWS_AGAINST]
-    strong = [each for each in usable if (each.z or 0) >= SUGGESTED_STRENGTH * (usable[0].z or 0)]
-    # Two bounds on one measure would make one of its groups needlessly small.
-    distinct = {each.kind if each.kind in BOUNDED else each.rule: each for each in reversed(strong)}
-    strong = [each for each in strong if any(each is kept for kept in distinct.values())]
-    if not (rules := dict(str(each.rule).split("=", 1) for each in strong[:MOST_SUGGESTED])):
+    usable = [each for each in findings if each.rule or each.kind == "group"]
+    usable = [each for each in usable if each.rows * (1 - each.share) >= ROWS_AGAINST]
+    if not (strong := [each for each in usable if (each.z or 0) >= SUGGESTED_STRENGTH * (usable[0].z or 0)]):
         return None
-    asked = {"group": rules, "variants": ("baselines",), "metric": "worst_group_accuracy"}
+    asked: dict[str, object] = {"variants": ("baselines",), "metric": "worst_group_accuracy"}
+    # Rules would replace a group column, and the user's own rules are their choice already.
+    if not any(each.kind == "group" for each in strong):
+        # Two bounds on one measure would make one of its groups needlessly small.
+        distinct: dict[str | None, str] = {}
+        for each in strong:
+            distinct.setdefault(each.kind if each.kind in BOUNDED else each.rule, str(each.rule))
+        rules = dict(rule.split("=", 1) for rule in list(distinct.values())[:MOST_SUGGESTED])
+        asked["group"] = rules | subject.reading.group
     return subject.reading.model_copy(update=asked).command("ablate")

@@ -129,7 +129,7 @@ def _model_card(model: LoadedModel, origin: Origin | None, labels: list[str], li
 
 def _training(record: RunRecord | None, origin: Origin | None) -> Iterator[str]:
     if record:
-        yield markdown_text(f"It was trained on {plain_name(record.data)}.")
+        yield markdown_text(f"Its training rows came from the data named {plain_name(record.data)}.")
     if origin:
         if origin.is_final:
             yield "It is the final run of a cross-validated study, whose runs each left out a fold."

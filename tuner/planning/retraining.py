@@ -15,7 +15,7 @@ from tuner.store.records import KeyInputs, RunRecord
 MOST_REASONS = 5
 CHANGES = {
     "own_code": "the system's source has changed",
-    "train": "the training rows differ",
+    "train": "the training rows differ, or their groups do",
     "validation": "the validation rows differ",
     "folds": "the folds differ",
     "epoch_metric": "another metric chooses the epoch",

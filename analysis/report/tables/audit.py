@@ -93,7 +93,7 @@ def copies_table(audit: Audit) -> Table:
         for each in audit.copies
     ]
     notes = [
-        "The splits that debias-tune makes keep such rows on one side. Your own splits stay as they are."
+        "Splits that you give, or that a paper published, stay as they are. --folds keeps such rows together."
     ]
     return Table("copies", "Copies", audit.source, ["Kind", "Rows", "% of the set"], rows, notes)
 

@@ -9,7 +9,7 @@ from analysis.metrics.fairness import FPR_GAP, is_a_gap
 from analysis.report.cells import metric_title, shown_variants, sized, spread, table_of
 from analysis.report.render.table import NOTHING, Cell, Table
 from analysis.results import Results
-from analysis.statistics.fairness import Rates
+from analysis.statistics.fairness import Chance, Rates
 from analysis.statistics.levels import Level
 
 
@@ -36,7 +36,7 @@ def fairness_tables(results: Results) -> Iterator[Table]:
         for gap, each in rates.items():
             chance = each.chance(seeds)
             cells += [spread(seeds[gap.name]), f"{chance.mean:.1f}"]
-            answers += [_worst_off(gap, levels[gap][variant])] if chance.is_exceeded else []
+            answers += [_worst_off(gap, chance)] if chance.is_exceeded else []
         is_idle = results.learnt_nothing([key for keys in seeds["keys"] for key in keys], name)
         rows.append(
             [
@@ -55,7 +55,8 @@ def fairness_tables(results: Results) -> Iterator[Table]:
         rows,
         f"The positive class is {results.positive}. A gap is the highest rate of any group less the lowest. "
         "By chance is the mean gap of the same predictions when the rows' groups are shuffled. Yes means "
-        "that shuffling gives a gap as large less than 2.5% of the time. These answers are exploratory, and "
+        "that under 2.5% of shuffles put a group as far from the rest, for its size. "
+        "These answers are exploratory, and "
         '"not shown" does not mean fair.',
     )
     for gap, each in rates.items():
@@ -81,13 +82,12 @@ def _rates_table(
     )
 
 
-def _worst_off(gap: Metric, levels: dict[str, Level | None]) -> str:
-    rates = pd.Series({group: level.value for group, level in levels.items() if level}, dtype=float)
-    if rates.empty:
-        return f"in the {metric_title(gap.name)}"
-    if gap.name == FPR_GAP.name:
-        return f"most false positives in {rates.idxmax()}"
-    return f"most misses in {rates.idxmin()}"
+def _worst_off(gap: Metric, chance: Chance) -> str:
+    return (
+        f"more false positives in {chance.highest}"
+        if gap.name == FPR_GAP.name
+        else f"more misses in {chance.lowest}"
+    )
 
 
 def _with_interval(level: Level | None) -> str:

@@ -30,7 +30,7 @@ def test_it_names_the_group_with_the_most_false_positives():
     results = results_with(0, even=(0.1, 0.1, 0.1), uneven=(0.1, 0.5, 0.1))
     results = replace(results, figures=results.figures.assign(accuracy=80.0))
     answers, rates = fairness_tables(results)
-    assert [row[-1] for row in answers.rows] == ["not shown", "yes: most false positives in b"]
+    assert [row[-1] for row in answers.rows] == ["not shown", "yes: more false positives in b"]
     (group, rows, _, cell) = rates.rows[1]
     assert (group, rows) == ("b", "180") and 35 < cell.parts["low"] < 50 < cell.parts["high"] < 65
 

@@ -44,7 +44,7 @@ def test_a_group_is_listed_even_where_a_word_has_its_rows():
     rows = noise(600)
     rows["category"] = np.where((rows["label"] == "yes") ^ (rows.index % 10 == 0), "forum", "news")
     rows["text"] += " " + rows["category"]
-    assert [each.kind for each in found_in(rows)] == ["word", "group"]
+    assert [each.kind for each in found_in(rows)] == ["word", "group", "group"]
 
 
 def test_pairs_are_tried_for_overlap_and_for_each_text_alone():

@@ -8,6 +8,7 @@ from unittest import mock
 
 import pandas as pd
 import pytest
+from sklearn.metrics import f1_score
 
 from search_spaces import InputError
 from tests.tuner.added import write_predictions
@@ -187,3 +188,26 @@ def test_a_class_in_another_spelling_is_refused_and_a_strange_one_is_told_of(gol
     assert "--label llm:Positive.=positive" in in_process(capsys, *arguments, status=2).err
     answers.replace("Positive.", "unsure").to_csv("llm.csv", index=False)
     assert "llm: No gold row has the predicted class 'unsure'" in in_process(capsys, *arguments).err
+
+
+@pytest.mark.parametrize("predicted", [slice(None), slice(30, None)])
+def test_a_gold_file_with_a_split_column_judges_by_its_test_rows_alone(gold, capsys, predicted):
+    gold.assign(split=["train"] * 20 + ["dev"] * 10 + ["test"] * 10).to_csv("all.csv", index=False)
+    answers = gold["label"].mask(
+        gold.index >= 35, gold["label"].map({"positive": "negative", "negative": "positive"})
+    )
+    gold[["id"]].assign(prediction=answers)[predicted].to_csv("p.csv", index=False)
+    scored = in_process(capsys, "score", "all.csv", "p.csv", "--json")
+    assert json.loads(scored.out)["accuracy"] == 50 and "dropped 30 rows (in another split" in scored.err
+    assert judged(capsys, "all.csv", "a=a", "p=p.csv", "--fixed", "p")["data"]["test"]["rows"] == 10
+    assert judged(capsys, "all.csv", "a=a", "b=b", "--column", "split=-")["data"]["test"]["rows"] == 40
+
+
+def test_an_answer_that_is_no_class_adds_none_to_macro_f1(gold, capsys):
+    answers = gold["label"].mask(gold.index == 0, "refused")
+    gold[["id"]].assign(prediction=answers).to_csv("p.csv", index=False)
+    scored = json.loads(in_process(capsys, "score", "gold.csv", "p.csv", "--json").out)
+    classes = ["negative", "positive"]
+    assert scored["macro_f1"] == pytest.approx(
+        100 * f1_score(gold["label"], answers, labels=classes, average="macro")
+    )

@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from analysis.shortcuts.cues import Texts
 from tests.analysis.shortcuts.test_search import noise
+from tests.support import ACDA
 from tests.tuner.as_a_user import environment, in_process
 from tuner.running import judging
 
@@ -113,3 +115,16 @@ def test_it_imports_neither_torch_nor_ray():
 def test_the_shortcuts_that_papers_report_are_among_the_first_twenty(shared_data, capsys, source, wanted):
     found = audited(capsys, "--data", shared_data / source[0], *source[1:])["findings"][:20]
     assert all(names & {each["feature"] for each in found} for names in wanted)
+
+
+def test_the_suggested_study_keeps_the_users_groups_where_they_are_strongest(capsys):
+    assert (
+        "--group mine=words:amber "
+        in audited(capsys, "--data", "data", "--group", "mine=words:amber")["command"]
+    )
+    assert "--group" not in audited(capsys, "--data", "generated")["command"]
+
+
+def test_a_coarse_label_agrees_with_each_class_that_it_covers():
+    rows = pd.DataFrame({"label": ["entailment", "non-entailment"]})
+    assert Texts(rows, [], as_judged=ACDA.layout.as_judged).accept(["neutral"] * 2).tolist() == [False, True]
