@@ -29,8 +29,10 @@ PAPER = """
 }
 """
 REFITTED_SHARE = 0.2
-# Neither has a value that carries over between data sets.
-GAMMAS, PULLS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 64.0, 1e3, 1e5), (1.0, 0.1, 0.01, 0.001)
+# Neither has a value that carries over between data sets. The weights are exponential in γ, so its steps
+# are small: doubling it can go from hardly any reweighting to the reverse of the shortcut.
+GAMMAS = (0.0, *(round(1.2**step, 2) for step in range(17)), 64.0, 1e3, 1e5)
+PULLS = (0.1, 0.01, 0.001)
 
 
 class Afr(Method):
