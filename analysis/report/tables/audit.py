@@ -64,7 +64,11 @@ def option_of(finding: Finding) -> str:
 def reliance_table(audit: Audit, most: int | None = None) -> Table:
     assert audit.results
     results, rows = audit.results, []
-    for number, finding in enumerate(audit.cues[:most], start=1):
+    distinct: dict[object, tuple[int, Finding]] = {}
+    for number, finding in enumerate(audit.cues, start=1):
+        # A rule's group has the same rows as its word.
+        distinct.setdefault((finding.rows, finding.z, *(finding.reliance or ())), (number, finding))
+    for number, finding in list(distinct.values())[:most]:
         measured = [each for each in finding.reliance or () if each.difference is not None]
         for at, each in enumerate(measured):
             named = ["", ""] if at else [str(number), _title(finding)]
