@@ -51,7 +51,7 @@ def json_lines(records: list[Any]) -> str:
 
 
 def read_json_lines(path: Path) -> list[Any]:
-    return [json.loads(line) for line in path.read_bytes().splitlines()]
+    return json.loads(b"[" + b",".join(path.read_bytes().splitlines()) + b"]")
 
 
 @contextmanager

@@ -168,11 +168,15 @@ class Tally:
     """Counts runs' predictions on one evaluation set."""
 
     def __init__(self, rows: "pd.DataFrame") -> None:
-        categories = rows["category"].tolist() if "category" in rows else [NO_CATEGORY] * len(rows)
-        traits = zip(rows["condition"].tolist(), categories, rows["label"].tolist(), strict=True)
-        kinds: dict[tuple[Any, ...], int] = {}
-        self._kind_of_row = np.array([kinds.setdefault(kind, len(kinds)) for kind in traits])
-        self._kinds = np.array(list(kinds), dtype=object)
+        traits = rows.reindex(columns=[*GROUP, "label"], fill_value=NO_CATEGORY)
+        self._kind_of_row = np.zeros(len(rows), int)
+        for _, column in traits.items():
+            codes = column.factorize(use_na_sentinel=False)[0]
+            self._kind_of_row = self._kind_of_row * (codes.max(initial=0) + 1) + codes
+        _, firsts, numbers = np.unique(self._kind_of_row, return_index=True, return_inverse=True)
+        # Kinds are numbered by their first rows.
+        self._kind_of_row = np.argsort(np.argsort(firsts))[numbers]
+        self._kinds = traits.iloc[np.sort(firsts)].to_numpy(object)
 
     def most_cells(self, runs: int) -> int:
         return min(runs * len(self._kind_of_row), len(self._kinds) * len(set(self._kinds[:, -1])))

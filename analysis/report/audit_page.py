@@ -59,8 +59,10 @@ def _features(audit: Audit) -> list[Chart]:
         needed = (stats.binom.isf(audit.search.level, sizes, base) + 1) / sizes
         axes.plot(sizes[needed <= 1], 100 * needed[needed <= 1], color="black", lw=0.8)
         axes.axhline(100 * base, color="black", lw=0.6, ls=":")
+        numbered = set()
         for number, each in enumerate(audit.cues[:MOST_NUMBERED], start=1):
-            if each.label == label and each.units and each.z:
+            if each.label == label and each.units and each.z and each.z not in numbered:
+                numbered.add(each.z)
                 share = base + each.z * np.sqrt(base * (1 - base) / each.units)
                 axes.annotate(
                     str(number), (each.units, 100 * share), xytext=(2, 1), textcoords="offset points"

@@ -10,7 +10,7 @@ from analysis.shortcuts.features import Features
 
 # One unit in so many is held out.
 HELD_OUT_ONE_IN = 5
-MOST_WEIGHTS = 10_000_000
+MOST_WEIGHTS, MOST_ROWS = 10_000_000, 100_000
 PASSES, PENALTY = 5, 1e-4
 
 
@@ -33,7 +33,8 @@ class AloneIsRight(Cue):
         table = sparse.csr_array(words.table[:, commonest])
         self._model = SGDClassifier("log_loss", alpha=PENALTY, max_iter=PASSES, average=True, random_state=0)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            self._model.fit(table[~is_held_out].astype(np.float32), labels[~is_held_out])
+            fitted = np.random.default_rng(0).permutation(np.flatnonzero(~is_held_out))[:MOST_ROWS]
+            self._model.fit(table[fitted].astype(np.float32), labels[fitted])
         # The first row of each held-out unit, so that the trials are independent.
         self.tried_on = np.flatnonzero(is_held_out & (np.diff(units, prepend=-1) != 0))
         self.hits = int((self._predict(table[self.tried_on]) == labels[self.tried_on]).sum())

@@ -15,14 +15,17 @@ from scipy import sparse
 REWRITES = (
     (r"n['’]t\b", " nʼt"),
     (r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{So}])", r" \1 "),
-    (r"[^\pL\pN\pM\p{So}_]+", " "),
+    # A lone space is left as it is, which saves most of the time.
+    (r"[^\pL\pN\pM\p{So}_]{2,}|[^\pL\pN\pM\p{So}_ ]", " "),
     ("nʼt", "n't"),
 )
 
 
 def spaced(texts: Sequence[str] | pd.Series) -> pa.Array:
     """In lower case, with one space between words, and no punctuation."""
-    plain = pc.utf8_lower(pc.utf8_normalize(pa.array(list(texts), pa.large_string()), "NFC"))
+    plain = pa.array(list(texts), pa.large_string())
+    is_ascii = pc.all(pc.string_is_ascii(plain)).as_py()
+    plain = pc.ascii_lower(plain) if is_ascii else pc.utf8_lower(pc.utf8_normalize(plain, "NFC"))
     for pattern, replacement in REWRITES:
         plain = pc.replace_substring_regex(plain, pattern, replacement)
     return pc.utf8_trim_whitespace(plain)

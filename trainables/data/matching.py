@@ -154,8 +154,11 @@ def _texts(gold: SetReader, predicted: SetReader) -> tuple[pd.Series, pd.Series]
 
 
 def _column(reader: SetReader, header: object) -> pd.Series:
-    cells = reader.table.cells
-    return cells.iloc[:, list(cells.columns).index(header)][reader.numbers.index].map(as_text)
+    """As objects, since `isin` is a hundred times slower on Arrow's strings."""
+    if header not in reader.whole_columns:
+        cells = reader.table.cells.iloc[:, list(reader.table.cells.columns).index(header)]
+        reader.whole_columns[header] = cells[reader.numbers.index].map(as_text).astype(object)
+    return reader.whole_columns[header]
 
 
 def _numbering_copies(texts: pd.Series) -> pd.Series:

@@ -96,22 +96,27 @@ def edits(words: Words) -> dict[float, np.ndarray]:
 
     sets = sparse.csr_array((np.ones(len(words.numbers), bool), words.numbers.copy(), words.offsets.copy()))
     sets.sum_duplicates()
-    sizes, signatures = np.diff(sets.indptr), _signatures(words)
-    units, rng = dict.fromkeys(SHARES, np.arange(len(words))), np.random.RandomState(0)
+    sizes, (first, second) = np.diff(sets.indptr), _likely_pairs(_signatures(words))
+    common = np.zeros(len(first))
+    for start in range(0, len(first), ROWS_AT_ONCE):
+        part = slice(start, start + ROWS_AT_ONCE)
+        common[part] = np.diff(sets[first[part]].multiply(sets[second[part]]).indptr)
+    index, alone = common / (sizes[first] + sizes[second] - common), np.arange(len(words))
+    return {share: linked(alone, first[index >= share], second[index >= share]) for share in SHARES}
+
+
+def _likely_pairs(signatures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair once, though it may be neighbours in many orders."""
+    pairs, rng = np.arange(0), np.random.RandomState(0)
     for _ in range(ORDERS):
         chosen = np.ascontiguousarray(signatures[:, rng.permutation(HASHES)[:HASHES_IN_AN_ORDER]])
         order = np.argsort(chosen.view(">u8")[:, 0].astype(np.uint64), kind="stable")
-        ordered = signatures[order]
-        likely = np.flatnonzero((ordered[1:] == ordered[:-1]).sum(1) >= LEAST_AGREEMENT * HASHES)
-        first, second = order[likely], order[likely + 1]
-        common = np.zeros(len(first))
-        for start in range(0, len(first), ROWS_AT_ONCE):
-            part = slice(start, start + ROWS_AT_ONCE)
-            common[part] = np.diff(sets[first[part]].multiply(sets[second[part]]).indptr)
-        index = common / (sizes[first] + sizes[second] - common)
-        for share in SHARES:
-            units[share] = linked(units[share], first[index >= share], second[index >= share])
-    return units
+        ordered = signatures.take(order, axis=0)
+        agreeing = (ordered[1:] == ordered[:-1]).view(np.uint8).sum(axis=1, dtype=np.uint8)
+        likely = np.flatnonzero(agreeing >= LEAST_AGREEMENT * HASHES)
+        one, other = order[likely], order[likely + 1]
+        pairs = pd.unique(np.append(pairs, np.minimum(one, other) * len(order) + np.maximum(one, other)))
+    return np.divmod(pairs, len(signatures))
 
 
 def _keep_the_largest(largest: np.ndarray, sizes: np.ndarray, rows: np.ndarray, hashes: np.ndarray) -> None:

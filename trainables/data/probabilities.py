@@ -29,7 +29,7 @@ def probabilities_of(reader: SetReader) -> pd.DataFrame | None:
     classes = [known.get(key_of(name)) for name in written.columns]
     if written.empty or not set(classes) >= set(layout.classes):
         return None
-    shares = written.apply(pd.to_numeric, errors="coerce").to_numpy(float)
+    shares = written.replace(",", ".", regex=True).apply(pd.to_numeric, errors="coerce").to_numpy(float)
     if (wrong := ~(shares >= 0).all(axis=1) | (abs(shares.sum(axis=1) - 1) > TOLERANCE)).any():
         raise InputError(
             f"{table.place(cells.index[wrong][0])}: the probabilities of {listed(written.columns)} are not "

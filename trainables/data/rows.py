@@ -67,6 +67,8 @@ class SetReader:
         self.counts: Counter[str] = Counter()
         self.read_as: Meanings = {}
         self.checked = pd.DataFrame()
+        # By header, those that have been matched with another file's. Many files may be.
+        self.whole_columns: dict[Any, pd.Series] = {}
         named = [name for name, header in hints.columns.items() if header != ABSENT]
         if layout.is_open and not layout.classes:
             texts = [

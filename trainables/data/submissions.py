@@ -97,7 +97,7 @@ def _matched(
     rows = rows.reset_index(drop=True)
     if (shares := probabilities_of(theirs)) is not None:
         return rows.join(shares.iloc[rows[PLACE]].reset_index(drop=True).add_prefix(PROBABILITIES))
-    is_a_class = rows["prediction"].isin([*layout.classes, *labels])
+    is_a_class = rows["prediction"].isin({*layout.classes, *labels})
     return rows.assign(prediction=rows["prediction"].where(is_a_class, NO_CLASS))
 
 
@@ -150,7 +150,9 @@ def _predictions(
         coarse_labels={**layout.coarse_labels, **coarse},
     )
     table = open_table(path, reader.options(name, layout))
-    if format_of(path) == ".csv":
+    if format_of(path) == ".csv" and any(
+        "'" in "".join(map(str, cells.tolist())) for _, cells in table.cells.items()
+    ):
         table = replace(table, cells=table.cells.map(without_spreadsheet_guard).astype(object))
     if layout.is_open and layout.classes:
         layout = _with_predicted_classes(reader, name, table, layout)

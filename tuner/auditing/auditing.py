@@ -1,6 +1,7 @@
 """Puts together what an audit finds."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -30,8 +31,10 @@ def audit(subject: Subject) -> Audit:
             f"The training rows of {subject.source} have one class, so nothing can give it away."
         )
     train = Texts(rows, names, [dataset.readings[TRAIN].headers.get(name, name) for name in names])
-    found = search(train, units, ["category", *dataset.layout.attribute_names])
-    findings = [*found.findings, *copies_within(train, units), *_across_splits(dataset)]
+    with ThreadPoolExecutor(1) as beside:
+        across = beside.submit(lambda: list(_across_splits(dataset)))
+        found = search(train, units, ["category", *dataset.layout.attribute_names])
+        findings = [*found.findings, *copies_within(train, units), *across.result()]
     return Audit(
         source=subject.source,
         rows=len(rows),

@@ -96,7 +96,7 @@ class Judging:
         columns, labels = (hints_for(name, hints) for hints in (options.column, options.label))
         submissions = Submissions(self.reader, TEST, name, columns, labels, options.by_order)
         rows = submissions.read(self.files[name][point.runs.index(slot)])
-        return lines_of_submission(rows[rows["id"].isin(self.gold.rows["id"])])
+        return lines_of_submission(rows[rows["id"].astype(object).isin(self.gold.rows["id"].astype(object))])
 
     def check_against(self, studies: list[StudyRecord]) -> None:
         """Refuses the name of another study, and a plan whose comparison the store has seen."""

@@ -15,7 +15,7 @@ from tuner.running.loop import while_locked
 from tuner.store.finished import Finished
 from tuner.store.outcome import Outcome, RunState
 from tuner.store.records import KeyInputs, Provenance
-from tuner.store.results import verdicts_of
+from tuner.store.results import Predictions, verdicts_of
 from tuner.store.store import Store
 from tuner.tracking.mirror import Mirror
 
@@ -47,10 +47,10 @@ def run_judging(judging: Judging, listener: Listener, show: Callable[[Finished],
                 store.add_evaluations(key, write)
             else:
                 store.add_run(key, write, _provenance(judging, run))
-        outcome = Outcome(store, study)
-        study = study.model_copy(update={"verdicts": verdicts_of(outcome, metrics)})
+        outcome, predictions = Outcome(store, study), Predictions(store, study)
+        study = study.model_copy(update={"verdicts": verdicts_of(outcome, metrics, predictions)})
         store.save_study(study)
-        finished = Finished(replace(outcome, study=study), metrics)
+        finished = Finished(replace(outcome, study=study), metrics, predictions)
         with mirror.finishing(study):
             show(finished)
     return finished

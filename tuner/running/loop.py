@@ -28,7 +28,7 @@ from tuner.running.kept_models import KeptModels
 from tuner.store.finished import Finished
 from tuner.store.outcome import Outcome
 from tuner.store.records import StudyRecord
-from tuner.store.results import verdicts_of
+from tuner.store.results import Predictions, verdicts_of
 from tuner.store.store import Store
 from tuner.tracking.mirror import Mirror
 
@@ -103,13 +103,14 @@ class _Loop:
                 update={"verdicts": earlier.verdicts.model_copy(update={"figures_digest": None})}
             )
         outcome = Outcome(self.store, study, self.executor.trained, self.executor.errors)
-        study = study.model_copy(update={"verdicts": verdicts_of(outcome, self.plan.metrics)})
+        predictions = Predictions(self.store, study)
+        study = study.model_copy(update={"verdicts": verdicts_of(outcome, self.plan.metrics, predictions)})
         self.store.save_study(study)
         if self.plan.searches and (
             self.progress.attempted or not self.store.derived.optuna_database.exists()
         ):
             export_searches(self.plan, self.progress)
-        return Finished(replace(outcome, study=study), self.plan.metrics)
+        return Finished(replace(outcome, study=study), self.plan.metrics, predictions)
 
     def _missing(self, runs: Sequence[Run]) -> list[Work]:
         untried = [run for run in runs if self.plan.keys.of_run(run) not in self.progress.attempted]

@@ -113,9 +113,9 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
     return replace(results, figures=pd.DataFrame(figures)) if figures else results
 
 
-def verdicts_of(outcome: Outcome, metrics: Sequence[Metric]) -> Verdicts:
+def verdicts_of(outcome: Outcome, metrics: Sequence[Metric], known: Predictions | None = None) -> Verdicts:
     """With what the system's own metrics gave, for a report that has none of their code."""
-    results = results_of(outcome, metrics)
+    results = results_of(outcome, metrics, known)
     return Verdicts(
         figures_digest=outcome.figures_digest,
         basis=basis_of(results),
