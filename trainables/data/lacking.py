@@ -16,6 +16,7 @@ ROWS_LOOKED_AT = 200
 # A column looks like a text if its usual cell has this many words, or this many characters not in ASCII.
 FEWEST_WORDS, FEWEST_CHARACTERS = 3, 8
 LABEL_WORDS = ("label", "class", "target", "gold", "choices")
+HALVES_OF_A_PAIR = "text1 text2 texta textb question query claim context passage".split()
 NO_LABELS = "Rows with no gold labels cannot be scored; `debias-tune predict` labels them."
 
 
@@ -48,9 +49,13 @@ def lacking_columns(
 def refuse_half_a_pair(table: RawTable, layout: Layout, hints: SetHints, found: dict[str, Any]) -> None:
     """A header such as `sentence` is taken for the text only if no other column is one, as in QNLI."""
     name = layout.text_names[0]
-    if name in hints.headers or header_key(found.get(name, name)) == name:
+    if name in hints.headers or name not in found:
         return
-    texts = [each for each in text_like(table.cells) if each == found[name] or each not in found.values()]
+    others = [each for each in text_like(table.cells) if each not in found.values()]
+    if header_key(found[name]) == name:
+        # Beside `text`, a title or a translation is no reason to ask.
+        others = [each for each in others if header_key(each) in HALVES_OF_A_PAIR]
+    texts = [each for each in table.cells if each == found[name] or each in others]
     if len(texts) > 1:
         cause = (
             f"{table.source} has texts in the columns {listed(texts)}. If they are no pair, give only "

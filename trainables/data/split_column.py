@@ -17,6 +17,7 @@ from trainables.data.labels import NO_LABEL
 
 ROLES = ("train", "validation", "test")
 MOST_SPLITS = 50
+INITIALS = {"tr", "va", "vl", "val", "dv", "dev", "te", "ts"}
 # A column with such a header, or such a value, may hold splits. What its values mean is then asked.
 _TELLING_HEADER = re.compile(
     r".*(split|partition).*|(is|in|for)?(train|test|dev|val|validation|eval|evaluation|h[eo]ldout)(ing)?(set)?"
@@ -63,7 +64,7 @@ def divided(
 def judged_rows(
     table: RawTable, hints: SetHints, meanings: Mapping[str, str], taken: Collection[Any]
 ) -> tuple[Any, pd.Index] | None:
-    """Of a set that only judges and has training rows too: the column that says so, and the rows to keep."""
+    """Of a set that only judges and has other splits too: the column that says so, and the rows to keep."""
     named = hints.shared_columns.get(SPLIT, NO_LABEL)
     if named != NO_LABEL and column_at(table, named) is None:
         hints = replace(hints, shared_columns={})
@@ -73,11 +74,14 @@ def judged_rows(
     roles = keys.map(
         roles_of(keys.unique().tolist()) | {key_of(value): role for value, role in meanings.items()}
     )
-    if not roles.isin(["train", NO_LABEL]).any():
+    found_roles, is_test_set = set(roles.dropna()), hints.scope == "test"
+    mixes_in_validation = "validation" in found_roles and ("test" in found_roles or is_test_set)
+    if not (found_roles & {"train", NO_LABEL} or mixes_in_validation):
         return None
-    if not (role := next((role for role in ("test", "validation") if (roles == role).any()), None)):
+    judging = ["test"] if is_test_set else ["test", "validation"]
+    if not (role := next((role for role in judging if role in found_roles), None)):
         raise InputError(
-            f"{table.source} is to judge, and its column {header!r} marks training rows but no test rows. "
+            f"{table.source} is to judge, and its column {header!r} marks other splits but no test rows. "
             f"Say which those are with --label {SPLIT}:VALUE=test. {how_to_pass_over(hints)}"
         )
     return header, roles.index[roles == role]
@@ -119,7 +123,7 @@ def _likeness(header: Any, cells: pd.Series) -> int:
         return 3
     values: set[str] = set()
     for cell in cells:
-        values.add(cell.strip().lower() if isinstance(cell, str) else str(cell)[:10])
+        values.add(_in_words(cell) if isinstance(cell, str) else str(cell)[:10])
         if len(values) > MOST_SPLITS:
             return 0
     # Of a path, the last two steps count.
@@ -136,8 +140,15 @@ def _likeness(header: Any, cells: pd.Series) -> int:
     if len(values) <= len(ROLES):
         # Numbers or initials, such as tr, va and te.
         is_telling |= header_key(header) in ("set", "subset") and all(len(value) <= 2 for value in values)
-        is_telling |= bool(_SPLIT_IN_A_HEADER.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", str(header)).lower()))
+        is_telling |= {"tr"} < values <= INITIALS
+        is_telling |= bool(_SPLIT_IN_A_HEADER.search(_in_words(str(header))))
     return int(is_telling or bool(_TELLING_HEADER.fullmatch(header_key(header))))
+
+
+def _in_words(name: str) -> str:
+    """`TrainData` and `traindata` are both `train_data`."""
+    apart = re.sub("(?<=[a-z])(?=[A-Z])", "_", name.strip()).lower()
+    return re.sub("(?<=[a-z])(data_?set|data|set|split|part)(?![a-z])", r"_\1", apart)
 
 
 def _keys(table: RawTable, cells: pd.Series) -> pd.Series:

@@ -45,6 +45,10 @@ def sizes(dataset):
         ("is_eval", "0", "1"),
         ("subset", "0", "2"),
         ("set", "tr", "te"),
+        ("dataset", "TrainData", "DevData"),
+        ("set", "trainingData", "testData"),
+        ("kind", "traindata", "testdataset"),
+        ("part", "tr", "va"),
         ("held_out", "no", "yes"),
         ("file", "/My Drive/Our data set/train.csv", "/My Drive/Our data set/test.csv"),
     ],
@@ -88,6 +92,23 @@ def test_test_rows_in_the_validation_file_are_refused(tmp_path, header, values):
     with pytest.raises(InputError, match="has test rows"):
         read(tmp_path)
     assert sizes(read(tmp_path, column={"validation:split": "-"})) == [40, 20]
+
+
+def test_validation_rows_in_the_test_file_never_judge(tmp_path):
+    ROWS[:40].to_csv(tmp_path / "train.csv")
+    ROWS[40:].assign(split=["dev"] * 8 + ["test"] * 12).to_csv(tmp_path / "test.csv")
+    assert sizes(read(tmp_path, test=True, eval={"again": tmp_path / "test.csv"}))[2:] == [12, 12]
+    ROWS[40:].assign(split=["dev", "blind"] * 10).to_csv(tmp_path / "test.csv")
+    with pytest.raises(InputError, match="no test rows"):
+        read(tmp_path, test=True)
+
+
+@pytest.mark.parametrize("header", ["text_b", "text2", "Question"])
+def test_the_other_half_of_a_pair_is_asked_about_beside_text(tmp_path, header):
+    ROWS.assign(title="a few words", **{header: "is it so"}).to_csv(file := tmp_path / "a.csv")
+    with pytest.raises(InputError, match=f"text_pair={header}"):
+        read(file)
+    assert read(file, column={"text": "text"}).layout.text_names == ["text"]
 
 
 def test_a_merged_cell_is_the_value_of_each_of_its_rows(tmp_path):
