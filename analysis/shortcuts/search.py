@@ -102,6 +102,9 @@ class _Distinct:
     def add(self, new: _Candidate) -> None:
         counts = np.bincount(self.labels[new.rows], minlength=len(self.classes))
         share, base = counts[new.label] / len(new.rows), self.totals[new.label] / len(self.labels)
+        if share <= base:
+            # Its units point to the label, but a few large ones hold most of its rows and do not.
+            return
         for finding, (has, within, without) in zip(self.findings, self._kept, strict=True):
             shared = has[new.rows].mean()
             expected = shared * within[new.label] + (1 - shared) * without[new.label]
@@ -157,7 +160,7 @@ def _texts_alone(
     has_enough = (1 - majority) * (units.max() + 1) > HELD_OUT_ONE_IN**2
     for place, words in enumerate(kinds):
         if has_enough and words.phrases:
-            cue = AloneIsRight(words, place, labels, classes, units)
+            cue = AloneIsRight(words, place, texts, labels, classes, units)
             size = len(cue.tried_on)
             z, p = z_and_p(np.array(cue.hits), np.array(size), majority)
             finding = Finding(

@@ -26,9 +26,9 @@ class Chance:
 
     mean: float
     p: float
-    # The groups whose rates are most surely above the overall one, and below it.
-    highest: str
-    lowest: str
+    # The groups whose rates are furthest above the overall one, and below it, if beyond chance.
+    highest: str | None
+    lowest: str | None
 
     @property
     def is_exceeded(self) -> bool:
@@ -68,11 +68,18 @@ class Rates:
         # In proportion to standard errors, so that a tiny group's noise hides nothing.
         excess = (rates.mean(axis=2) - flagged.mean()) * np.sqrt(sizes / (1 - sizes / (len(rows) + 1)))
         furthest = np.abs(excess).max(axis=1)
+
+        def p_of(distance: float) -> float:
+            return float(np.mean(furthest >= distance - 1e-9))
+
+        def furthest_of(distances: np.ndarray) -> str | None:
+            return names[distances.argmax()] if p_of(distances.max()) < LEVEL_OF_A_GAP else None
+
         return Chance(
             mean=100 * float(np.ptp(rates[1:], axis=1).mean()),
-            p=float(np.mean(furthest >= furthest[0] - 1e-9)),
-            highest=names[excess[0].argmax()],
-            lowest=names[excess[0].argmin()],
+            p=p_of(furthest[0]),
+            highest=furthest_of(excess[0]),
+            lowest=furthest_of(-excess[0]),
         )
 
     def _flagged(self, seeds: pd.DataFrame) -> np.ndarray:

@@ -20,15 +20,16 @@ def probabilities_of(reader: SetReader) -> pd.DataFrame | None:
     table, layout = reader.table, reader.layout
     cells = table.cells.loc[reader.kept]
     if NESTED in cells and all(isinstance(cell, dict) for cell in cells[NESTED]):
-        written = pd.DataFrame(cells[NESTED].tolist())
+        headers, written = [NESTED], pd.DataFrame(cells[NESTED].tolist())
     else:
         found = {header: named[1] for header in cells if (named := SPREAD.fullmatch(str(header)))}
-        written = cells[list(found)].rename(columns=found)
+        headers, written = list(found), cells[list(found)].rename(columns=found)
     known = {key_of(name): label for name, label in layout.label_spellings.items() if not name.isdigit()}
     known |= {key_of(label): label for label in layout.classes} | dict(reader.read_as)
     classes = [known.get(key_of(name)) for name in written.columns]
     if written.empty or not set(classes) >= set(layout.classes):
         return None
+    reader.further_headers += headers
     shares = written.replace(",", ".", regex=True).apply(pd.to_numeric, errors="coerce").to_numpy(float)
     if (wrong := ~(shares >= 0).all(axis=1) | (abs(shares.sum(axis=1) - 1) > TOLERANCE)).any():
         raise InputError(

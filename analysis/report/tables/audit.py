@@ -99,7 +99,14 @@ def copies_table(audit: Audit) -> Table:
     notes = [
         "Splits that you give, or that a paper published, stay as they are. --folds keeps such rows together."
     ]
-    return Table("copies", "Copies", audit.source, ["Kind", "Rows", "% of the set"], rows, notes)
+    return Table(
+        "copies",
+        "Copies",
+        f"{audit.rows:,} training rows of {audit.source}",
+        ["Kind", "Rows", "% of the set"],
+        rows,
+        notes,
+    )
 
 
 def examples_table(audit: Audit, finding: Finding) -> Table:

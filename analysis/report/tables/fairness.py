@@ -36,7 +36,7 @@ def fairness_tables(results: Results) -> Iterator[Table]:
         for gap, each in rates.items():
             chance = each.chance(seeds)
             cells += [spread(seeds[gap.name]), f"{chance.mean:.1f}"]
-            answers += [_worst_off(gap, chance)] if chance.is_exceeded else []
+            answers += [_group_apart(gap, chance)] if chance.is_exceeded else []
         is_idle = results.learnt_nothing([key for keys in seeds["keys"] for key in keys], name)
         rows.append(
             [
@@ -82,12 +82,13 @@ def _rates_table(
     )
 
 
-def _worst_off(gap: Metric, chance: Chance) -> str:
-    return (
-        f"more false positives in {chance.highest}"
+def _group_apart(gap: Metric, chance: Chance) -> str:
+    errors, more, fewer = (
+        ("false positives", chance.highest, chance.lowest)
         if gap.name == FPR_GAP.name
-        else f"more misses in {chance.lowest}"
+        else ("misses", chance.lowest, chance.highest)
     )
+    return f"more {errors} in {more}" if more else f"fewer {errors} in {fewer}"
 
 
 def _with_interval(level: Level | None) -> str:

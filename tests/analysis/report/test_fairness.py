@@ -35,6 +35,12 @@ def test_it_names_the_group_with_the_most_false_positives():
     assert (group, rows) == ("b", "180") and 35 < cell.parts["low"] < 50 < cell.parts["high"] < 65
 
 
+def test_where_only_a_small_group_stands_apart_it_is_the_one_named():
+    results = results_with(1, spared=(0.6, 0.6, 0.0), other=(0.1, 0.1, 0.1))
+    answers, _ = fairness_tables(replace(results, figures=results.figures.assign(accuracy=80.0)))
+    assert answers.rows[0][-1] == "yes: fewer false positives in c"
+
+
 @pytest.mark.slow
 def test_a_variant_that_treats_groups_alike_is_seldom_called_unfair():
     (gap,), called = with_positive([FPR_GAP], "toxic"), 0

@@ -40,6 +40,22 @@ def test_copies_of_one_row_are_one_piece_of_evidence():
     assert found_in(pd.concat([noise(500), copies], ignore_index=True)) == []
 
 
+def test_a_finding_never_points_to_a_label_that_is_rarer_in_its_rows():
+    rows = noise(1_000)
+    rows.loc[rows.index[rows["label"] == "yes"][:80], "text"] += " paid"
+    copies = pd.DataFrame({"text": ["they paid us"] * 120, "label": "no"})
+    assert [each.feature for each in found_in(rows)] == ["paid"]
+    assert "paid" not in [each.feature for each in found_in(pd.concat([rows, copies], ignore_index=True))]
+
+
+def test_one_text_alone_is_never_right_by_having_been_fitted_on_the_row():
+    rows = noise(600).rename(columns={"text": "hypothesis"})
+    rows.insert(0, "premise", noise(600, seed=1)["text"])
+    texts = Texts(rows, ["premise", "hypothesis"])
+    for alone in search(texts, np.arange(600), []).texts_alone:
+        assert alone.cue.rows_of(texts).mean() == pytest.approx(0.5, abs=0.06)
+
+
 def test_a_group_is_listed_even_where_a_word_has_its_rows():
     rows = noise(600)
     rows["category"] = np.where((rows["label"] == "yes") ^ (rows.index % 10 == 0), "forum", "news")
