@@ -19,6 +19,7 @@ from search_spaces.errors import unknown
 from trainables.data.formats.folders import roles_of
 from trainables.data.formats.raw import header_key
 from trainables.data.hints import SPLIT, listed
+from trainables.data.labels import NO_LABEL
 from trainables.data.positive import positive_class
 from trainables.data.rows import marks_of_no_label
 from trainables.data.units import find_units
@@ -42,7 +43,7 @@ def results_from(
     check_names(predictions, fixed)
     gold = gold.rename(columns=_our_names(gold, fold_by))
     rows, texts = _rows(gold, fold_by)
-    is_kept = ~rows["label"].isin(["", *marks_of_no_label(rows["label"])]).to_numpy()
+    is_kept = ~rows["label"].isin(["", *_marks_of_no_label(rows["label"], predictions)]).to_numpy()
     if SPLIT in gold and "train" in roles_of([*set(_spelt(gold[SPLIT]))]).values():
         raise InputError(f"By its column {SPLIT!r}, `gold` has training rows. Give only the rows to judge.")
     if not is_kept.any():
@@ -84,6 +85,15 @@ def results_from(
     if metric not in results.evaluate([next(iter(predicted))], TEST):
         raise InputError(f"These rows cannot have {metric}.")
     return results
+
+
+def _marks_of_no_label(labels: pd.Series, predictions: Mapping[str, Runs]) -> tuple[str, ...]:
+    """-1 is a class if a system predicts it, or if there is only one other."""
+    runs = (run for given in predictions.values() for run in given if np.ndim(run) == 1)
+    is_predicted = any("-1" in _spelt(pd.Series(list(run), dtype=object).drop_duplicates()) for run in runs)
+    classes = [name for name in labels.unique() if name not in ("", NO_LABEL)]
+    is_a_class = is_predicted or len(classes) == 2
+    return (NO_LABEL,) if is_a_class else marks_of_no_label(labels)
 
 
 def _our_names(gold: pd.DataFrame, fold_by: Sequence[str]) -> dict[Any, str]:

@@ -10,6 +10,7 @@ from analysis.metrics import Metric
 from analysis.results import Results, figures_name
 from analysis.statistics.bootstrap import Bootstrap
 from analysis.statistics.choosing import why_not_judged
+from analysis.statistics.copied_runs import copied_runs
 from analysis.statistics.cross_fitting import SeedKeys, cross_fitted_keys
 from analysis.statistics.differences import Difference, Reading
 from analysis.statistics.estimation import readings_of
@@ -57,6 +58,7 @@ class Contrasts:
         # The reference is in every comparison, and a factorial's cells are in every effect.
         self._scores: Callable[[Keys], dict[str, Scores | None]] = cache(self._scores_of)
         self._why_not = cache(lambda row: why_not_judged(results, row, evaluation, row[1]))
+        self._copies = cache(self._copies_of)
 
     def are_the_same_run(self, one: Row, other: Row) -> bool:
         ours, theirs = self.keys.get(one, {}), self.keys.get(other, {})
@@ -88,6 +90,8 @@ class Contrasts:
             return Contrast(seeds, why_not=self._why_too_few(blocks))
         if why := next(filter(None, map(self._why_not, weights)), ""):
             return Contrast(seeds, why_not=why, optimistic=True)
+        if why := next(filter(None, map(self._copies, weights)), ""):
+            return Contrast(seeds, why_not=why)
         if question.planned and counts.get("shared", len(question.seeds)) < len(question.seeds):
             return Contrast(seeds, why_not=UNFINISHED_PLAN)
         tried = [blocks]
@@ -118,6 +122,20 @@ class Contrasts:
 
     def _have_enough_seeds(self, blocks: Mapping[Row, Block]) -> bool:
         return all(len(block[0][1]) > (self._seeding[row] != "none") for row, block in blocks.items())
+
+    def _copies_of(self, row: Row) -> str:
+        if self._seeding[row] != "own":
+            return ""
+        labels = {
+            seed: self.results.predictions(keys[0], self.evaluation).labels
+            for seed, keys in self.keys[row].items()
+        }
+        if not (twins := copied_runs(labels)):
+            return ""
+        return (
+            f"runs {twins[0]} and {twins[1]} of {row[1]} agree on every row, unlike its others, so one is a "
+            "copy: give each run once"
+        )
 
     def _why_too_few(self, blocks: Mapping[Row, Block]) -> str:
         for point in self.results.study.points:

@@ -107,6 +107,21 @@ def test_rows_with_no_gold_label_are_dropped_and_are_no_worst_group(mark):
     assert found["verdict"].tolist() == ["better"] and found["difference"][0] > 30
 
 
+def test_a_rare_minus_one_beside_one_other_class_is_a_class():
+    labels = np.where(np.arange(1_000) % 20 == 0, -1, 1)
+    systems = {"majority": [np.ones(1_000, int)], "model": [np.where(np.arange(1_000) % 5 == 0, -1, 1)]}
+    found = judge(pd.DataFrame({"label": labels}), systems, fixed=list(systems), metric="balanced_accuracy")
+    assert found["difference"][0] == pytest.approx(50 * (1 + 800 / 950) - 50)
+
+
+def test_a_run_that_is_given_twice_is_no_further_seed():
+    old, new = runs(70, 2), runs(90, 3)
+    (found,) = judge(GOLD, {"old": [*old, *old], "new": new}).itertuples()
+    assert found.verdict == "no verdict" and "runs 1 and 3 of old" in found.advice
+    collapsed = [np.zeros(len(GOLD), int)] * 2
+    assert judge(GOLD, {"old": [*old, *collapsed], "new": new})["verdict"][0] != "no verdict"
+
+
 def test_the_group_column_may_have_its_other_names_and_a_gap_gets_a_verdict():
     unfair = np.where((GOLD["group"] == "b") & (GOLD.index % 4 == 0), 1, runs(90, 5))
     gold = GOLD.rename(columns={"group": "category"})
