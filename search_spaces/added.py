@@ -78,7 +78,13 @@ class WithAdditions(TrainingConfig if TYPE_CHECKING else object):  # type: ignor
 
     def deciding_fields(self) -> dict[str, Any]:
         added = {"added": f"{self.added.kind} {self.added.identity}"} if self.added else {}
-        return super().deciding_fields() | added
+        # A function's own setting may have the name of a field that is otherwise left out.
+        own = (
+            self.model_dump(mode="json", include=set(self.added.settings), exclude_defaults=True)
+            if self.added
+            else {}
+        )
+        return super().deciding_fields() | own | added
 
     def stored(self) -> StoredSettings:
         """A run is the same in every study, so it has no field of another variant's."""

@@ -16,7 +16,7 @@ CLASSES = {
 }
 HEAD_WEIGHTS = (".classifier.weight", ".classifier.out_proj.weight", ".score.weight")
 # Raise it when a merge gives another checkpoint.
-VERSION = 2
+VERSION = 3
 
 
 def is_an_adapter(folder: Path) -> bool:
@@ -25,12 +25,15 @@ def is_an_adapter(folder: Path) -> bool:
 
 def base_of(adapter: Path) -> str:
     try:
-        base = read_json(adapter / ADAPTER_FILE)["base_model_name_or_path"]
+        described = read_json(adapter / ADAPTER_FILE)
+        base = described["base_model_name_or_path"]
     except (OSError, ValueError, KeyError, TypeError):
         base = None
     if not base:
         raise InputError(f"{adapter / ADAPTER_FILE} names no base model in base_model_name_or_path.")
-    return base
+    return (
+        f"{base}@{described['revision']}" if described.get("revision") and not Path(base).is_dir() else base
+    )
 
 
 def merged(adapter: Path, base: Path, base_identity: str) -> Path:
@@ -93,6 +96,7 @@ def _merge(adapter: Path, base: Path, folder: Path) -> None:
 
 def _name_the_labels(config: Any, count: int, adapter: Path) -> None:
     """A head that the adapter trained may have the classes in any order, whatever the base model's are."""
-    own = read_json(adapter / "config.json").get("id2label", {}) if (adapter / "config.json").exists() else {}
+    described = read_json(adapter / "config.json") if (adapter / "config.json").exists() else {}
+    own, config.problem_type = described.get("id2label", {}), described.get("problem_type")
     config.id2label = {number: own.get(str(number), f"LABEL_{number}") for number in range(count)}
     config.label2id = {name: number for number, name in config.id2label.items()}

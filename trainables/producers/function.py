@@ -133,6 +133,11 @@ def _order_of(index: pd.Index, ids: pd.Index) -> np.ndarray:
     are_positions = index.name != "id" and set(index) == set(range(len(ids)))
     if set(index) == set(ids) and (not are_positions or index.equals(ids)):
         return index.get_indexer(ids)
+    if set(index) == set(ids) and not isinstance(index, pd.RangeIndex):
+        raise ValueError(
+            "returned rows whose index may be their ids or their places, which are in another order. Name "
+            "the index `id` if it holds the ids, or return a list."
+        )
     if not (pd.api.types.is_integer_dtype(index) and index.is_monotonic_increasing):
         raise ValueError(
             "returned rows whose index is in another order than the set's. Keep the set's order, or index "

@@ -160,6 +160,7 @@ def f(sets):
     [
         (pd.Index(["a", "b", "c"]), ["c", "a", "b"], [2, 0, 1]),
         (pd.Index([0, 1, 2], name="id"), [2, 0, 1], [2, 0, 1]),
+        (pd.Index([0, 1, 2]), [2, 0, 1], None),
         (pd.RangeIndex(3), [2, 0, 1], [0, 1, 2]),
         (pd.RangeIndex(10, 13), ["c", "a", "b"], [0, 1, 2]),
         (pd.Index(["one text", "other text", "third"]), [0, 1, 2], None),
@@ -168,6 +169,17 @@ def f(sets):
 def test_an_index_that_is_sorted_is_not_taken_for_the_rows_order(index, ids, order):
     with nullcontext() if order else pytest.raises(ValueError, match="another order"):
         assert _order_of(index, pd.Index(ids)).tolist() == order
+
+
+def test_a_setting_named_like_an_idle_field_is_in_the_key(small, write):
+    module = write("""
+def f(sets, lora_alpha=16):
+    SEEN.append(lora_alpha)
+    return {name: ["positive"] * len(rows) for name, rows in sets.items()}
+""")
+    for alpha in (1, 64, 16, 64):
+        study(**small | of("function", module, set={"lora_alpha": alpha}))
+    assert sys.modules[module].SEEN == [1, 64, 16]
 
 
 def test_a_seedless_variant_that_is_best_on_validation_ranks_first(small, write):
