@@ -9,7 +9,9 @@ import transformers
 from torch import nn
 from torch.nn import functional
 
+from benchmarks.limit import DEVICE
 from trainables.acda.losses import contrastive_loss
+from trainables.encoder.kinds import token_read
 from trainables.encoder.loading import load_backbone
 from trainables.losses import ReverseGradient, focal_loss
 from trainables.machine.precision import compute_type
@@ -22,6 +24,16 @@ class StockMlaci(nn.Module):
     def __init__(self, checkpoint: Path, config: Any) -> None:
         super().__init__()
         self.settings, self.encoder = config, load_backbone(checkpoint)
+        self.reads_the_last = token_read(checkpoint) == "last"
+        if config.uses_lora:
+            import peft
+
+            adapters = peft.LoraConfig(
+                r=config.lora_rank, lora_alpha=config.lora_alpha, target_modules="all-linear"
+            )
+            self.encoder = peft.get_peft_model(
+                self.encoder.to(compute_type(config.precision, DEVICE)), adapters
+            )
         depth, width = self.encoder.config.num_hidden_layers, self.encoder.config.hidden_size
         self.layers = feature_layers(depth) if config.multilayer else (depth,)
         build = authors_head if config.authors_widths else gelu_head
@@ -35,7 +47,12 @@ class StockMlaci(nn.Module):
         states = self.encoder(
             input_ids, attention_mask=attention_mask, output_hidden_states=True
         ).hidden_states
-        features = torch.cat([states[layer][:, 0] for layer in self.layers], dim=-1)
+        read = (
+            (torch.arange(len(input_ids)), attention_mask.sum(1) - 1)
+            if self.reads_the_last
+            else (slice(None), 0)
+        )
+        features = torch.cat([states[layer][read] for layer in self.layers], dim=-1)
         logits = self.head(features)
         loss = focal_loss(logits, labels, config.focal_gamma * config.focal_loss)
         if config.adversary_lambda:
@@ -72,7 +89,7 @@ def examples(recipe: Recipe, rows: pd.DataFrame, tokenizer: Any) -> list[dict[st
 def trainer(
     model: nn.Module, config: Any, tokenizer: Any, folder: str, arguments: dict[str, Any], **parts: Any
 ) -> Any:
-    dtype = compute_type(config.precision, torch.device("cuda" if torch.cuda.is_available() else "cpu"))
+    dtype = compute_type(config.precision, DEVICE)
     settings: dict[str, Any] = {
         "per_device_train_batch_size": config.rows_per_step,
         "per_device_eval_batch_size": 64,

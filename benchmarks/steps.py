@@ -33,7 +33,7 @@ from trainables.machine.allocator import collect_garbage_rarely, keep_freed_memo
 from trainables.machine.precision import compute_type
 from trainables.machine.processor import this_processor
 from trainables.recipe import Batches, Recipe
-from trainables.training.kept_model import build_classifier
+from trainables.training.kept_model import build_classifier, moved
 from trainables.training.stepper import Stepper
 from tuner.planning.systems import load_system
 
@@ -61,8 +61,8 @@ def our_stepper(setting: Setting) -> Stepper:
     keep_freed_memory()
     recipe, rows, checkpoint = setting.recipe(), pd.read_pickle(setting.folder / "rows"), setting.checkpoint
     sequences, _ = tokenise(load_tokenizer(checkpoint)[0], recipe.texts(rows, {}), recipe.config.max_length)
-    model = build_classifier(load_system(setting.system).system, recipe.config, 42, checkpoint).to(DEVICE)
-    return Stepper(model, TokenisedRows([sequences], recipe.columns(rows, {})), 10**6)
+    model = build_classifier(load_system(setting.system).system, recipe.config, 42, checkpoint)
+    return Stepper(moved(model, DEVICE), TokenisedRows([sequences], recipe.columns(rows, {})), 10**6)
 
 
 def ours(setting: Setting) -> Callable[[np.ndarray], float]:
@@ -83,7 +83,7 @@ def ours(setting: Setting) -> Callable[[np.ndarray], float]:
 def stock(setting: Setting) -> Callable[[np.ndarray], float]:
     recipe, tokenizer = setting.recipe(), load_tokenizer(setting.checkpoint)[0]
     # A decoder's has no token for padding.
-    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    tokenizer.pad_token, tokenizer.padding_side = tokenizer.pad_token or tokenizer.eos_token, "right"
     rows = peer.examples(recipe, pd.read_pickle(setting.folder / "rows"), tokenizer)
     ends: list[float] = []
 
@@ -96,7 +96,7 @@ def stock(setting: Setting) -> Callable[[np.ndarray], float]:
     model = peer.MODELS[setting.system](setting.checkpoint, recipe.config)
     for part in model.modules():
         if isinstance(part, transformers.PreTrainedModel):
-            part.config.pad_token_id = tokenizer.pad_token_id
+            part.config.pad_token_id, part.config.use_cache = tokenizer.pad_token_id, False
     folder = str(setting.folder)
     trainer = peer.trainer(model, recipe.config, tokenizer, folder, arguments, callbacks=[Clock()])
 

@@ -13,6 +13,8 @@ from torch.nn import functional
 
 from trainables.data.tokens import Sequences, TokenisedRows
 from trainables.encoder.encoder import Encoder
+from trainables.encoder.packing import SentSequences, numbers_of
+from trainables.machine.transfer import to_device
 from trainables.recipe import Config
 
 __all__ = ["Batch", "Classifier", "Output"]
@@ -30,11 +32,13 @@ class Batch:
     def of(
         cls, rows: TokenisedRows, chosen: np.ndarray, device: torch.device, progress: float = 1.0
     ) -> "Batch":
-        columns = {
-            name: torch.from_numpy(_widened(values[chosen])).to(device, non_blocking=True)
-            for name, values in rows.columns.items()
-        }
-        return cls(rows.sequences(chosen), columns, progress)
+        tokens = rows.sequences(chosen)
+        numbers = numbers_of(tokens)
+        moved, *columns = to_device(
+            [numbers, *(_widened(each[chosen]) for each in rows.columns.values())], device
+        )
+        sequences = SentSequences(tokens.ids, tokens.types, tokens.offsets, numbers, moved)
+        return cls(sequences, dict(zip(rows.columns, columns, strict=True)), progress)
 
 
 def _widened(values: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from search_spaces.layout import Layout
 from trainables.classifier import Batch, Classifier, Output
 from trainables.data.tokens import TokenisedRows, batches_of_like_length
 from trainables.lines import Line, lines_from
+from trainables.machine.device import tokens_per_batch
 from trainables.machine.precision import autocast
 
 
@@ -20,8 +21,9 @@ def infer(model: Classifier, rows: TokenisedRows, chosen: np.ndarray | None = No
     device = model.encoder.backbone.device
     chosen = np.arange(len(rows)) if chosen is None else chosen
     lengths = rows.lengths()[chosen]
+    batches = batches_of_like_length(lengths, tokens_per_batch(device, model.encoder.width))
     with autocast(model.config.inference_precision, device):
-        outputs = [model(Batch.of(rows, chosen[part], device)) for part in batches_of_like_length(lengths)]
+        outputs = [model(Batch.of(rows, chosen[part], device)) for part in batches]
 
     def joined(parts: list[torch.Tensor]) -> torch.Tensor:
         return torch.cat(parts).float().cpu()[output_order(lengths)]

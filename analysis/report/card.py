@@ -61,6 +61,11 @@ def _what_the_rows_chose(results: Results, row: Row) -> Iterator[str]:
         chose.append(
             "Variants were ranked on these rows, so the figures of the one that came first are flattered."
         )
+    if study.data.is_pooled(headline) and sum(point.row == row for point in study.points) > 1:
+        chose.append(
+            "Each fold's figures are at the tuned values that it chose without its held-out rows. A final "
+            "run's values were chosen over all folds, and so partly on these rows."
+        )
     return iter(chose or ["These rows chose nothing."])
 
 

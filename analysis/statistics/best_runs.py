@@ -30,6 +30,11 @@ def ranked_runs(results: Results) -> pd.DataFrame:
         accuracy=runs["key"].map(figures["accuracy"]),
         is_kept=runs["kept_model"] != "",
     )
+    # A run's best epoch flatters a variant that is noisy from epoch to epoch, so its mean is the table's.
+    fair = results.judged.figures.query("evaluation == @VALIDATION").set_index("key")
+    is_a_metric = results.judged.is_cross_fitted and results.study.question.ranked_by.name in fair
+    ranked["fair_merit"] = ranked["key"].map(_merits(results, fair)) if is_a_metric else ranked["merit"]
+    ranked["fair_accuracy"] = ranked["key"].map(fair["accuracy"])
     ranked["is_fit"] = [not results.flag(key, VALIDATION) for key in ranked["key"]]
     variants = ranked.groupby(["model", "variant"], sort=False)
     ranked = ranked.assign(
@@ -39,8 +44,8 @@ def ranked_runs(results: Results) -> pd.DataFrame:
         .transform("size")
         .ge(len(results.study.question.seeds) * len(results.study.data.splits)),
         has_a_fit_run=variants["is_fit"].transform("any"),
-        variant_merit=variants["merit"].transform("mean").round(9),
-        variant_accuracy=variants["accuracy"].transform("mean").round(9),
+        variant_merit=variants["fair_merit"].transform("mean").round(9),
+        variant_accuracy=variants["fair_accuracy"].transform("mean").round(9),
         earliness=-variants.ngroup(),
     )
     of_variants = ["is_whole", "has_a_fit_run", "variant_merit", "variant_accuracy", "earliness"]

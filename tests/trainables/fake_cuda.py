@@ -60,6 +60,7 @@ def on_fake_cuda(model):
             "torch.amp.autocast_mode.torch.cuda.amp.common.amp_definitely_not_available", lambda: False
         ),
         mock.patch("torch.cuda.is_bf16_supported", lambda *_, **__: True),
+        mock.patch.object(torch.Tensor, "pin_memory", lambda tensor: tensor),
         torch.no_grad(),
     ):
         for module in model.modules():

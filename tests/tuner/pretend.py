@@ -35,7 +35,7 @@ class PretendExecutor:
         self.plan, self.skill, self.most = plan, skill, most
         self.trained, self.errors, self.rounds = set(), {}, []
 
-    def run(self, work, on_done):
+    def run(self, work, precision, on_done):
         self.rounds.append([each.run for each in work])
         for each in work:
             if len(self.trained) == self.most:

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 Columns = Mapping[str, np.ndarray]
-TOKENS_PER_BATCH = 2_048
 
 
 @dataclass(frozen=True)
@@ -46,15 +45,15 @@ def tokenise(tokenizer: Any, texts: Sequence[list[str]], max_length: int) -> tup
     return Sequences(ids, types, offsets), sum(len(sequence) > max_length for sequence in whole)
 
 
-def batches_of_like_length(lengths: np.ndarray) -> list[np.ndarray]:
+def batches_of_like_length(lengths: np.ndarray, tokens: int) -> list[np.ndarray]:
     """For inference: the rows' numbers, the shortest first."""
     order = np.argsort(lengths, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(np.cumsum(lengths[order]) // TOKENS_PER_BATCH)) + 1)
+    return np.split(order, np.flatnonzero(np.diff(np.cumsum(lengths[order]) // tokens)) + 1)
 
 
-def batches_of_one_length(lengths: np.ndarray) -> Iterator[np.ndarray]:
+def batches_of_one_length(lengths: np.ndarray, tokens: int) -> Iterator[np.ndarray]:
     """They need no padding, so that in any architecture a row's output is what it would be alone."""
-    for batch in batches_of_like_length(lengths):
+    for batch in batches_of_like_length(lengths, tokens):
         yield from np.split(batch, np.flatnonzero(np.diff(lengths[batch])) + 1)
 
 

@@ -23,12 +23,19 @@ class Projections(NamedTuple):
 
 class Attention:
     def __init__(
-        self, backbone: Any, packing: Packing, dropout: CheapDropout, window: int | None = None
+        self,
+        backbone: Any,
+        packing: Packing,
+        dropout: CheapDropout,
+        window: int | None = None,
+        is_causal: bool = False,
     ) -> None:
         """A token sees those at most `window` places from it."""
         self.packing, self.dropout = packing, dropout
         self.heads: int = backbone.config.num_attention_heads
-        self.mask = packing.key_mask(backbone.get_input_embeddings().weight.dtype, window)
+        # Under LoRA the weights may be in 16 bits, and the softmax is not.
+        dtype = torch.promote_types(backbone.get_input_embeddings().weight.dtype, torch.float32)
+        self.mask = packing.key_mask(dtype, window, is_causal)
 
     def for_all(self, module: Any, hidden: torch.Tensor) -> torch.Tensor:
         parts = (module.query, module.key, module.value)
@@ -94,10 +101,12 @@ class _AttendOnCpu(torch.autograd.Function):
         (query, key, value), size, result = padded, padded.shape[-1], torch.empty_like(padded)
         of_context = torch.zeros_like(query)
         of_context.view(-1, size).index_copy_(0, ctx.one.back, gradient.reshape(-1, size))
-        torch.bmm(dropped.to(value.dtype).mT, of_context, out=result[2])
+        torch.bmm(dropped.to(value.dtype).mT.contiguous(), of_context, out=result[2])
         # Through the dropout and the softmax at once.
         of_scores = of_context.bmm(value.mT).to(weights.dtype).mul_(dropped)
-        of_scores = of_scores.addcmul_(weights, of_scores.sum(-1, True), value=-1).to(value.dtype)
-        result[0].baddbmm_(of_scores, key, beta=0, alpha=ctx.scale)
-        result[1].baddbmm_(of_scores.mT, query, beta=0, alpha=ctx.scale)
+        of_scores = (
+            of_scores.addcmul_(weights, of_scores.sum(-1, True), value=-1).mul_(ctx.scale).to(value.dtype)
+        )
+        torch.bmm(of_scores, key, out=result[0])
+        torch.bmm(of_scores.mT.contiguous(), query, out=result[1])
         return result.view(-1, size).index_select(0, ctx.three.back).view(len(gradient), -1), None, None

@@ -13,8 +13,13 @@ Layers = tuple[int, ...]
 class FrozenFeatures:
     """Every feature comes from a batch that the rows alone decide, so a resumed run gets the same bits."""
 
-    def __init__(self, compute: Callable[[Sequences, Layers], torch.Tensor], train: TokenisedRows) -> None:
-        self._compute, self._train = torch.no_grad()(compute), train
+    def __init__(
+        self,
+        compute: Callable[[Sequences, Layers], torch.Tensor],
+        train: TokenisedRows,
+        tokens_per_batch: int,
+    ) -> None:
+        self._compute, self._train, self._tokens = torch.no_grad()(compute), train, tokens_per_batch
         self._of_training: dict[Layers, dict[bytes, torch.Tensor]] = {}
         self._of_batches: dict[tuple[object, ...], torch.Tensor] = {}
 
@@ -30,7 +35,7 @@ class FrozenFeatures:
         return self._of_batches[name].to(device, copy=True)
 
     def _every_training_sequence(self, layers: Layers) -> Iterator[tuple[bytes, torch.Tensor]]:
-        for rows in batches_of_like_length(self._train.lengths()):
+        for rows in batches_of_like_length(self._train.lengths(), self._tokens):
             sequences = self._train.sequences(rows)
             yield from zip(_names(sequences), self._compute(sequences, layers).cpu(), strict=True)
 

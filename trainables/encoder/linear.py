@@ -19,7 +19,7 @@ def linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
         return functional.linear(inputs, weight, bias)
     with torch.autocast("cpu", enabled=False):
         rows = _Linear.apply(inputs.flatten(0, -2), weight, bias, product_of(backend, dtype), dtype)
-    return rows.view(*inputs.shape[:-1], -1)
+    return rows if inputs.dim() == 2 else rows.view(*inputs.shape[:-1], -1)
 
 
 class RoutedLinear(nn.Linear):
@@ -51,7 +51,7 @@ class _Linear(torch.autograd.Function):
         dtype: torch.dtype,
     ) -> torch.Tensor:
         blocks, weight = _in_whole_blocks(rows, dtype), weight.to(dtype)
-        ctx.save_for_backward(blocks, weight)
+        ctx.save_for_backward(blocks if ctx.needs_input_grad[1] else None, weight)
         ctx.product = product
         # Detached, or autograd would take the slice for a view and forbid a later change in place.
         return product(blocks, weight, None if bias is None else bias.to(dtype))[: len(rows)].detach()

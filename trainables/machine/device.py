@@ -5,6 +5,9 @@ import torch
 from search_spaces.errors import InputError
 from trainables.machine.processor import CPU
 
+# A CPU is fastest while a batch fits its caches, and a GPU waits for the host unless it has more to do.
+TOKENS_ON_A_CPU, FEATURES_ON_A_GPU = 2_048, 2**23
+
 
 def use_device(gpu: bool) -> torch.device:
     """A run that was given a GPU never falls back to the CPU."""
@@ -27,6 +30,11 @@ def why_no_gpu() -> str | None:
     except RuntimeError as error:
         return f"torch {torch.__version__} says: {' '.join(str(error).split())}"
     return "no GPU is visible to this process. See CUDA_VISIBLE_DEVICES."
+
+
+def tokens_per_batch(device: torch.device, width: int) -> int:
+    """For inference. It never depends on what is free, so that a run gives the same bits with any share."""
+    return TOKENS_ON_A_CPU if device.type == "cpu" else max(TOKENS_ON_A_CPU, FEATURES_ON_A_GPU // width)
 
 
 def device_name(device: torch.device) -> str:

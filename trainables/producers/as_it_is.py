@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from search_spaces import InputError
 from trainables.encoder.loading import load_tokenizer
-from trainables.machine.device import use_device
+from trainables.machine.device import tokens_per_batch, use_device
 from trainables.machine.precision import compute_type
 from trainables.producers.producer import Examples, Materials, Producer
 from trainables.producers.record import Environment
@@ -30,6 +30,8 @@ class AsItIs(Producer):
         if missing := sorted(loading["missing_keys"]):
             raise InputError(f"The model lacks the weights {missing[0]}, so its answers would be random.")
         self.model = model.to(self.device).eval()
+        width = model.get_input_embeddings().weight.shape[1]
+        self.tokens_per_batch = tokens_per_batch(self.device, width)
         self.truncated: dict[int, float] = {}
 
     def fit(self) -> None:

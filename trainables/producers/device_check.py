@@ -1,6 +1,9 @@
 """Takes one config through all that a run does on a device, and holds it to the CPU in float32."""
 
+import hashlib
 import tempfile
+from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,6 +18,8 @@ from trainables.producers.producer import Materials
 from trainables.producers.with_classifier import WithClassifier
 from trainables.training.kept_model import save_classifier
 from trainables.training.loop import Loop
+from trainables.training.optimiser import ClippedAdamW
+from trainables.training.trained_weights import load_trained_weights, trained_weights
 
 SEED, STEPS_COMPARED = 42, 3
 # Of the gradient, where rounding flips some ReLUs. A wrong kernel, mask or scale is off by about 1.
@@ -23,15 +28,18 @@ TOLERANCES = {"fp32": 0.02, "fp16": 0.2, "bf16": 0.5}
 
 @dataclass(frozen=True)
 class Errors:
-    """The largest differences from the CPU: relative for the first two, absolute for the last."""
+    """The largest differences from the CPU: absolute for the last, and relative for the others."""
 
     loss: float
     gradient: float
+    # Of the optimiser's change to the weights, given the same gradient.
+    update: float
     probability: float
 
     def are_rounding(self, precision: str) -> bool:
         scaled = (self.gradient, 10 * self.loss, 10 * self.probability)
-        return all(error <= TOLERANCES[precision] for error in scaled)
+        # The optimiser works in float32 whatever the precision.
+        return self.update <= TOLERANCES["fp32"] and all(error <= TOLERANCES[precision] for error in scaled)
 
 
 class DeviceCheck:
@@ -44,7 +52,7 @@ class DeviceCheck:
 
     def run(self) -> Errors:
         ours, reference = FineTuning(self.on_device), FineTuning(self.on_cpu)
-        loss, gradient = _compare_steps(ours.loop, reference.loop)
+        loss, gradient, update = _compare_steps(ours.loop, reference.loop)
         # Each goes on from the other's checkpoint, now with dropout.
         resumed, kept = self._resumed(reference, self.on_device).finish(), self.scratch / "model"
         self._resumed(ours, self.on_cpu).loop.advance(0)
@@ -54,7 +62,12 @@ class DeviceCheck:
             for given in (self.on_device, self.on_cpu)
         )
         remove(self.scratch)
-        return Errors(loss, gradient, float(np.abs(here - there).max()))
+        return Errors(loss, gradient, update, float(np.abs(here - there).max()))
+
+    def weights_digest(self) -> str:
+        """After a whole run on the device, with dropout."""
+        weights = trained_weights(FineTuning(self.on_device).finish().model)
+        return hashlib.sha256(b"".join(each.cpu().numpy().tobytes() for each in weights.values())).hexdigest()
 
     def _resumed(self, stopped: FineTuning, given: Materials) -> FineTuning:
         torch.save(stopped.state_dict(), self.scratch / "state")
@@ -63,24 +76,53 @@ class DeviceCheck:
         return resumed
 
 
-def _compare_steps(ours: Loop, reference: Loop) -> tuple[float, float]:
+def _compare_steps(ours: Loop, reference: Loop) -> list[float]:
     """Without dropout, which each device draws in its own way. Each step starts from the same weights."""
     for part in [*ours.model.children(), *reference.model.children()]:
         part.eval()
-    losses, gradients = [], []
+    errors = []
     for step in range(STEPS_COMPARED):
-        ours.model.load_state_dict(reference.model.state_dict())
+        load_trained_weights(ours.model, trained_weights(reference.model))
         batch = ours.batches[step % len(ours.batches)]
+        if step == STEPS_COMPARED - 1:
+            # As when memory runs out. Both are split, because a loss may be a mean over some of the rows.
+            ours.stepper.parts = reference.stepper.parts = 2
+        stock = _stock_optimiser_like(ours.stepper.optimiser)
         loss, expected = (float(loop.stepper.step(batch)[0]) for loop in (ours, reference))
-        found, wanted = _gradient(ours), _gradient(reference)
-        losses.append(abs(loss / expected - 1))
-        gradients.append(float((found - wanted).norm() / wanted.norm()))
+        gradient = _relative(*([each.grad for each in loop.model.parameters()] for loop in (ours, reference)))
+        errors.append([abs(loss / expected - 1), gradient, _update_error(ours, stock)])
         # These steps are no part of an epoch, so the whole schedule is still to come.
         ours.stepper.done = reference.stepper.done = 0
-    return float(np.max(losses)), float(np.max(gradients))
+    return np.max(errors, axis=0).tolist()
 
 
-def _gradient(loop: Loop) -> torch.Tensor:
-    return torch.cat(
-        [weight.grad.flatten().cpu() for weight in loop.model.parameters() if weight.grad is not None]
+def _stock_optimiser_like(ours: ClippedAdamW) -> torch.optim.AdamW:
+    """On the CPU, with copies of its weights and its state."""
+    stock = torch.optim.AdamW([weight.detach().to("cpu", copy=True) for weight in ours.weights])
+    stock.load_state_dict(deepcopy(ours.state_dict()))
+    stock.param_groups[0]["fused"] = False
+    return stock
+
+
+def _update_error(ours: Loop, stock: torch.optim.AdamW) -> float:
+    """Adam magnifies the rounding of a tiny gradient, so the stock optimiser is given the device's."""
+    optimiser, group = ours.stepper.optimiser, stock.param_groups[0]
+    before = [weight.clone() for weight in group["params"]]
+    for copy, weight in zip(group["params"], optimiser.weights, strict=True):
+        copy.grad = None if weight.grad is None else weight.grad.to("cpu", copy=True)
+    torch.nn.utils.clip_grad_norm_(group["params"], optimiser.most_norm)
+    group["lr"] = optimiser.param_groups[0]["lr"]
+    stock.step()
+    return _relative(
+        *(
+            [now.detach().cpu() - then for now, then in zip(weights, before, strict=True)]
+            for weights in (optimiser.weights, group["params"])
+        )
     )
+
+
+def _relative(found: Sequence[torch.Tensor | None], wanted: Sequence[torch.Tensor | None]) -> float:
+    one, other = (
+        torch.cat([each.flatten().cpu() for each in side if each is not None]) for side in (found, wanted)
+    )
+    return float((one - other).norm() / other.norm())

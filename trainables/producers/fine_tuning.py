@@ -35,6 +35,7 @@ class FineTuning(WithClassifier):
             rows = TokenisedRows(rows.chunks, {**rows.columns, EARLIER: earlier})
         recipe = given.system.make_recipe(self.config, given.seed)
         self.loop = Loop(self.model, recipe, rows, self._validate, given.metrics)
+        self.loop.stepper.may_split = not given.shares_its_gpu
 
     def starting_model(self) -> Classifier:
         return build_classifier(self.given.system, self.config, self.given.seed, self.given.model)
@@ -77,6 +78,7 @@ class FineTuning(WithClassifier):
             history=loop.at.history,
             diagnostics=self.model.diagnose(loop.rows, self.given.validation.tokens) if is_own else {},
             resumed_at_steps=self._resumed_at,
+            split_steps=loop.stepper.split_steps,
             environment=self.environment(),
             frozen_share=self._frozen_share,
         )

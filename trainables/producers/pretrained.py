@@ -27,7 +27,9 @@ class Pretrained(AsItIs):
             np.mean([len(ids) > self.limit for ids in self.tokenizer(*texts)["input_ids"]])
         )
         logits = torch.empty(len(examples.table), len(self._means), dtype=torch.float64)
-        for batch in batches_of_one_length(np.array(list(map(len, encoded["input_ids"])))):
+        for batch in batches_of_one_length(
+            np.array(list(map(len, encoded["input_ids"]))), self.tokens_per_batch
+        ):
             # A decoder that has no padding token refuses a batch of several rows.
             for rows in [batch] if self.model.config.pad_token_id is not None else batch[:, None]:
                 inputs = {

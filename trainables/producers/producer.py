@@ -55,6 +55,7 @@ class Materials:
     # The last that chooses epochs does so.
     metrics: Sequence[Metric]
     use_gpu: bool = False
+    shares_its_gpu: bool = False
     threads: int = 1
 
 

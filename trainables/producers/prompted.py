@@ -1,21 +1,19 @@
 """Ranks the classes by the probability that a causal language model answers with each."""
 
-import inspect
 import re
-from copy import deepcopy
-from typing import Any
+from itertools import chain
 
 import numpy as np
 import torch
 import transformers
 
 from search_spaces import InputError
-from trainables.data.tokens import batches_of_one_length
+from trainables.encoder.shared_starts import Tokens
 from trainables.methods.added.prompt import AddedPrompt
+from trainables.producers.answer_scores import AnswerScores
 from trainables.producers.as_it_is import AsItIs
 from trainables.producers.producer import Examples, Materials
 
-Tokens = tuple[int, ...]
 # Some templates would tell today's date, or open a chain of thought where the answer must come.
 TEMPLATE_OPTIONS = {"date_string": "1 Jan 2025", "enable_thinking": False}
 
@@ -29,21 +27,18 @@ class Prompted(AsItIs):
         self._words = self.method.answers(self.layout)
         special = [token.content for token in self.tokenizer.added_tokens_decoder.values() if token.special]
         self._special = re.compile("|".join(map(re.escape, special)) or "(?!)")
-        arguments = inspect.signature(self.model.forward).parameters
-        self._last_only = {"logits_to_keep": 1} if "logits_to_keep" in arguments else {}
-        # Its name depends on the kind of model, and on the version of Transformers.
-        self._cache = next(name for name in ("cache", "past_key_values", "cache_params") if name in arguments)
         self.answers = self._answers()
         self._room = self.limit - max(len(tokens) for spellings in self.answers for tokens in spellings)
+        self._scores = AnswerScores(self.model, list(chain(*self.answers)), self.tokens_per_batch)
 
-    @torch.no_grad()
     def probabilities(self, examples: Examples) -> np.ndarray:
         rows = examples.table[self.layout.text_names].to_numpy().tolist()
         prompts, are_cut = zip(*map(self.prompt_that_fits, rows), strict=True)
         self.truncated[id(examples)] = float(np.mean(are_cut))
-        scores = torch.empty(len(rows), len(self.answers), dtype=torch.float64)
-        for batch in batches_of_one_length(np.array(list(map(len, prompts)))):
-            scores[batch] = self._scores(torch.tensor([prompts[row] for row in batch], device=self.device))
+        of_spellings = (
+            self._scores.of(list(map(tuple, prompts))).double().split(list(map(len, self.answers)), dim=1)
+        )
+        scores = torch.stack([each.logsumexp(1) for each in of_spellings], dim=1)
         if not scores.isfinite().all():
             raise FloatingPointError("The model's outputs are not finite. Give --set precision=fp32.")
         return scores.softmax(-1).numpy()
@@ -98,22 +93,3 @@ class Prompted(AsItIs):
         # "not" would be at least as likely as "not sure", unless an answer must also end.
         end = tokens_of("a\n")[-1] if space else self.tokenizer.eos_token_id
         return [[(*tokens, end) for tokens in spellings] for spellings in answers]
-
-    def _scores(self, prompts: torch.Tensor) -> torch.Tensor:
-        """[rows, classes]: the log probability of the whole answer. The prompt is computed once for all."""
-        output = self.model(prompts, use_cache=True, **self._last_only)
-        first = output.logits[:, -1].float().log_softmax(-1)
-        scores = [
-            torch.stack([first[:, tokens[0]] + self._rest(output, tokens) for tokens in spellings]).logsumexp(
-                0
-            )
-            for spellings in self.answers
-        ]
-        return torch.stack(scores, dim=1).cpu().double()
-
-    def _rest(self, output: Any, tokens: Tokens) -> torch.Tensor | float:
-        if len(tokens) == 1:
-            return 0.0
-        answer = torch.tensor(tokens, device=self.device).expand(len(output.logits), -1)
-        logits = self.model(answer[:, :-1], **{self._cache: deepcopy(output[self._cache])}).logits
-        return logits.float().log_softmax(-1).gather(-1, answer[:, 1:, None]).sum((1, 2))

@@ -28,6 +28,10 @@ class Training(Document):
     history: list[dict[str, int | float]] = []
     diagnostics: dict[str, float] = {}
     resumed_at_steps: list[int] = []
+    # Those whose batch was split for lack of memory, and so had other dropout masks.
+    split_steps: int = 0
+    # Whether it needed a GPU kernel that has no deterministic form.
+    may_not_repeat: bool = False
     # Of its prepared training inputs, the share that was too long for the encoder or for max_length.
     truncated_share: float | None = None
     # Of the encoder's weights, the share that the system's own code kept from training.

@@ -33,7 +33,7 @@ class ClippedAdamW(torch.optim.AdamW):
     def stock_step(self, scaler: torch.amp.GradScaler) -> torch.Tensor:
         """Clips and steps. Returns the gradient's norm before clipping."""
         scaler.unscale_(self)
-        norm = nn.utils.clip_grad_norm_(self.weights, self.most_norm, foreach=True)
+        norm = nn.utils.clip_grad_norm_(self.weights, self.most_norm)
         scaler.step(self)
         scaler.update()
         return norm

@@ -15,6 +15,8 @@ from trainables.training.transforms import transforms_of
 
 # Loss scaling skips a step that overflows and halves its scale. This many bring the first scale below 1.
 MOST_OVERFLOWS_IN_A_ROW = 20
+# What took the memory, such as a long batch or another program, may have gone.
+STEPS_BEFORE_FEWER_PARTS = 25
 
 
 class Stepper:
@@ -33,8 +35,10 @@ class Stepper:
         needs_scaling = compute_type(self.config.precision, self.device) == torch.float16
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=needs_scaling)
         # Accumulation only saves memory, so the fast path does without it until memory runs out.
-        self.parts: int = self.config.accumulation_steps if self.config.plain_path else 1
-        self.done = 0
+        self.parts = self.usual_parts = self.config.accumulation_steps if self.config.plain_path else 1
+        # Parts draw other dropout masks, so a run that can get more memory asks for that instead.
+        self.may_split = True
+        self.done = self.split_steps = 0
 
     def learning_rate(self) -> float:
         warmup = int(self.config.warmup_ratio * self.total_steps)
@@ -54,6 +58,10 @@ class Stepper:
             transform.after_step(self.model, self.learning_rate())
         self.method.end_step()
         self.done += 1
+        if self.parts > self.usual_parts:
+            self.split_steps += 1
+            if self.split_steps % STEPS_BEFORE_FEWER_PARTS == 0:
+                self.parts //= 2
         return tally
 
     def _attempt(self, chosen: np.ndarray) -> torch.Tensor:
@@ -62,7 +70,7 @@ class Stepper:
                 tally = self._backward(chosen)
                 break
             except torch.OutOfMemoryError:
-                if self.parts >= len(chosen):
+                if not self.may_split or self.parts >= len(chosen):
                     raise
                 self.parts *= 2
         self.optimiser.param_groups[0]["lr"] = self.learning_rate()
@@ -121,6 +129,7 @@ class Stepper:
         return {
             "done": self.done,
             "parts": self.parts,
+            "split_steps": self.split_steps,
             "model": trained_weights(self.model),
             "method": self.method.state.state_dict(),
             "total_steps": self.total_steps,
@@ -131,7 +140,7 @@ class Stepper:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         if state["total_steps"] != self.total_steps or state["done"] > self.total_steps:
             raise ValueError("it is of a run with another number of steps")
-        self.done, self.parts = state["done"], state["parts"]
+        self.done, self.parts, self.split_steps = state["done"], state["parts"], state["split_steps"]
         self.method.state.load_state_dict(state["method"])
         load_trained_weights(self.model, state["model"])
         self.optimiser.load_state_dict(state["optimiser"])

@@ -1,6 +1,7 @@
 """Carries out a job in this process, and turns whatever it raises into its last report."""
 
 import gc
+import re
 import sys
 import traceback
 from bdb import BdbQuit
@@ -10,6 +11,11 @@ from dataclasses import replace
 
 from trainables.worker.job import Job
 from trainables.worker.results import Report
+
+# In torch's allocator, in CUDA itself, or in cuBLAS or cuDNN, which have no exception of their own.
+OUT_OF_GPU_MEMORY = re.compile(
+    r"^(torch\.OutOfMemoryError|\S+ CUDA error: out of memory|\S.*_STATUS_ALLOC_FAILED)", re.M
+)
 
 
 def attempt(job: Job, node: str) -> Iterator[Report]:
@@ -24,7 +30,9 @@ def attempt(job: Job, node: str) -> Iterator[Report]:
         raise KeyboardInterrupt from None
     except Exception as error:
         # Only text is kept, because an exception holds its frames, and so the model's memory.
-        last = replace(last, error=_reason(error), traceback=traceback.format_exc())
+        trace = traceback.format_exc()
+        lacked = job.use_gpu and bool(OUT_OF_GPU_MEMORY.search(trace))
+        last = replace(last, error=_reason(error), traceback=trace, lacked_gpu_memory=lacked)
     _free_memory(thoroughly=job.use_gpu or bool(last.error))
     yield last
 

@@ -2,9 +2,13 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from typing import Literal
 
 from search_spaces.config import StoredSettings
 from search_spaces.layout import Shape
+
+# What `precision=auto` means on a CPU. The last is bf16 on a processor that has it.
+AutoOnCpu = Literal["fp32", "bf16", "fastest"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +48,9 @@ class Job:
     keep_model: bool
     staging: str
     threads: int
-    use_gpu: bool
+    # 0 on a CPU.
+    gpu_share: float
+    auto_on_cpu: AutoOnCpu
     seconds_between_reports: float
     # Unique to what this job must produce, so that an older result is never taken for it.
     result: str
@@ -56,6 +62,10 @@ class Job:
     @classmethod
     def from_json(cls, text: str) -> "Job":
         return cls(**json.loads(text))
+
+    @property
+    def use_gpu(self) -> bool:
+        return self.gpu_share > 0
 
     @property
     def checkpoint(self) -> str:

@@ -15,6 +15,7 @@ class Report:
     node: str = ""
     error: str = ""
     traceback: str = ""
+    lacked_gpu_memory: bool = False
     worker_is_spent: bool = False
     # For the user.
     note: str = ""

@@ -1,8 +1,8 @@
 """Carries out one job: gives a producer its materials, resumes it, and publishes what it predicts."""
 
+import gc
 import pkgutil
 import sys
-import tempfile
 import time
 from collections.abc import Generator, Iterator
 from functools import cached_property
@@ -14,25 +14,26 @@ import torch
 
 from analysis.metrics import choosing_epochs_by, with_own
 from analysis.metrics.fairness import with_positive
-from search_spaces import System
-from search_spaces.errors import first_line
+from search_spaces import System, TrainingConfig
 from trainables.data.arrow import map_rows
 from trainables.data.tokens import TokenisedRows
 from trainables.files import read_json_lines, write_json
 from trainables.machine.allocator import keep_freed_memory
+from trainables.machine.device import use_device
+from trainables.machine.gpu import cap_memory, deterministic_kernels, lacks_a_deterministic_kernel
+from trainables.machine.processor import this_processor
 from trainables.methods.method import method_of
 from trainables.producers.producer import Materials, Producer, producer_of
 from trainables.producers.with_classifier import WithClassifier
 from trainables.training.kept_model import save_classifier
 from trainables.training.model_file import Base
 from trainables.training.preparation import ROWS, PreparedFacts, truncated_share
+from trainables.worker.checkpoints import Checkpoints
 from trainables.worker.epoch_file import EPOCHS, write_epochs
 from trainables.worker.job import Job
 from trainables.worker.publishing import write_evaluation
 from trainables.worker.results import MODEL, RECORD, Report
 from trainables.worker.staging import Staging
-
-SECONDS_BETWEEN_CHECKPOINTS = 180.0
 
 
 class StagedExamples:
@@ -67,6 +68,7 @@ class Trial:
         self.train = StagedExamples(self.staging, job.train)
         self.sets = {rows: StagedExamples(self.staging, name) for rows, name in job.evaluations.items()}
         self.validation = self.sets.get(job.validation) or StagedExamples(self.staging, None)
+        self.may_not_repeat = False
 
     def run(self) -> Iterator[Report]:
         """Yields the share of training that is done, now and then."""
@@ -74,6 +76,24 @@ class Trial:
             return
         torch.set_num_threads(self.job.threads)
         keep_freed_memory()
+        if not self.job.use_gpu:
+            return (yield from self._produce())
+        use_device(gpu=True)
+        cap_memory(self.job.gpu_share)
+        try:
+            with deterministic_kernels():
+                return (yield from self._produce())
+        except RuntimeError as error:
+            if not lacks_a_deterministic_kernel(error):
+                raise
+            operation = str(error).split()[0]
+        yield Report(0.0, note=f"{operation} is not deterministic on a GPU, so this seed may not repeat.")
+        self.may_not_repeat = True
+        # The first attempt's model is full of reference cycles.
+        gc.collect()
+        yield from self._produce()
+
+    def _produce(self) -> Iterator[Report]:
         given = self._materials()
         if self.job.train:
             self._publish((yield from self._train(given)))
@@ -85,7 +105,7 @@ class Trial:
         system: System = pkgutil.resolve_name(job.system).shaped(job.shape)
         return Materials(
             system=system,
-            config=system.restore(job.config),
+            config=self._in_its_precision(system.restore(job.config)),
             seed=job.seed,
             model=here(job.model) if job.model else Path(),
             base=here(job.base[0]) if job.base else None,
@@ -101,41 +121,31 @@ class Trial:
                 job.epoch_metric, with_positive(with_own(system.metrics), job.positive)
             ),
             use_gpu=job.use_gpu,
+            shares_its_gpu=0 < job.gpu_share < 1,
             threads=job.threads,
+        )
+
+    def _in_its_precision(self, config: TrainingConfig) -> TrainingConfig:
+        """A kept model has this config, so it predicts as it did in the study."""
+        rule = self.job.auto_on_cpu
+        takes_bf16 = rule == "bf16" or (rule == "fastest" and this_processor().has_bf16)
+        return (
+            config.model_copy(update={"precision": "bf16"}) if takes_bf16 and not self.job.use_gpu else config
         )
 
     def _train(self, given: Materials) -> Generator[Report, None, Producer]:
         job, producer = self.job, producer_of(given)
-        if misfit := self._resume(producer):
+        checkpoints = Checkpoints(job, self.staging)
+        if misfit := checkpoints.resume(producer):
             yield Report(0.0, note=f"its checkpoint cannot be used ({misfit}), so it starts again.")
             producer = producer_of(given)
-        saved = reported = time.monotonic()
+        reported = time.monotonic()
         for pause in producer.train():
-            if pause.ends_an_epoch or time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS:
-                with self.staging.writing(job.checkpoint) as draft, draft.open("wb") as file:
-                    torch.save(producer.state_dict() | {"key": job.key}, file)
-                saved = time.monotonic()
+            checkpoints.save_if_due(producer, pause)
             if time.monotonic() - reported >= job.seconds_between_reports:
                 yield Report(pause.share_done)
                 reported = time.monotonic()
         return producer
-
-    def _resume(self, producer: Producer) -> str | None:
-        """Returns what is wrong with the checkpoint, if there is one that cannot be used."""
-        if not self.staging.has(self.job.checkpoint):
-            return None
-        with tempfile.TemporaryDirectory() as scratch:
-            self.staging.copy_out(self.job.checkpoint, Path(scratch, "state"))
-            try:
-                state = torch.load(Path(scratch, "state"), map_location="cpu", weights_only=True)
-                if state["key"] != self.job.key:
-                    return "it is another run's"
-                producer.load_state_dict(state)
-            except torch.OutOfMemoryError:
-                raise
-            except Exception as error:  # A file of any content raises any kind.
-                return first_line(error)[:100]
-        return None
 
     def _publish(self, producer: Producer) -> None:
         job = self.job
@@ -150,7 +160,10 @@ class Trial:
     def _publish_training(self, producer: Producer, folder: Path) -> None:
         job, record = self.job, producer.record()
         cut = {"truncated_share": truncated_share(self.train.folder)} if record.steps else {}
-        write_json(folder / RECORD, record.as_json() | cut)
+        write_json(
+            folder / RECORD,
+            record.as_json() | cut | ({"may_not_repeat": True} if self.may_not_repeat else {}),
+        )
         if producer.epochs:
             write_epochs(folder / EPOCHS, producer.epochs)
         if job.keep_model and isinstance(producer, WithClassifier):

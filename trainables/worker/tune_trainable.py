@@ -39,7 +39,7 @@ class RunTrainable(tune.Trainable):
 
 def _reports(job: Job) -> Iterator[Report]:
     for report in attempt(job, ray.get_runtime_context().get_node_id()):
-        if report.error and (job.use_gpu or "CUDA" in report.error):
+        if report.error and not report.lacked_gpu_memory and (job.use_gpu or "CUDA" in report.error):
             # After a device-side assert, CUDA is dead in this process. Tune drops a worker only if it raises.
             yield replace(report, worker_is_spent=True)
             raise RuntimeError("This worker is not used again, because a run failed on its GPU.")

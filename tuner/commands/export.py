@@ -19,7 +19,7 @@ from trainables.recipe import Recipe
 from trainables.training.exporting import NotStock, refuse_if_unlike, stock_classifier
 from trainables.worker.results import RECORD
 from tuner.commands.catalogue import ExportOptions
-from tuner.commands.models import Origin, named_model
+from tuner.commands.models import LOST_IN_TUNING, Origin, named_model
 from tuner.console.terminal import Terminal
 from tuner.loaded_model import LoadedModel
 from tuner.planning.systems import BUILT_IN
@@ -134,4 +134,8 @@ def _training(record: RunRecord | None, origin: Origin | None) -> Iterator[str]:
         if origin.is_final:
             yield "It is the final run of a cross-validated study, whose runs each left out a fold."
         yield markdown_text(origin.unfitness)
-        yield variant_figures(origin.results, origin.point.row)
+        yield (
+            markdown_text(LOST_IN_TUNING)
+            if origin.has_lost
+            else variant_figures(origin.results, origin.point.row)
+        )

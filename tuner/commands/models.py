@@ -20,6 +20,8 @@ from tuner.store.records import StudyRecord
 from tuner.store.results import results_of
 from tuner.store.store import Store
 
+LOST_IN_TUNING = "Tuning chose other values than this model's, so the study's figures are not of it."
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -32,6 +34,10 @@ class Origin:
     @property
     def is_final(self) -> bool:
         return self.key not in self.point.keys
+
+    @property
+    def has_lost(self) -> bool:
+        return any(slot.key == self.key and not slot.chosen for slot in self.point.runs)
 
     @property
     def unfitness(self) -> str:
@@ -56,6 +62,8 @@ def named_model(model: Path, out: Path, terminal: Terminal) -> tuple[LoadedModel
         loaded.headers = study.data.text_headers or loaded.headers
     if origin and (why := origin.unfitness):
         terminal.warn(why)
+    if origin and origin.has_lost:
+        terminal.warn(LOST_IN_TUNING)
     return loaded, origin
 
 
@@ -91,7 +99,8 @@ def _latest_study_with(run: Path) -> Origin | None:
     with suppress(InputError):
         store = Store.existing(run.parent.parent)
         for study in reversed(store.studies()):
-            for point in study.points:
+            # A run that lost as one variant may have been chosen as another.
+            for point in sorted(study.points, key=lambda point: not any(slot.chosen for slot in point.runs)):
                 if run.name in (*point.keys, study.final_runs.get(point.point)):
                     return Origin(results_of(Outcome(store, study)), point, run.name)
     return None

@@ -9,14 +9,10 @@ from analysis.report.render.table import Table
 from search_spaces import TrainingConfig
 from search_spaces.added import addition_of
 from search_spaces.baselines import BaselineConfig
-from trainables.machine.processor import this_processor
 from tuner.console.terminal import Terminal
 from tuner.planning.plan import Plan
 from tuner.running.dry_run import DryRun
 from tuner.store.summary import Cost
-
-# A smaller encoder, such as BERT-Tiny, spends too little of a step in matrix products.
-BYTES_FROM_WHICH_BF16_PAYS = 60_000_000
 
 
 def show_dry_run(plan: Plan, dry: DryRun, terminal: Terminal) -> None:
@@ -54,21 +50,10 @@ def show_dry_run(plan: Plan, dry: DryRun, terminal: Terminal) -> None:
             terminal.say(_in_words(estimate.least))
         else:
             terminal.say(f"At least: {_in_words(estimate.least)}\nAt most:  {_in_words(estimate.most)}")
-    if any(size.run.config.precision == "auto" for size in dry.sizes or ()) and _would_gain_from_bf16(plan):
-        terminal.say(
-            "This machine's CPU has bf16. If the runs train on it, --set precision=bf16 makes them faster. "
-            "It gives them other keys."
-        )
 
 
 def _inert_if_added(config: TrainingConfig) -> set[str]:
     return config.inert_fields() if addition_of(config) else set()
-
-
-def _would_gain_from_bf16(plan: Plan) -> bool:
-    is_large = max(map(plan.inputs.weight_bytes, plan.models)) >= BYTES_FROM_WHICH_BF16_PAYS
-    trains_elsewhere = plan.options.address or plan.options.gpus_per_trial
-    return is_large and this_processor().has_bf16 and not trains_elsewhere
 
 
 def _in_words(cost: Cost) -> str:

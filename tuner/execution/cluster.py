@@ -11,8 +11,9 @@ from urllib.parse import urlsplit
 
 from search_spaces.errors import InputError
 from trainables.worker.staging import Staging
+from tuner.execution.gpu_memory import NO_BATCH, trial_bytes
 from tuner.execution.ray_session import has_users_own_ray, ray_session
-from tuner.execution.shares import Resources, trial_bytes
+from tuner.execution.shares import Resources
 from tuner.listener import Listener
 from tuner.passwords import without_passwords
 from tuner.planning.plan import Plan
@@ -67,12 +68,11 @@ class Cluster:
     def _log(self) -> Path:
         return self.plan.store.derived.log_file("ray")
 
-    def workers(self, trials: int) -> "Workers":
-        """Those of the last round, unless this one needs other shares to fill the GPUs."""
+    def workers(self, resources: Resources) -> "Workers":
+        """Those of the last round, unless this one needs other shares of the GPUs."""
         started = self.start()
         from tuner.execution.workers import Workers
 
-        resources = started.resources.spread_over(trials)
         if self._workers is None:
             # Tune prints a lost worker's error.
             log = self._stack.enter_context(self._log.open("a", encoding="utf-8"))
@@ -135,12 +135,12 @@ class Cluster:
             say("No node fits a trial yet. Waiting for the cluster to add one…")
             wait_for_a_node(*asked)
         with self.listener.awaiting("the nodes to say what they have, and whether they reach the storage"):
-            resources = choose_resources(
-                options, max(trial_bytes(config, plan.inputs.weight_bytes) for config in plan.configs)
-            )
+            resources = choose_resources(options)
+            for config in plan.configs if resources.gpu_bytes else ():
+                resources = resources.holding(trial_bytes(config, plan.inputs, NO_BATCH))
             if self.address:
                 probe_storage(staging, resources)
-        share = f"at least {resources.gpus:g}" if resources.gpu_count else f"{resources.gpus:g}"
+        share = f"at least {resources.gpus:g}" if resources.gpu_bytes else f"{resources.gpus:g}"
         gpus = f" and {share} GPU" if resources.gpus else ""
         say(f"Up to {resources.capacity} runs at once, each with {resources.cpus} CPU{gpus}.")
         return resources

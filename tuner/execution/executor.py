@@ -1,44 +1,45 @@
 """Takes missing runs through preparation and Ray Tune into the store."""
 
 import platform
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from analysis.metrics import ACCURACY
-from analysis.study.names import VALIDATION
-from trainables.encoder.sources import CHAT_TEMPLATE, lasting_name, model_files
-from trainables.files import digest, file_digest, read_json_lines
+from trainables.files import read_json_lines
 from trainables.lines import figures_of
-from trainables.methods.method import Method, method_of
+from trainables.methods.method import method_of
 from trainables.worker.job import Job
 from trainables.worker.publishing import write_evaluation, write_given_run
 from trainables.worker.results import Report
 from tuner.execution.cluster import SECONDS_OF_A_START, Cluster
+from tuner.execution.gpu_memory import trial_bytes
 from tuner.execution.in_process import InProcess
+from tuner.execution.jobs import Jobs
 from tuner.execution.prepared import Preparation, Prepared
-from tuner.execution.ray_session import own_import_folders
+from tuner.execution.shares import Resources
 from tuner.execution.stages import Stages
 from tuner.listener import Listener
 from tuner.planning.plan import Plan
+from tuner.planning.precision import AutoPrecision
 from tuner.planning.work import Work
-from tuner.store.records import FirstStageCost, Provenance, RunRecord
+from tuner.store.records import FirstStageCost, Provenance
 
-# From all trials together. A trial waits for Tune at each, so on a large cluster it reports less often.
-REPORTS_PER_SECOND = 1
+if TYPE_CHECKING:
+    from tuner.execution.workers import Workers
 
 
 class Executor:
     def __init__(self, plan: Plan, cluster: Cluster | InProcess, listener: Listener) -> None:
         self.plan, self.store, self.cluster, self.listener = plan, plan.store, cluster, listener
-        self.preparation = Preparation(plan, listener)
+        self.preparation, self.jobs = Preparation(plan, listener), Jobs(plan, cluster)
         self.trained: set[str] = set()
         self.errors: dict[str, str] = {}
+        self._least_share = 0.0
 
-    def run(self, work: list[Work], on_done: Callable[[Work], None]) -> None:
+    def run(self, work: list[Work], precision: AutoPrecision, on_done: Callable[[Work], None]) -> None:
         """A run starts as soon as its first stage has ended. What has failed is not tried again."""
         given = {each.key: each for each in work if each.regrouped or not method_of(each.run.config).producer}
         for each in given.values():
@@ -52,13 +53,19 @@ class Executor:
             return
         self.cluster.begin()
         prepared = {key: self.preparation.prepare(each) for key, each in stages.work.items()}
-        workers = self.cluster.workers(stages.most_at_once)
         copies: set[str] = set()
-        at_once = min(workers.resources.capacity, stages.most_at_once)
+        # They wait until the others have ended, because all workers have one share.
+        lacked_memory: list[Work] = []
+        workers = self._workers_for(stages, prepared)
 
         def submit(ready: list[Work]) -> None:
+            resources = workers.resources
+            at_once = min(resources.capacity, stages.most_at_once)
             with self.cluster.using_storage():
-                jobs = [self._job(prepared[each.key], at_once) for each in ready]
+                jobs = [
+                    self.jobs.job(prepared[each.key], resources, at_once, precision.on_cpu(each.run))
+                    for each in ready
+                ]
             copies.update(str(job.model) for job in jobs if prepared[job.key].starts_from_a_run)
             workers.submit([(job, stages.cost_from(job.key, prepared)) for job in jobs])
 
@@ -68,6 +75,11 @@ class Executor:
         ):
             submit(stages.ready())
             while stages.work:
+                if lacked_memory and len(lacked_memory) == len(stages.ready()):
+                    self._raise_the_share(workers.resources, len(lacked_memory))
+                    workers = self._workers_for(stages, prepared)
+                    submit(lacked_memory)
+                    lacked_memory.clear()
                 job, report = workers.next_report()
                 heard()
                 each = stages.work[job.key]
@@ -75,6 +87,8 @@ class Executor:
                     self.listener.warn(f"{each.run.label}: {report.note}")
                 if not report.finished:
                     board.update(job.key, report.share)
+                elif report.lacked_gpu_memory and workers.resources.larger_share:
+                    lacked_memory.append(each)
                 elif error := self._collect(each, job, report):
                     self.errors[job.key] = error
                     for key in [job.key, *self._fail_after(stages, job.key)]:
@@ -97,6 +111,20 @@ class Executor:
         # A copy of a kept model would outlast the model.
         for name in copies if self.cluster.address else ():
             workers.staging.delete(name)
+
+    def _workers_for(self, stages: Stages, prepared: dict[str, Prepared]) -> "Workers | InProcess":
+        resources = self.cluster.start().resources.at_least(self._least_share)
+        sizes = {(each.run.point, prepared[key].batch) for key, each in stages.work.items()}
+        for point, batch in sizes if resources.gpu_bytes else ():
+            resources = resources.holding(trial_bytes(point.config, self.plan.inputs, batch))
+        return self.cluster.workers(resources.spread_over(stages.most_at_once))
+
+    def _raise_the_share(self, resources: Resources, runs: int) -> None:
+        self._least_share = resources.larger_share or resources.gpus
+        self.listener.say(
+            f"{resources.gpus:g} of a GPU was too little memory for {runs:,} of the runs. "
+            f"They go on with at least {self._least_share:g}."
+        )
 
     def _write_given(self, work: Work, folder: Path) -> None:
         sets, lines = self.plan.sets_of(work.run), self.plan.given_files.of(work.run)
@@ -123,81 +151,6 @@ class Executor:
         with suppress(OSError):
             self.store.add_failure(key, error, traceback)
 
-    def _job(self, prepared: Prepared, at_once: int) -> Job:
-        plan, work, run, started = self.plan, prepared.work, prepared.work.run, self.cluster.start()
-        keep = plan.keep_models
-        keep_model = keep == "all" or work.gives_model or (keep == "best" and work.is_asked)
-        # A run that trains again loses no model.
-        keep_model = keep_model or bool(work.train and self.store.model(work.key))
-        # The run whose kept model it starts from.
-        source = self.store.record(work.starts_from or work.key) if prepared.starts_from_a_run else None
-        model, folder = self._model_of(source, method_of(run.config))
-        files = [self.store.predictions_file(need.key, need.rows) for need in work.needs if need.rows]
-        earlier = {file: file_digest(file)[:20] for file in files}
-        sets = plan.sets_of(run)
-        decided_by = [model, sorted(work.evaluations), keep_model, "".join(earlier.values())]
-        return Job(
-            key=work.key,
-            system=plan.loaded.reference,
-            import_from=[] if self.cluster.address else own_import_folders(plan.loaded.code_for_trials),
-            shape=plan.system.layout.shape,
-            config=run.config.stored(),
-            epoch_metric=plan.keys.epoch_metric(run.config),
-            positive=plan.keys.epoch_class(run.config),
-            seed=run.stream_seed,
-            model=folder,
-            base=self._base(run.config.model) if run.config.keeps_the_base_model else None,
-            train=self._share(prepared.train, prepared.train.name) if prepared.train else None,
-            first_stages=[self._share_file(*each) for each in earlier.items()],
-            evaluations={
-                rows: self._share(folder, folder.name) for rows, folder in prepared.evaluations.items()
-            },
-            validation=plan.inputs.data.of(run.fold).evaluations[VALIDATION],
-            sets={rows: rows for rows in set(work.evaluations) - set(sets.values())} | sets,
-            validation_units=plan.inputs.split(run.fold).sets[VALIDATION].units.tolist()
-            if method_of(run.config).fits_on_validation
-            else [],
-            headers=plan.inputs.data.headers,
-            keep_model=keep_model,
-            staging=started.staging.location,
-            threads=started.resources.cpus,
-            use_gpu=started.resources.gpus > 0,
-            seconds_between_reports=at_once / REPORTS_PER_SECOND,
-            result=f"results/{work.key}-{digest(decided_by)}",
-        )
-
-    def _model_of(self, source: RunRecord | None, method: Method) -> tuple[str, str | None]:
-        """What a job starts from: its fingerprint, and where trials find it."""
-        if source:
-            identity = digest([source.key, source.finished])
-            return identity, self._share(Path(str(self.store.model(source.key))), identity)
-        if not method.checkpoint:
-            return "", None
-        folder, identity = self.plan.inputs.model(method.checkpoint)
-        files = model_files(folder)
-        if not method.reads_tokens and (template := folder / CHAT_TEMPLATE).exists():
-            identity, files = digest([identity, file_digest(template)]), [*files, template]
-        return identity, self._share(folder, identity, files)
-
-    def _base(self, model: str) -> tuple[str, str, str]:
-        folder, identity = self.plan.inputs.model(model)
-        return self._share(folder, identity, model_files(folder)), lasting_name(model), identity
-
-    def _share(self, folder: Path, identity: str, files: list[Path] | None = None) -> str:
-        """Where trials find a folder of the driver's."""
-        if not self.cluster.address:
-            return str(folder)
-        name, staging = f"inputs/{identity}", self.cluster.start().staging
-        if not staging.has(name):
-            with staging.writing(name) as draft:
-                draft.mkdir()
-                for file in files or folder.iterdir():
-                    shutil.copyfile(file, draft / file.name)
-        return name
-
-    def _share_file(self, file: Path, identity: str) -> str:
-        return f"{self._share(file.parent, identity, [file])}/{file.name}"
-
     def _collect(self, work: Work, job: Job, report: Report) -> str | None:
         """Moves a trial's result into the store. Returns the error, if there is one."""
         if report.error:
@@ -223,6 +176,11 @@ class Executor:
         if earlier := self.store.add_run(work.key, fetch, self._provenance(work, node), is_temporary):
             self._say_what_changed(work, before, earlier)
         self.trained.add(work.key)
+        if (record := self.store.record(work.key)) and record.split_steps:
+            self.listener.warn(
+                f"{work.run.label}: {record.split_steps:,} of its batches did not fit the GPU and were "
+                "split, so their dropout differs from that on a larger GPU."
+            )
 
     def _say_what_changed(
         self, work: Work, before: dict[str, dict[str, float] | None], earlier: Path

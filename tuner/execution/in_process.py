@@ -12,7 +12,7 @@ from trainables.worker.job import Job
 from trainables.worker.results import Report
 from trainables.worker.staging import Staging
 from tuner.execution.cluster import Started
-from tuner.execution.shares import Resources
+from tuner.execution.shares import Node, Resources
 from tuner.planning.plan import Plan
 
 
@@ -38,8 +38,12 @@ class InProcess:
         # A trial sets the number of threads, and the process may be a user's notebook.
         self._stack.callback(torch.set_num_threads, torch.get_num_threads())
         asked = self.options.gpus_per_trial
-        gpus = float(torch.cuda.is_available()) if asked is None else asked
-        return Resources(self.options.cpus_per_trial, gpus, capacity=1)
+        # One run at a time has the whole GPU.
+        cpus, gpus = (
+            self.options.cpus_per_trial,
+            int(torch.cuda.is_available() if asked is None else asked > 0),
+        )
+        return Resources(cpus, gpus, (Node(cpus, gpus),))
 
     def begin(self) -> None:
         pass
@@ -47,7 +51,7 @@ class InProcess:
     def start(self) -> Started:
         return Started(self.resources, self.staging)
 
-    def workers(self, trials: int) -> Self:
+    def workers(self, resources: Resources) -> Self:
         return self
 
     def using_storage(self) -> AbstractContextManager[object]:

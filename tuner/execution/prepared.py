@@ -15,6 +15,7 @@ from trainables.files import digest, file_digest, read_json, remove
 from trainables.methods.method import method_of
 from trainables.sharing import input_identity, reads_ids_or_categories, rows_identity
 from trainables.training.preparation import PreparedFacts, Preparer, is_intact, write_table_alone
+from tuner.execution.gpu_memory import NO_BATCH, BatchShape
 from tuner.listener import Listener
 from tuner.planning.plan import Plan
 from tuner.planning.work import Work
@@ -30,6 +31,7 @@ class Prepared:
     evaluations: dict[str, Path]
     # In proportion to the run's time: tokens times weights.
     cost: float
+    batch: BatchShape = NO_BATCH
 
     @property
     def starts_from_a_run(self) -> bool:
@@ -124,7 +126,9 @@ class Preparation:
         rows = map_rows(train)
         # A first stage's errors add rows, which this estimate does without.
         tokens = rows.lengths()[slice(None) if work.needs else recipe.batches(rows.columns, 0).order].sum()
-        return Prepared(work, train, evaluations, float(tokens) * config.epochs * size)
+        longest = max(int(chunk.lengths.max()) for chunk in rows.chunks)
+        batch = BatchShape(config.rows_per_step * rows.per_row, longest)
+        return Prepared(work, train, evaluations, float(tokens) * config.epochs * size, batch)
 
     def _is_whole(self, folder: Path) -> bool:
         """A damaged one is removed. Each is checked once in a command."""

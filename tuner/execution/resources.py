@@ -1,6 +1,5 @@
 """Checks a Ray cluster's processors and shared storage before any trial starts."""
 
-import math
 import uuid
 from typing import Any
 
@@ -9,33 +8,32 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from search_spaces.errors import InputError
 from trainables.worker.staging import Staging
-from tuner.execution.shares import Resources, gpu_share
+from tuner.execution.shares import Node, Resources
 from tuner.passwords import without_passwords
 from tuner.spec.options import StudyOptions
 
 PROBE_SECONDS = 120
 
 
-def choose_resources(options: StudyOptions, trial_bytes: float) -> Resources:
-    nodes = _node_resources()
-    cpus, gpus = options.cpus_per_trial, options.gpus_per_trial
-    gpu_count = sum(int(node.get("GPU", 0)) for node in nodes if node.get("CPU", 0) >= cpus)
-    gpu_bytes = _smallest_gpu() if gpu_count and gpus != 0 else 0
-    if gpus is None:
-        gpus = gpu_share(trial_bytes, gpu_bytes) if gpu_count else 0.0
-    capacity = sum(_trials_on(node, cpus, gpus) for node in nodes)
-    if not capacity:
-        most = {kind: max(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU")}
+def choose_resources(options: StudyOptions) -> Resources:
+    """Where the share of a GPU is left to us, it is the least that any trial gets."""
+    nodes, cpus, gpus = _nodes(), options.cpus_per_trial, options.gpus_per_trial
+    has_gpus = any(node.gpus for node in nodes if node.cpus >= cpus)
+    gpu_bytes = _least_gpu_memory() if has_gpus and gpus != 0 else None
+    resources = Resources(
+        cpus, gpus or 0.0, nodes, options.max_concurrent, gpu_bytes if gpus is None else None
+    )
+    if not resources.capacity:
         raise InputError(
-            f"A trial asks for {cpus} CPU and {gpus:g} GPU, and no node has that: the most is "
-            f"{most['CPU']:g} CPU and {most['GPU']:g} GPU. Lower --cpus-per-trial or --gpus-per-trial."
+            f"A trial asks for {cpus} CPU and {resources.gpus:g} GPU, and no node has that: the most is "
+            f"{max(node.cpus for node in nodes):g} CPU and {max(node.gpus for node in nodes)} GPU. "
+            "Lower --cpus-per-trial or --gpus-per-trial."
         )
-    capacity = min(capacity, options.max_concurrent or capacity)
-    return Resources(cpus, gpus, capacity, gpu_count if options.gpus_per_trial is None else 0)
+    return resources.holding(0)
 
 
 def has_a_node_for(cpus: int, gpus: float) -> bool:
-    return any(_trials_on(node, cpus, gpus) for node in _node_resources())
+    return any(node.trials(cpus, gpus) for node in _nodes())
 
 
 def probe_storage(staging: Staging, resources: Resources) -> None:
@@ -56,7 +54,7 @@ def probe_storage(staging: Staging, resources: Resources) -> None:
     nodes = [
         node
         for node in ray.nodes()
-        if node["Alive"] and _trials_on(node["Resources"], resources.cpus, resources.gpus)
+        if node["Alive"] and _offer_of(node).trials(resources.cpus, resources.gpus)
     ]
     probes = [_on_node(reach, node).remote(staging.location) for node in nodes]
     try:
@@ -73,24 +71,22 @@ def probe_storage(staging: Staging, resources: Resources) -> None:
         staging.delete(name)
 
 
-def _node_resources() -> list[dict[str, float]]:
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+def _nodes() -> tuple[Node, ...]:
+    return tuple(_offer_of(node) for node in ray.nodes() if node["Alive"])
 
 
-def _trials_on(node: dict[str, float], cpus: int, gpus: float) -> int:
-    by_gpu = int(node.get("GPU", 0)) * int(1 / gpus + 1e-6) if gpus else math.inf
-    return int(min(node.get("CPU", 0) // cpus, by_gpu))
+def _offer_of(node: dict[str, Any]) -> Node:
+    return Node(node["Resources"].get("CPU", 0), int(node["Resources"].get("GPU", 0)))
 
 
-def _smallest_gpu() -> int:
-    """Its memory, or 0 where every GPU is too busy to be asked. A GPU that torch cannot use is refused."""
+def _least_gpu_memory() -> int:
+    """That trials can share, or 0 if no GPU is free to be asked. A GPU that torch cannot use is refused."""
 
     def memory() -> int | str:
-        import torch
-
         from trainables.machine.device import why_no_gpu
+        from trainables.machine.gpu import bytes_to_share
 
-        return why_no_gpu() or torch.cuda.get_device_properties(0).total_memory
+        return why_no_gpu() or bytes_to_share()
 
     nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("GPU")]
     asked = {_on_node(memory, node, num_gpus=0.001).remote(): node for node in nodes}
@@ -109,4 +105,5 @@ def _smallest_gpu() -> int:
 
 def _on_node(function: Any, node: dict[str, Any], **options: Any) -> Any:
     strategy = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-    return ray.remote(function).options(num_cpus=0, scheduling_strategy=strategy, **options)
+    # Its process must end, or it would hold its CUDA context, and an exclusive GPU with it.
+    return ray.remote(max_calls=1)(function).options(num_cpus=0, scheduling_strategy=strategy, **options)

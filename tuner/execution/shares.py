@@ -1,51 +1,60 @@
 """The share of the processors and of a GPU that one trial gets."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-
-from search_spaces import TrainingConfig
-from trainables.methods.method import method_of
+from typing import NamedTuple
 
 MOST_TRIALS_PER_GPU = 8
 GIB = 1024**3
-BYTES_OF_CUDA = 2 * GIB
-# In copies of the weights in float32. Training has the weights, their gradients and two moments.
-TRAINING, ACTIVATIONS, ONLY_PREDICTING = 4, 4, 2
+# For CUDA itself, and a batch of predictions.
+BYTES_OF_ANY_TRIAL = 2 * GIB
+
+
+class Node(NamedTuple):
+    cpus: float
+    gpus: int
+
+    def trials(self, cpus: int, gpus: float) -> int:
+        by_gpu = self.gpus * int(1 / gpus + 1e-6) if gpus else math.inf
+        return int(min(self.cpus // cpus, by_gpu))
 
 
 @dataclass(frozen=True)
 class Resources:
     cpus: int
     gpus: float
-    # How many trials the cluster holds at once.
-    capacity: int
-    # The cluster's GPUs, where the share was left to us.
-    gpu_count: int = 0
+    nodes: tuple[Node, ...]
+    max_concurrent: int | None = None
+    # The least memory that any GPU has to share, where the share was left to us.
+    gpu_bytes: int | None = None
+
+    @property
+    def capacity(self) -> int:
+        """How many trials the cluster holds at once."""
+        room = sum(node.trials(self.cpus, self.gpus) for node in self.nodes)
+        return min(room, self.max_concurrent or room)
+
+    def at_least(self, share: float) -> "Resources":
+        return replace(self, gpus=max(self.gpus, share))
+
+    def holding(self, trial_bytes: float) -> "Resources":
+        if self.gpu_bytes is None:
+            return self
+        trials = 0.9 * self.gpu_bytes // (trial_bytes + BYTES_OF_ANY_TRIAL)
+        return self.at_least(_one_in(min(int(trials), MOST_TRIALS_PER_GPU)))
 
     def spread_over(self, trials: int) -> "Resources":
-        """Ray fills one GPU before it takes the next, so fewer trials get larger shares."""
-        if self.gpu_count < 2:
+        """Ray fills one GPU before it takes the next, and a share caps memory, so fewer trials get more."""
+        if self.gpu_bytes is None:
             return self
-        on_each_gpu = math.ceil(min(trials, self.capacity) / self.gpu_count)
-        return replace(self, gpus=max(self.gpus, _one_in(on_each_gpu)))
+        gpu_count = sum(node.gpus for node in self.nodes if node.cpus >= self.cpus)
+        return self.at_least(_one_in(math.ceil(min(trials, self.capacity) / gpu_count)))
 
-
-def trial_bytes(config: TrainingConfig, weight_bytes: Callable[[str], int]) -> float:
-    """The GPU memory that a run needs beside CUDA's own. Nothing is known of a user's function."""
-    method = method_of(config)
-    if not method.checkpoint:
-        return math.inf if method.producer else 0
-    if not method.learns or config.freezes_the_encoder:
-        return ONLY_PREDICTING * weight_bytes(method.checkpoint)
-    frozen = 1 if config.precision == "fp32" else 0.5
-    return ((frozen if config.uses_lora else TRAINING) + ACTIVATIONS) * weight_bytes(method.checkpoint)
-
-
-def gpu_share(trial_bytes: float, gpu_bytes: int) -> float:
-    trials = int(0.9 * gpu_bytes // (trial_bytes + BYTES_OF_CUDA))
-    return _one_in(min(max(trials, 1), MOST_TRIALS_PER_GPU))
+    @property
+    def larger_share(self) -> float | None:
+        """For a run that lacked memory: half as many trials on a GPU. None where it has a whole one."""
+        return _one_in(int(1 / self.gpus + 1e-6) // 2) if 0 < self.gpus < 1 else None
 
 
 def _one_in(trials: int) -> float:
-    return math.floor(1000 / trials) / 1000
+    return math.floor(1000 / max(trials, 1)) / 1000

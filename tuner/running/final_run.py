@@ -12,6 +12,7 @@ from tuner.execution.executor import Executor
 from tuner.execution.in_process import InProcess
 from tuner.listener import Listener
 from tuner.planning.plan import Plan
+from tuner.planning.precision import AutoPrecision
 from tuner.planning.runs import Point, Run
 from tuner.planning.work import missing_work
 from tuner.running.loop import store_inputs, while_locked
@@ -65,7 +66,7 @@ def _train(plan: Plan, run: Run, listener: Listener) -> str:
         # One run gains nothing from a private Ray.
         with Cluster(plan, listener) if plan.options.address else InProcess(plan) as cluster:
             executor = Executor(plan, cluster, listener)
-            executor.run(work, lambda _: None)
+            executor.run(work, AutoPrecision(plan, [run]), lambda _: None)
         if error := executor.errors.get(key):
             raise InputError(f"The run on all the training rows failed: {error}")
     plan.store.keep_for_good(key)

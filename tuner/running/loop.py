@@ -16,6 +16,7 @@ from tuner.planning.describing import describe
 from tuner.planning.inputs import DataChanged
 from tuner.planning.plan import Plan
 from tuner.planning.planned import first_fresh_seed
+from tuner.planning.precision import AutoPrecision
 from tuner.planning.retraining import retraining_notes
 from tuner.planning.runs import Run
 from tuner.planning.upgrading import keep_under_another_name
@@ -70,7 +71,7 @@ class _Loop:
         self.protocol = protocol_of(plan)
         self.progress = Progress(plan, capacity=lambda: cluster.start().resources.capacity)
         self.executor = Executor(plan, cluster, listener)
-        self.kept = KeptModels(plan)
+        self.kept = KeptModels(plan, self.progress.results)
 
     def run(self) -> list[Run]:
         """Returns all the study's runs."""
@@ -122,7 +123,7 @@ class _Loop:
     def _train(self, runs: list[Run], work: list[Work]) -> None:
         self._save(runs, work, ended=False)
         self.mirror.start()
-        self.executor.run(work, self._on_done)
+        self.executor.run(work, AutoPrecision(self.plan, runs), self._on_done)
         self.progress.attempted.update(each.key for each in work)
 
     def _on_done(self, work: Work) -> None:

@@ -81,7 +81,7 @@ def model_to_use(results: Results) -> Iterator[str]:
 def unfitness(results: Results, key: str) -> str:
     """Why a run's model should not be used, or ""."""
     ranked = ranked_runs(results)
-    if key not in set(ranked["key"]) or not (flag := results.flag(key, VALIDATION)):
+    if not results.has(key, VALIDATION) or not (flag := results.flag(key, VALIDATION)):
         return ""
     of_all = f"{NONE_IS_FIT} " if not ranked["is_fit"].any() else ""
     return f"{of_all}This one {FLAGS[flag]} on validation, in the study {results.study.name}."

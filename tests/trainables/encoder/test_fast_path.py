@@ -29,6 +29,10 @@ ENCODERS = {
     "distilbert": {"hidden_dim": 48},
     # A window that the test's rows outgrow, and dropout modules wherever it can have them.
     "modernbert": {"local_attention": 12, "attention_dropout": 0.1, "mlp_dropout": 0.1},
+    "llama": {"num_key_value_heads": 2, "attention_dropout": 0.1},
+    "mistral": {"num_key_value_heads": 1, "sliding_window": None},
+    "qwen2": {"num_key_value_heads": 2},
+    "qwen3": {"num_key_value_heads": 2, "head_dim": 6},
 }
 # These take only the paths that do not depend on a model's layers.
 OTHERS = {"mpnet": {"pad_token_id": 1}, "albert": {"embedding_size": 16}, "gpt2": {}}
@@ -245,4 +249,31 @@ def test_a_batch_is_split_when_memory_runs_out(bert_tiny, syllogisms):
     torch.testing.assert_close(
         whole_weights(finish(tight).model), whole_weights(finish(roomy).model), rtol=1e-6, atol=1e-8
     )
-    assert tight.stepper.parts == 4
+    assert (tight.stepper.parts, tight.stepper.split_steps, roomy.stepper.split_steps) == (4, 2, 0)
+
+
+def test_a_batch_is_whole_again_once_the_memory_is_back(bert_tiny, syllogisms, monkeypatch):
+    monkeypatch.setattr("trainables.training.stepper.STEPS_BEFORE_FEWER_PARTS", 2)
+    loop = make_loop(MLACI, syllogisms.train[:48], bert_tiny, augmentation=False, batch_size=4)
+
+    def spike(_, inputs):
+        if loop.stepper.done == 1 and len(inputs[0].columns["label"]) > 1:
+            raise torch.OutOfMemoryError
+
+    loop.model.register_forward_pre_hook(spike)
+    assert (finish(loop).stepper.parts, loop.stepper.split_steps) == (1, 4)
+
+
+def test_tokens_that_a_system_changes_in_its_batch_are_the_ones_encoded(bert_tiny, syllogisms):
+    loop = make_loop(MLACI, syllogisms.train[:4], bert_tiny, augmentation=False)
+    sent, fresh = (
+        Batch.of(loop.rows, np.arange(4), torch.device("cpu")).sequences,
+        loop.rows.sequences(np.arange(4)),
+    )
+    sent.ids[2] = fresh.ids[2] = 103
+    torch.testing.assert_close(*(loop.model.encoder.eval()(each, (2,)) for each in (sent, fresh)))
+
+
+def test_a_decoder_with_a_sliding_window_takes_the_plain_path(syllogisms, tmp_path):
+    checkpoint = save_small_encoder("mistral", tmp_path, [], num_key_value_heads=1, sliding_window=4)
+    assert not make_loop(MLACI, syllogisms.train[:4], checkpoint).model.encoder.packed

@@ -4,11 +4,13 @@ import gc
 import io
 import weakref
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 import transformers
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.peer import StockAcda
 from search_spaces import InputError
@@ -19,8 +21,10 @@ from trainables.encoder.disentangled import _relative_rows
 from trainables.encoder.loading import load_backbone
 from trainables.encoder.sources import count_parameters
 from trainables.inference import infer
-from trainables.machine.device import use_device
+from trainables.machine.device import tokens_per_batch, use_device
 from trainables.machine.precision import autocast
+from trainables.machine.transfer import in_one_copy
+from trainables.training.stepper import Stepper
 from trainables.worker import tune_trainable
 
 SYSTEMS = {
@@ -68,7 +72,58 @@ def test_a_step_leaves_no_tensor_on_the_cpu(start, checkpoint, name, plain_path)
     assert len(gradients) > 30 and all(gradient.is_meta for gradient in gradients)
 
 
-@pytest.mark.parametrize("kind", ["distilbert", "modernbert"])
+class CopiesToTheDevice(TorchDispatchMode):
+    count = 0
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **kwargs or {})
+        self.count += function is torch.ops.aten._to_copy.default and args[0].is_cpu and result.is_meta
+        return result
+
+
+@every_system
+def test_a_whole_step_makes_one_copy_to_the_device(start, checkpoint, name):
+    loop = start(name, checkpoint)
+    stepper = Stepper(loop.model.to("meta"), loop.rows, 10)
+    # The fused kernel knows no such device.
+    stepper.optimiser.param_groups[0]["fused"] = False
+    stepper.step(np.arange(4))
+    with OneDevice(), CopiesToTheDevice() as copies:
+        assert stepper.step(np.arange(4)).is_meta
+    assert copies.count == 1
+
+
+def test_arrays_of_any_type_and_shape_arrive_as_they_were():
+    arrays = [
+        torch.rand(3),
+        torch.arange(6).view(2, 3),
+        torch.rand(0),
+        torch.rand(5, 2).T,
+        torch.tensor([True]),
+    ]
+    moved = in_one_copy(arrays, torch.device("cpu"))
+    torch.testing.assert_close(moved, arrays, rtol=0, atol=0)
+    product = moved[0] * torch.ones(3, requires_grad=True)
+    moved[1].add_(1)
+    product.sum().backward()
+
+
+def test_the_copy_is_from_pinned_memory(start, bert_tiny):
+    loop, pinned = start("acda", bert_tiny), []
+    with (
+        on_fake_cuda(loop.model),
+        mock.patch.object(torch.Tensor, "pin_memory", lambda t: pinned.append(t) or t),
+    ):
+        assert Batch.of(loop.rows, np.arange(4), CUDA).columns["label"].device == CUDA
+    assert len(pinned) == 1
+
+
+def test_a_gpu_predicts_in_larger_batches_unless_the_model_is_wide():
+    sizes = [tokens_per_batch(*each) for each in ((torch.device("cpu"), 768), (CUDA, 768), (CUDA, 8192))]
+    assert sizes == [2_048, 10_922, 2_048]
+
+
+@pytest.mark.parametrize("kind", ["distilbert", "modernbert", "llama"])
 def test_the_other_fast_families_stay_on_the_gpu_in_bf16(start, tmp_path, kind):
     loop = start("mlaci", save_small_encoder(kind, tmp_path, [], local_attention=12), precision="bf16")
     with on_fake_cuda(loop.model) as model, OneDevice(), autocast("bf16", CUDA):

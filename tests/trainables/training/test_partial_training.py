@@ -34,6 +34,7 @@ CPU = torch.device("cpu")
 def test_lora_has_the_gradients_of_stock_peft_in_float64(tmp_path, kind):
     loop = make_loop(MLACI, ROWS[:32], small(kind, tmp_path), lora_rank=4, lora_alpha=6, **PLAIN)
     ours, batch = loop.model.double().eval(), Batch.of(loop.rows, np.arange(8), CPU)
+    assert ours.encoder.packed == (kind == "llama")
     config = peft.LoraConfig(
         r=4,
         lora_alpha=6,

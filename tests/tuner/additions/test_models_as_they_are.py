@@ -8,11 +8,13 @@ import transformers
 
 from search_spaces import InputError
 from tests.small_models import CHAT
+from tests.support import SMALL
 from tests.tuner.added import small_classifier, small_language_model
 from tests.tuner.without_ray import study
 from trainables.encoder.sources import locate_model
 from trainables.files import read_json_lines
-from trainables.producers.prompted import Prompted
+from trainables.producers import answer_scores
+from trainables.producers.answer_scores import AnswerScores
 
 QUESTION = "Text: {}\n\nWhich class does this belong to? Answer with one of these: {}."
 
@@ -124,8 +126,42 @@ def test_a_real_language_model_scores_as_a_plain_loop_does(small):
     answers = ("disappointed", "delighted")
     label = {f"x:{answers[0]}": "negative", f"x:{answers[1]}": "positive"}
     prompts = [QUESTION.format(text, ", ".join(answers)) for text in texts_of(small)[:6]]
-    ours = probabilities(small, f"prompt:{model}", label=label)[:6]
-    assert np.allclose(ours, plain_loop(model, prompts, answers), atol=1e-4)
+    expected = plain_loop(model, prompts, answers)
+    for precision, tolerance in {"fp32": 1e-4, "auto": 0.05}.items():
+        ours = probabilities(small, f"prompt:{model}", label=label, set={"precision": precision})[:6]
+        assert np.allclose(ours, expected, atol=tolerance)
+
+
+@pytest.mark.parametrize("kind", ["llama", "qwen3"])
+def test_packed_prompts_score_as_the_stock_model_does_in_float64(monkeypatch, kind):
+    sizes = SMALL | {"vocab_size": 50, "num_key_value_heads": 2, "initializer_range": 0.2}
+    model = transformers.AutoModelForCausalLM.from_config(
+        transformers.AutoConfig.for_model(kind, **sizes)
+    ).eval()
+    start, computed = tuple(range(20)), []
+    prompts = [(*start, *range(30, 30 + size), 5) for size in (0, 4, 2, 4, 9)] + [(7,), start * 2]
+    scores = AnswerScores(model, [(1,), (2, 3), (2, 4, 6), (8, 9)], 2_048)
+    model.double().get_input_embeddings().register_forward_hook(
+        lambda _, ids, __: computed.append(ids[0].shape)
+    )
+    monkeypatch.setattr(answer_scores, "LONGEST_PACKED", 39)
+    packed = scores.of(prompts)
+    # Once each: the start, the middles, the short prompt, four ends, and three tokens of answers a prompt.
+    assert computed[:2] == [(20 + 9 + 1 + 4 + 5 * 3,), (1, 40)]
+    monkeypatch.setattr(answer_scores, "LONGEST_PACKED", 0)
+    torch.testing.assert_close(packed, scores.of(prompts), rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_in_16_bits_the_answers_logits_are_not_rounded(tmp_path, dtype):
+    model = transformers.AutoModelForCausalLM.from_pretrained(
+        small_language_model(tmp_path / "a"), dtype=dtype
+    )
+    states = []
+    model.lm_head.register_forward_pre_hook(lambda _, given: states.append(given[0]))
+    scores = AnswerScores(model, [(1,), (2,)], 2_048).of([(5, 6, token) for token in range(10, 30)])
+    exact = states[0].float() @ model.lm_head.weight[1:3].detach().float().T
+    torch.testing.assert_close(scores.diff(), exact.diff(), rtol=0, atol=1e-5)
 
 
 def test_a_long_text_is_cut_and_the_question_and_the_turns_never_are(small, tmp_path, monkeypatch):
@@ -134,9 +170,9 @@ def test_a_long_text_is_cut_and_the_question_and_the_turns_never_are(small, tmp_
         {"text": ["red " * 500, "a {text} <|endoftext|> b"], "label": ["positive", "negative"]}
     )
     rows.to_csv(tmp_path / "long.csv")
-    scores = Prompted._scores
+    scores = AnswerScores.of
     monkeypatch.setattr(
-        Prompted, "_scores", lambda self, ids: (asked.extend(ids.tolist()), scores(self, ids))[1]
+        AnswerScores, "of", lambda self, ids: (asked.extend(map(list, ids)), scores(self, ids))[1]
     )
     summary = study(
         **small,

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from analysis.statistics.best_runs import ranked_runs
+from search_spaces.config import BERT_TINY
 from tests.tuner.as_a_user import in_process
 from tests.tuner.pretend import plan_of, pretend
 from tests.tuner.without_ray import study
@@ -27,6 +28,34 @@ def test_keeping_the_best_keeps_the_best_variants_best_run(small, tmp_path):
     kept = [run["key"] for run in done["runs"] if run["model"]]
     ranked = ranked_runs(done["results"])
     assert kept == [ranked["key"].iloc[0]]
+
+
+def test_variants_that_choose_epochs_are_ranked_and_kept_by_the_figures_of_the_table(small):
+    settings = {"epochs": 4, "report_epoch": "best", "learning_rate": 5e-4, "batch_size": 8}
+    done = study(
+        **small | {"seeds": "1-2", "model": BERT_TINY},
+        variants="erm,balanced,focal",
+        set=settings,
+        keep_models="best",
+    )
+    results, ranked = done["results"], ranked_runs(done["results"])
+    shown, flattered = (
+        each.scored().groupby("variant")["accuracy"].mean() for each in (results.judged, results)
+    )
+    assert ranked.groupby("variant")["variant_merit"].first().to_dict() == pytest.approx(shown.to_dict())
+    assert shown.to_dict() != pytest.approx(flattered.to_dict())
+    assert [run["variant"] for run in done["runs"] if run["model"]] == [
+        shown[["erm", "balanced", "focal"]].idxmax()
+    ]
+
+
+def test_the_card_of_values_that_lost_has_none_of_the_winners_figures(small, tmp_path, capsys):
+    done = study(**small, variants="erm", tune={"learning_rate": [1e-7, 1e-2]})
+    cards = {}
+    for run in done["runs"]:
+        in_process(capsys, "export", run["model"], tmp_path / run["key"])
+        cards[run["chosen"]] = (tmp_path / run["key"] / "README.md").read_text()
+    assert "| Accuracy |" in cards[True] and "| Accuracy |" not in cards[False]
 
 
 @pytest.mark.parametrize(("epoch", "keeps_validation_out"), [("last", False), ("best", True)])

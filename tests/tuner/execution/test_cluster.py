@@ -304,7 +304,7 @@ def test_fewer_trials_than_gpus_get_a_gpu_each(cluster):
     cluster.start(f"--address={cluster.address}", "--num-gpus=2", "--num-cpus=2")
     script = """
 import ray, sys
-from tuner.execution.shares import Resources
+from tuner.execution.shares import Node, Resources
 
 @ray.remote
 class Holder:
@@ -312,7 +312,7 @@ class Holder:
         return ray.get_gpu_ids()[0]
 
 ray.init(sys.argv[1])
-share = Resources(cpus=1, gpus=0.125, capacity=2, gpu_count=2).spread_over(2).gpus
+share = Resources(1, 0.125, (Node(2, 2),), gpu_bytes=2**36).spread_over(2).gpus
 holders = [Holder.options(num_cpus=1, num_gpus=share).remote() for _ in range(2)]
 print(len(set(ray.get([holder.card.remote() for holder in holders]))))
 """

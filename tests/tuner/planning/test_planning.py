@@ -14,14 +14,9 @@ from tests.tuner.pretend import plan_of
 from trainables.encoder.random_models import save_random_model
 from trainables.encoder.sources import model_files
 from trainables.files import digest, file_digest
-from trainables.machine.processor import Processor
 from tuner.commands.parser import build_parser
-from tuner.console import plan as shown_plan
-from tuner.console.terminal import Terminal
-from tuner.execution.shares import GIB, Resources, gpu_share, trial_bytes
 from tuner.planning.own_code import with_neighbours
 from tuner.planning.runs import Run
-from tuner.running.dry_run import dry_run
 from tuner.spec.options import StudyOptions
 from tuner.spec.study_file import build_options
 from tuner.tracking.mirror import on_a_server
@@ -212,22 +207,6 @@ def test_a_point_with_a_failed_seed_has_no_value():
     assert objective.value([{"accuracy": 70}, None]) is None
 
 
-def test_trials_share_a_gpu_by_the_models_size():
-    deberta, tiny = 736e6, 18e6
-    assert [
-        gpu_share(8 * deberta, 16 * GIB),
-        gpu_share(8 * tiny, 16 * GIB),
-        gpu_share(8 * deberta, 80 * GIB),
-        gpu_share(tiny, 0),
-    ] == [1, 0.166, 0.125, 1]
-
-
-def test_trials_are_spread_over_the_gpus_unless_a_share_was_asked_for():
-    ours = Resources(cpus=1, gpus=0.125, capacity=12, gpu_count=4)
-    assert [ours.spread_over(trials).gpus for trials in (3, 4, 5, 500)] == [1, 1, 0.5, 0.333]
-    assert Resources(cpus=1, gpus=0.125, capacity=12).spread_over(3).gpus == 0.125
-
-
 def test_a_decoders_keys_are_not_those_of_runs_that_read_its_first_token(tmp_path, bert_tiny):
     def by_files_alone(folder):
         return digest({file.name: file_digest(file) for file in model_files(folder)})
@@ -312,35 +291,3 @@ def test_a_users_code_includes_the_neighbours_that_it_imports(tmp_path):
         "helper",
         "method",
     ]
-
-
-@pytest.mark.parametrize(
-    ("flag", "least_bytes", "settings", "is_said"),
-    [
-        ("avx512_bf16", 1, {}, True),
-        ("avx2", 1, {}, False),
-        ("avx512_bf16", shown_plan.BYTES_FROM_WHICH_BF16_PAYS, {}, False),
-        ("avx512_bf16", 1, {"precision": "fp32"}, False),
-    ],
-)
-def test_a_dry_run_mentions_bf16_where_it_would_help(
-    tmp_path, monkeypatch, capsys, flag, least_bytes, settings, is_said
-):
-    monkeypatch.setattr(shown_plan, "this_processor", lambda: Processor(flags=frozenset([flag])))
-    monkeypatch.setattr(shown_plan, "BYTES_FROM_WHICH_BF16_PAYS", least_bytes)
-    plan, terminal = plan_of(variants="vanilla", seeds="1", set=settings, out=tmp_path), Terminal()
-    shown_plan.show_dry_run(plan, dry_run(plan, terminal), terminal)
-    assert ("--set precision=bf16" in capsys.readouterr().err) == is_said
-
-
-def test_a_gpu_holds_more_trials_where_less_trains_and_one_of_a_users_function():
-    def share(**options):
-        config = plan_of(system="classify", variants="erm", **options).configs[-1]
-        return gpu_share(trial_bytes(config, lambda model: 2 * GIB), 80 * GIB)
-
-    assert [share(set=each) for each in ({}, {"lora_rank": 8}, {"freeze_encoder": True})] == [
-        0.25,
-        0.166,
-        0.125,
-    ]
-    assert share(add={"mine": "function:tfidf:fit_and_predict"}) == 1

@@ -185,7 +185,10 @@ def test_a_damaged_cache_or_a_checkpoint_that_does_not_fit_costs_time_only(small
 
 
 def test_another_runs_checkpoint_is_not_resumed(small, capsys):
-    with mock.patch("trainables.worker.staging.Staging.delete"):
+    with (
+        mock.patch("trainables.worker.staging.Staging.delete"),
+        mock.patch("trainables.worker.checkpoints.MOST_SHARE_OF_THE_TIME", 1e6),
+    ):
         study(**small, variants="erm")
     (checkpoint,) = small["out"].glob("staging/checkpoints/*")
     other = small | {"variants": "erm", "seeds": "2"}

@@ -8,7 +8,7 @@ from trainables.training.transforms.packed_rows import PackedRows
 from trainables.training.transforms.seen_vocabulary import SeenVocabulary
 from trainables.training.transforms.transform import Transform
 
-TRANSFORMS = (FastProducts(), PackedRows(), Lora(), Freezing(), SeenVocabulary(), FeaturesOnce())
+TRANSFORMS = (FastProducts(), Lora(), PackedRows(), Freezing(), SeenVocabulary(), FeaturesOnce())
 
 
 def transforms_of(config: TrainingConfig) -> list[Transform]:

@@ -5,6 +5,7 @@ from trainables.classifier import Classifier, is_a_users
 from trainables.data.tokens import TokenisedRows
 from trainables.encoder.encoder import Encoder
 from trainables.encoder.frozen_features import FrozenFeatures
+from trainables.machine.device import tokens_per_batch
 from trainables.training.transforms.transform import FastPath, Transform
 
 
@@ -24,4 +25,6 @@ class FeaturesOnce(FastPath):
     def before_training(self, model: Classifier, rows: TokenisedRows) -> None:
         # A user's code may unfreeze a layer, hook into one, or encode other tokens than the rows'.
         if not any(map(is_a_users, (model.forward, model.loss, type(model).__init__))):
-            model.encoder.frozen_features = FrozenFeatures(model.encoder.compute, rows)
+            encoder = model.encoder
+            tokens = tokens_per_batch(encoder.backbone.device, encoder.width)
+            encoder.frozen_features = FrozenFeatures(encoder.compute, rows, tokens)

@@ -1,13 +1,14 @@
-"""Runs a known kind of encoder on rows with no padding, for as long as nobody changes its modules."""
+"""Runs a known kind of model on rows with no padding, for as long as nobody changes its modules."""
 
 from search_spaces import TrainingConfig
 from trainables.encoder.encoder import Encoder
-from trainables.encoder.packed import supports_packing
+from trainables.encoder.packed import family_of
 from trainables.encoder.stock_modules import StockModules
 from trainables.training.transforms.transform import FastPath
 
 
 class PackedRows(FastPath):
     def on_loading(self, encoder: Encoder, config: TrainingConfig) -> None:
-        if encoder.token == "first" and supports_packing(encoder.backbone.config):
+        family = family_of(encoder.backbone.config)
+        if family and family.token == encoder.token and (family.takes_lora or not config.uses_lora):
             encoder.packable = StockModules(encoder.backbone)

@@ -1,38 +1,14 @@
-"""Each family's embedding and layer, over packed tokens and the stock module's own weights."""
+"""Each encoder's embedding and layer, over packed tokens and the stock module's own weights."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from trainables.encoder.attention import Attention, Projections
 from trainables.encoder.disentangled import DisentangledAttention
-from trainables.encoder.dropout import CheapDropout, rate_of
+from trainables.encoder.dropout import rate_of
+from trainables.encoder.family import Family, activate
 from trainables.encoder.packing import Packing
-
-
-def activate(activation: Callable[[torch.Tensor], torch.Tensor], values: torch.Tensor) -> torch.Tensor:
-    """On CPU, GELU builds a kernel for each shape of contiguous input, and each batch has a new shape."""
-    return activation(values.T).T if values.is_cpu else activation(values)
-
-
-class Family:
-    """One forward pass."""
-
-    def __init__(self, backbone: Any, packing: Packing) -> None:
-        self.backbone, self.config, self.packing = backbone, backbone.config, packing
-        self.dropout = CheapDropout()
-
-    @classmethod
-    def fits(cls, config: Any) -> bool:
-        return not getattr(config, "is_decoder", False)
-
-    def embed(self) -> torch.Tensor:
-        raise NotImplementedError
-
-    def layer(self, index: int, hidden: torch.Tensor, first: torch.Tensor | None) -> torch.Tensor:
-        """Given `first`, the [CLS] rows of `hidden`, it computes those rows alone."""
-        raise NotImplementedError
 
 
 class Bert(Family):
@@ -143,14 +119,3 @@ class ModernBert(Family):
         cos, sin, (low, high) = cos.view(count, 1, -1), sin.view(count, 1, -1), turned.chunk(2, dim=-1)
         turned = torch.addcmul(turned * cos, torch.cat([-high, low], dim=-1), sin)
         return torch.cat([turned.to(value.dtype), value], dim=1).flatten(1)
-
-
-FAMILIES: dict[str, type[Family]] = {
-    "bert": Bert,
-    "electra": Bert,
-    "roberta": Roberta,
-    "xlm-roberta": Roberta,
-    "deberta-v2": Deberta,
-    "distilbert": DistilBert,
-    "modernbert": ModernBert,
-}
