@@ -53,7 +53,9 @@ def run_study(
         # A dry run writes nothing to the store.
         folder = Path(scratch) if asked.dry_run else Store(asked.out).data_frames
         plan = plan_for(kind, build_options(kind, with_frames_as_files(given, folder)))
-        terminal = Terminal(results_to_stderr=True, is_still=plan.options.in_process)
+        terminal = Terminal(
+            results_to_stderr=True, is_still=plan.options.in_process, is_verbose=plan.options.verbose
+        )
         if plan.options.dry_run:
             dry = dry_run(plan, terminal)
             show_dry_run(plan, dry, terminal)

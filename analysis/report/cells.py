@@ -1,6 +1,7 @@
 """How names and figures are written in tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -23,6 +24,20 @@ TITLES = {
     "tpr_gap": "TPR gap",
     "auroc": "AUROC",
 }
+MEANINGS = {
+    "content_effect": "The content effect is how much accuracy depends on whether a conclusion sounds true, "
+    "and on its validity; lower is better.",
+    "score": "The score is accuracy, discounted by the content effect.",
+    "worst_group_accuracy": "The worst group is the class, within a group if there are any, with the "
+    "lowest accuracy.",
+    "fpr_gap": "The FPR gap is the highest false-positive rate of any group less the lowest.",
+    "tpr_gap": "The TPR gap is the highest true-positive rate of any group less the lowest.",
+    "calibration_error": "The calibration error is the mean gap between confidence and accuracy.",
+}
+
+
+def meanings(metrics: Iterable[str]) -> list[str]:
+    return [MEANINGS[name] for name in dict.fromkeys(metrics) if name in MEANINGS]
 
 
 def condition_title(results: Results, metric: str) -> str:
@@ -131,7 +146,13 @@ def shown_variants(results: Results, evaluation: str | None = None) -> list[tupl
 
 
 def table_of(
-    results: Results, name: str, title: str, header: list[str], rows: list[list[str]], *notes: str
+    results: Results,
+    name: str,
+    title: str,
+    header: list[str],
+    rows: list[list[str]],
+    *notes: str,
+    spans: Sequence[str] = (),
 ) -> Table:
     """Adds what every table must say: its context, the meaning of its marks, and any gaps in the study."""
     cells = [cell for row in rows for cell in row]
@@ -142,7 +163,7 @@ def table_of(
     legend = [note for mark, note in marks.items() if any(mark in cell for cell in cells)]
     if number := results.study.question.tables.get("examples" if name.startswith("examples-") else name):
         title += f" (as the paper's {'Tables' if ' ' in number else 'Table'} {number})"
-    return Table(
+    table = Table(
         name,
         title,
         results.context,
@@ -150,6 +171,7 @@ def table_of(
         rows,
         [*filter(None, notes), *legend, *results.warnings, *results.caveats],
     )
+    return replace(table, spans=list(spans)).without_empty_columns()
 
 
 def reference_shown(results: Results) -> str:

@@ -14,9 +14,13 @@ PREAMBLE = r"""\documentclass[twocolumn]{article}
 \usepackage[a4paper,margin=2.5cm,columnsep=0.6cm]{geometry}
 \usepackage{booktabs,graphicx}
 \setlength{\emergencystretch}{5em}
-\begin{document}
-\section{Methods}
+\begin{document}"""
+METHODS = r"""\section{Methods}
 \input{methods}"""
+# LaTeX puts no float of both columns on the first page, so there the table is set as a title is.
+ON_THE_FIRST_PAGE = r"""\twocolumn[{\expandafter\def\csname @captype\endcsname{table}%%
+\renewenvironment{table}[1][]{\par\bigskip}{\par\bigskip}\renewenvironment{table*}[1][]{\par}{\par\bigskip}%%
+\input{tables/%s}}]"""
 ENDING = r"""\clearpage
 \bibliographystyle{plain}
 \bibliography{references}
@@ -27,11 +31,15 @@ ENDING = r"""\clearpage
 class Paper:
     def __init__(self, name: str) -> None:
         self.name, self.floats = name, list[str]()
+        self.opening: list[str] = []
 
     def table(self, table: Table, name: str) -> str:
-        if re.fullmatch(r"(model\d+-)?main", name):
+        written = latex_table(table, f"tab:{label_of(self.name, name)}")
+        if name in ("main", "model1-main") and written.count(r"\caption") == 1:
+            self.opening.append(ON_THE_FIRST_PAGE % name)
+        elif re.fullmatch(r"(model\d+-)?main", name):
             self.floats.append(rf"\input{{tables/{name}}}")
-        return latex_table(table, f"tab:{label_of(self.name, name)}")
+        return written
 
     def figure(self, name: str, caption: str, is_wide: bool) -> None:
         kind = "figure*" if is_wide else "figure"
@@ -51,7 +59,7 @@ class Paper:
             "methods.tex": rf"{{\setlength{{\emergencystretch}}{{5em}}{as_latex(methods)}\par}}" + "\n",
             "methods.txt": citations.as_plain_text(methods) + "\n",
             "references.bib": citations.bib(),
-            "paper.tex": "\n".join([PREAMBLE, *self.floats, ENDING]),
+            "paper.tex": "\n".join([PREAMBLE, *self.opening, METHODS, *self.floats, ENDING]),
         }
         for name, text in files.items():
             (folder / name).write_text(text, "utf-8")

@@ -7,6 +7,8 @@ from tests.tuner.added import one_of_each_kind
 from tuner.contract import SystemContract
 from tuner.planning.systems import BUILT_IN
 
+pytestmark = pytest.mark.slow
+
 
 class TestMlaci(SystemContract):
     system = "mlaci"
@@ -37,12 +39,10 @@ class TestAddedVariants(SystemContract):
         cls.add = one_of_each_kind(folder, rows) | {"files": f"predictions:{folder / 'stored.jsonl'}"}
 
 
-@pytest.mark.slow
 class TestExample(SystemContract):
     system = "sentiment:WITH_BASELINES"
 
 
-@pytest.mark.slow
 class TestSecondExample(SystemContract):
     system = "weighting:SYSTEM"
 

@@ -44,7 +44,8 @@ class ReportOptions(StatusOptions):
     ] = None
     output: Annotated[Path | None, Flag("a folder for the reports (default: OUT/reports)", "DIR")] = None
     metrics: Annotated[
-        Names, Flag("those of the main table (default: the primary one, and accuracy)", "A,B")
+        Names,
+        Flag("those of the main table (default: the primary one, accuracy and any content effect)", "A,B"),
     ] = ()
     print_as: Annotated[
         dict[str, str],
@@ -140,37 +141,115 @@ class Command:
     # As "module:function", in this package.
     handler: str
     options: type[Options]
+    task: str
     purpose: str
+    # What follows the command's name.
+    example: str
 
 
+FIND, TRAIN, READ, USE, UPKEEP = (
+    "Find shortcuts",
+    "Train and compare",
+    "Read the results",
+    "Use a model",
+    "Look after the machine and the store",
+)
 COMMANDS = {
     "audit": Command(
-        "audit:run", AuditOptions, "find what gives the label away, and which models rely on it"
+        "audit:run",
+        AuditOptions,
+        FIND,
+        "find what gives the label away, and who relies on it",
+        "--data reviews.csv",
     ),
-    "ablate": Command("study:ablate", StudyOptions, "train variants × seeds"),
-    "sweep": Command("study:sweep", StudyOptions, "train one field's values × seeds"),
-    "search": Command("study:search", StudyOptions, "let Optuna search the system's ranges"),
-    "judge": Command("judge:run", JudgeOptions, "give verdicts on files of predictions from anywhere"),
-    "status": Command(
-        "stored:status", StatusOptions, "list studies, with their runs done, failed and missing"
+    "ablate": Command(
+        "study:ablate",
+        StudyOptions,
+        TRAIN,
+        "train variants over several seeds, and give verdicts",
+        "--system classify --data reviews.csv --variants erm,jtt",
+    ),
+    "sweep": Command(
+        "study:sweep",
+        StudyOptions,
+        TRAIN,
+        "do the same for the values of one setting",
+        "--field learning_rate --values 1e-4,3e-4",
+    ),
+    "search": Command("study:search", StudyOptions, TRAIN, "let Optuna search the settings", "--trials 10"),
+    "judge": Command(
+        "judge:run",
+        JudgeOptions,
+        TRAIN,
+        "give verdicts on files of predictions from anywhere",
+        "test.csv base=out/base mine=out/mine",
+    ),
+    "augment": Command(
+        "augment:run",
+        StudyOptions,
+        TRAIN,
+        "print the rows that one variant trains on, as JSON Lines",
+        "--variants full",
     ),
     "report": Command(
-        "stored:report", ReportOptions, "write tables, figures and an HTML page under OUT/reports"
+        "stored:report",
+        ReportOptions,
+        READ,
+        "write an HTML page, LaTeX tables and figures",
+        "reviews --metrics accuracy,macro_f1",
+    ),
+    "ui": Command("tracking:ui", UiOptions, READ, "serve the MLflow UI on this machine", "reviews"),
+    "status": Command(
+        "stored:status",
+        StatusOptions,
+        READ,
+        "list studies, with their runs done, failed and missing",
+        "reviews",
     ),
     "compare": Command(
-        "compare:run", CompareOptions, "give verdicts across studies, on the rows that they share"
+        "compare:run",
+        CompareOptions,
+        READ,
+        "give verdicts across studies, on the rows that they share",
+        "tiny:erm large:erm",
     ),
-    "ui": Command("tracking:ui", UiOptions, "open the MLflow UI on this store, on loopback"),
-    "sync": Command("tracking:sync", StoreOptions, "rebuild the MLflow mirror from the store"),
-    "predict": Command("predict:run", PredictOptions, "label a file with a kept model"),
-    "score": Command("score:run", ScoreOptions, "score predictions as the task's scorer does"),
-    "export": Command("export:run", ExportOptions, "write a kept model as a stock Transformers classifier"),
+    "predict": Command(
+        "predict:run",
+        PredictOptions,
+        USE,
+        "label a file with a study's model",
+        "reviews new.csv --output labels.csv",
+    ),
+    "score": Command("score:run", ScoreOptions, USE, "score one file of predictions", "test.csv labels.csv"),
+    "export": Command(
+        "export:run",
+        ExportOptions,
+        USE,
+        "write a study's model for Transformers' pipeline",
+        "reviews my-classifier",
+    ),
+    "check": Command(
+        "check:run",
+        CheckOptions,
+        UPKEEP,
+        "try this machine's GPU, with no Ray and no network",
+        "--model FacebookAI/roberta-base",
+    ),
     "prune": Command(
-        "upkeep:prune", PruneOptions, "free disk: caches, set-aside runs, and the models that you name"
+        "upkeep:prune",
+        PruneOptions,
+        UPKEEP,
+        "free disk: caches, set-aside runs and the models you name",
+        "reviews --dry-run",
     ),
-    "merge": Command("upkeep:merge", MergeOptions, "bring another store's runs and studies into this one"),
-    "check": Command("check:run", CheckOptions, "try this machine's GPU, with no Ray and no network"),
-    "augment": Command(
-        "augment:run", StudyOptions, "print the rows that one variant trains on, as JSON Lines"
+    "merge": Command(
+        "upkeep:merge",
+        MergeOptions,
+        UPKEEP,
+        "bring another store's runs and studies into this one",
+        "other/runs",
+    ),
+    "sync": Command(
+        "tracking:sync", StoreOptions, UPKEEP, "bring MLflow up to date from the store", "--out runs"
     ),
 }

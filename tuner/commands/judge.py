@@ -12,7 +12,7 @@ from tuner.store.summary import summarise
 
 
 def run(options: JudgeOptions) -> int:
-    terminal = Terminal(options.as_json)
+    terminal = Terminal(options.as_json, is_verbose=options.verbose)
 
     def show(finished: Finished) -> None:
         show_results(finished.results, terminal)

@@ -8,6 +8,7 @@ from pydantic.fields import FieldInfo
 
 from tuner import __version__
 from tuner.commands.catalogue import COMMANDS
+from tuner.commands.help import Command, Commands
 from tuner.spec.flags import Flag, spelt, takes_pairs
 
 # Takes a command's name and the options that were given, as text. Returns the exit status.
@@ -15,9 +16,9 @@ Dispatch = Callable[[str, Mapping[str, object]], int]
 
 
 def build_parser(dispatch: Dispatch) -> click.Group:
-    group = click.Group(
+    group = Commands(
         "debias-tune",
-        help="Find out which part of a debiasing method really helps.",
+        help="Find a table's shortcuts, train against them, and learn which methods really help.",
         no_args_is_help=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
@@ -25,7 +26,7 @@ def build_parser(dispatch: Dispatch) -> click.Group:
         flags = list(command.options.flags(name))
         arguments = [f"{flag.metavar}: {flag.help}" for _, _, flag in flags if flag.positional]
         group.add_command(
-            click.Command(
+            Command(
                 name,
                 params=[_parameter(*declared) for declared in flags],
                 callback=partial(_call, dispatch, name),

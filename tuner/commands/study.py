@@ -4,7 +4,7 @@ import json
 from functools import partial
 
 from tuner.console.plan import show_dry_run
-from tuner.console.results import show_conclusion, show_next_steps, show_results
+from tuner.console.results import show_conclusion, show_results, show_where_next
 from tuner.console.terminal import Terminal
 from tuner.planning.naming import plan_for
 from tuner.running.dry_run import dry_run
@@ -14,15 +14,15 @@ from tuner.store.summary import summarise
 
 
 def run(kind: Kind, options: StudyOptions) -> int:
-    terminal, plan = Terminal(options.as_json, is_still=options.in_process), plan_for(kind, options)
+    terminal, plan = Terminal(options.as_json, options.in_process, options.verbose), plan_for(kind, options)
     if options.dry_run:
         dry = dry_run(plan, terminal)
         show_dry_run(plan, dry, terminal)
         summary, status = dry.summary, 0
     else:
         finished = run_plan(plan, terminal, lambda finished: show_results(finished.results, terminal))
-        show_next_steps(plan, finished.outcome, terminal)
         show_conclusion(finished.results, terminal)
+        show_where_next(finished.outcome, options, terminal)
         summary = summarise(finished.outcome, finished.results)
         status = int(any(run.status != "done" for run in summary.runs))
     if options.as_json:

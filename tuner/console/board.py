@@ -16,9 +16,14 @@ class Board:
     """Each run is given as its label and its cost."""
 
     def __init__(
-        self, say: Callable[[str], None], progress: Progress, runs: Mapping[str, tuple[str, float]]
+        self,
+        say: Callable[[str], None],
+        progress: Progress,
+        runs: Mapping[str, tuple[str, float]],
+        lists_runs: bool,
     ) -> None:
         self.say, self.progress, self.runs = say, progress, runs
+        self.lists_runs = lists_runs
         self.total = sum(cost for _, cost in runs.values())
         self.whole = progress.add_task("All runs", total=self.total, left="")
         self.bars: dict[str, TaskID] = {}
@@ -42,7 +47,8 @@ class Board:
         self.finished += 1
         if key in self.bars:
             self.progress.remove_task(self.bars.pop(key))
-        self._log(f"{self.runs[key][0]}: {outcome}")
+        if self.lists_runs or outcome.startswith("failed"):
+            self._log(f"{self.runs[key][0]}: {' '.join(outcome.split())}")
 
     def _advance(self, key: str, share: float) -> None:
         self.spent += (share - self.shares.get(key, 0.0)) * self.runs[key][1]

@@ -24,8 +24,12 @@ def wrapped(text: str, width: int) -> list[str]:
     ]
 
 
+def fits(table: Table, width: int) -> bool:
+    return _span(_widths(table, 0)) <= width
+
+
 def drawn(table: Table, width: int) -> str:
-    parts = table.side_by_side(lambda part: _span(_widths(part, 0)) <= width)
+    parts = table.side_by_side(lambda part: fits(part, width))
     return "\n\n".join(_drawn_part(part, _widths(part, width)) for part in parts)
 
 

@@ -21,9 +21,11 @@ SECONDS_BETWEEN_COUNTS = 15
 
 
 class Terminal:
-    def __init__(self, results_to_stderr: bool = False, is_still: bool = False) -> None:
+    def __init__(
+        self, results_to_stderr: bool = False, is_still: bool = False, is_verbose: bool = False
+    ) -> None:
         """If it is still, it has no bars and no reminders, which would write over a debugger's prompt."""
-        self.is_still = is_still
+        self.is_still, self.is_verbose = is_still, is_verbose
         self.messages, self.results = (
             Console(stderr=stderr, highlight=False) for stderr in (True, results_to_stderr)
         )
@@ -91,7 +93,7 @@ class Terminal:
     @contextmanager
     def training(self, runs: Mapping[str, tuple[str, float]]) -> Iterator[Board]:
         with self._progress(TextColumn("{task.fields[left]}")) as progress:
-            yield Board(self.say, progress, runs)
+            yield Board(self.say, progress, runs, lists_runs=self.is_verbose or progress.disable)
 
     def _progress(self, last: TextColumn | TimeRemainingColumn) -> Progress:
         columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), last)

@@ -4,6 +4,7 @@ import difflib
 from pathlib import Path
 from typing import Any
 
+from search_spaces.errors import InputError
 from search_spaces.validation import validated
 from tuner.planning.additions import system_of
 from tuner.planning.continuation import check_question
@@ -23,6 +24,8 @@ QUESTION = (*FIXED, "study", "data", "model", "set", "tune", "encoding")
 
 def plan_for(kind: Kind, options: StudyOptions) -> Plan:
     earlier = Store(options.out).study(options.name) if options.name else None
+    if earlier is None and options.name:
+        _refuse_a_name_alone(options)
     if earlier is None or not earlier.question.is_named:
         return Plan(kind, options)
     before = validated(StudyOptions, earlier.question.asked, "option")
@@ -39,8 +42,21 @@ def plan_for(kind: Kind, options: StudyOptions) -> Plan:
     return Plan(kind, options.model_copy(update=changed))
 
 
+def _refuse_a_name_alone(options: StudyOptions) -> None:
+    asking = {name for name, _, flag in options.flags() if flag.of_the_study} - {"name", "out"}
+    if options.model_fields_set.isdisjoint(asking):
+        names = [study.name for study in Store(options.out).studies()]
+        nearest = "".join(
+            f" Did you mean {each!r}?" for each in difflib.get_close_matches(str(options.name), names, n=1)
+        )
+        raise InputError(
+            f"There is no study {options.name!r} in {options.out}.{nearest} To start one, say what it is "
+            "about, with --system or --data."
+        )
+
+
 def misspelt_name_notes(plan: Plan) -> list[str]:
-    """A name alone was probably meant to continue a study."""
+    """A name with only seeds or variants was probably meant to continue a study."""
     name = plan.options.name
     if not name or plan.store.study(name) or not plan.options.model_fields_set.isdisjoint(QUESTION):
         return []

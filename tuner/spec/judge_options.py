@@ -12,6 +12,7 @@ from tuner.spec.options import (
     DEFAULT_ROOT,
     JSON,
     SET_NAME,
+    VERBOSE,
     ByOrder,
     Columns,
     Encoding,
@@ -61,6 +62,7 @@ class JudgeOptions(Options):
     directory: Annotated[Path | None, Flag("run as if started in this folder", "DIR", of_the_study=False)] = (
         None
     )
+    verbose: Annotated[bool, VERBOSE] = False
     as_json: Annotated[bool, JSON] = False
 
     @property

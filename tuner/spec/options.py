@@ -94,6 +94,7 @@ Fixed = Annotated[
 ]
 ByOrder = Annotated[bool, Flag("match predictions to rows by their order, where they share no ids or texts")]
 JSON = Flag("print one JSON document on standard output", name="json", of_the_study=False)
+VERBOSE = Flag("print every table, and a line for each run", of_the_study=False)
 
 
 class StudyOptions(Options):
@@ -228,6 +229,7 @@ class StudyOptions(Options):
     dry_run: Annotated[
         bool, Flag("show the plan and its cost; train nothing", only=TRAINING, of_the_study=False)
     ] = False
+    verbose: Annotated[bool, replace(VERBOSE, only=TRAINING)] = False
     as_json: Annotated[bool, replace(JSON, only=TRAINING)] = False
 
     @field_validator("seeds", mode="before")

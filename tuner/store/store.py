@@ -196,6 +196,11 @@ class Store:
         write_json(
             self._failure_file(key), Failure(format=FORMAT, error=error, traceback=traceback).as_json()
         )
+        self.failure_log(key).write_text(traceback or f"{error}\n", "utf-8", "backslashreplace")
+
+    def failure_log(self, key: str) -> Path:
+        """The traceback again, for a person to read."""
+        return self.derived.log_file(f"failed-{key}")
 
     def rows(self, rows_hash: str) -> "pd.DataFrame | None":
         """An evaluation set's text and conditions, or None if they are missing or damaged."""

@@ -22,6 +22,9 @@ from tuner.tracking.mlflow_client import LONGEST_TAG, PARENT_TAG, Experiment
 from tuner.tracking.set_names import SetNames
 from tuner.tracking.view import StudyView
 
+# MLflow's table prints every digit of a parent's means.
+DECIMALS = 2
+
 
 class StudyMirror:
     def __init__(self, client: MlflowClient, store: Store, name: str) -> None:
@@ -199,9 +202,13 @@ class StudyMirror:
             return
         # The step is the number of seeds, so MLflow shows the figure with the most.
         logged = [("seeds", float(len(whole)), len(whole))]
-        logged += [(f"{name}_mean", fmean(seeds), len(seeds)) for name, seeds in values.items()]
         logged += [
-            (f"{name}_std", stdev(seeds), len(seeds)) for name, seeds in values.items() if len(seeds) > 1
+            (f"{name}_mean", round(fmean(seeds), DECIMALS), len(seeds)) for name, seeds in values.items()
+        ]
+        logged += [
+            (f"{name}_std", round(stdev(seeds), DECIMALS), len(seeds))
+            for name, seeds in values.items()
+            if len(seeds) > 1
         ]
         self._parent(point)
         with self.experiment.updating(point.point, [values, tags], logged, self.study.updated, tags):

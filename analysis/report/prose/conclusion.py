@@ -28,6 +28,15 @@ TITLES = {BETTER: "Better", WORSE: "Worse", EQUIVALENT: "No difference"}
 
 
 def conclusion(results: Results) -> list[str]:
+    steps = [*settling(results), *model_to_use(results)] if _has_finished_runs(results) else []
+    return [*findings_in_words(results), *steps]
+
+
+def _has_finished_runs(results: Results) -> bool:
+    return any(len(part.scored()) for part in results.by_model)
+
+
+def findings_in_words(results: Results) -> list[str]:
     models = [part for part in results.by_model if len(part.scored())]
     if not models:
         return ["No variant has finished, so there is nothing to conclude.", *results.warnings]
@@ -35,7 +44,7 @@ def conclusion(results: Results) -> list[str]:
     for part in models:
         of = f"With {part.plain_name(part.model)}, on" if len(results.by_model) > 1 else "On"
         lines += [*_answer(part, of), *other_sets(part), *reservations(part, [part.study.question.metric])]
-    return [*lines, *_further_pairs(results), *results.caveats, *settling(results), *model_to_use(results)]
+    return [*lines, *_further_pairs(results), *results.caveats]
 
 
 def _answer(results: Results, opening: str) -> Iterator[str]:

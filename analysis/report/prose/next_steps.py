@@ -78,6 +78,13 @@ def model_to_use(results: Results) -> Iterator[str]:
     yield ShellLine(shlex.join(["debias-tune", "predict", model, "FILE", "--output", "labels.json", *out]))
 
 
+def model_in_words(results: Results) -> Iterator[str]:
+    """Without the command that uses it."""
+    for line in model_to_use(results):
+        if not isinstance(line, ShellLine):
+            yield line.removesuffix(":").removesuffix(".") + "."
+
+
 def unfitness(results: Results, key: str) -> str:
     """Why a run's model should not be used, or ""."""
     ranked = ranked_runs(results)

@@ -76,7 +76,9 @@ def latex_table(table: Table, label: str) -> str:
         pages[-1].append(_tabular(piece))
         lines += _lines(piece)
     kind = "table" if max(map(_width, parts)) <= COLUMN else "table*"
-    caption = flowing(" ".join([f"{table.title}; {table.context}.", *table.notes]))
+    caption = flowing(f"{table.title}; {table.context}.")
+    if table.notes:
+        pages[-1].append(rf"\parbox{{\linewidth}}{{\footnotesize {flowing(' '.join(table.notes))}}}")
     floats = [
         "\n".join(
             [

@@ -87,6 +87,12 @@ class Table:
             chosen = chosen + piece
         yield self._columns(chosen)
 
+    def without_empty_columns(self) -> "Table":
+        filled = [
+            i for i in range(1, len(self.header)) if any(row[i] not in ("", NOTHING) for row in self.rows)
+        ]
+        return self._columns([0, *filled]) if self.rows else self
+
     def to_csv(self) -> str:
         def inert(cell: object) -> str:
             return spreadsheet_safe(

@@ -1,13 +1,14 @@
 """The paper's main table: every variant against every evaluation set."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from analysis.metrics import Metric
+from analysis.metrics.mlaci import CONTENT_EFFECT
 from analysis.report.cells import (
     EXPLORATORY_MARKS,
     MARKS,
     epoch_notes,
+    meanings,
     metric_name,
     metric_title,
     reference_shown,
@@ -28,7 +29,7 @@ def main_table(results: Results, metrics: Sequence[str] = ()) -> Table:
     """For the results of one model. Sets that chose nothing come first."""
     results = results.judged
     study, variants = results.study, dict(by_variant(results))
-    names = list(metrics or dict.fromkeys([study.question.metric, "accuracy"]))
+    names = list(metrics or dict.fromkeys([study.question.metric, "accuracy", CONTENT_EFFECT.name]))
     columns = [
         (evaluation, metric)
         for evaluation in study.data.sets
@@ -42,14 +43,17 @@ def main_table(results: Results, metrics: Sequence[str] = ()) -> Table:
     rows = [
         [shown(results, variant), *(column.get(variant, NOTHING) for column in cells)] for variant in variants
     ]
-    if study.has_methods:
-        used = {point.variant: ", ".join(point.groups_used) for point in study.points}
+    if study.data.has_training_rows:
+        used = {point.variant: ", ".join(point.groups_used) for point in study.points if study.has_methods}
         header, spans = [*header, "Steps", "Group labels"], [*spans, "", ""]
         for row, (variant, seeds) in zip(rows, variants.items(), strict=True):
-            row += [steps_of(seeds), used[variant] or NOTHING]
-    title = f"{', '.join(map(metric_name, names))} (%)"
-    table = table_of(results, "main", title[0].upper() + title[1:], header, rows, *_notes(results, columns))
-    return replace(table, spans=spans)
+            row += [steps_of(seeds), used.get(variant) or NOTHING]
+    had = [name for name in names if any(metric.name == name for _, metric in columns)] or names
+    title, notes = f"{', '.join(map(metric_name, had))} (%)", _notes(results, columns)
+    if study.has_methods and any(point.groups_used for point in study.points):
+        notes.append("Group labels: the rows whose groups trained it, or chose an epoch or a setting.")
+    notes += [*meanings(had), *reservations(results, had)]
+    return table_of(results, "main", title[0].upper() + title[1:], header, rows, *notes, spans=spans)
 
 
 def _column(results: Results, evaluation: str, metric: Metric) -> dict[str, str]:
@@ -113,7 +117,4 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
         notes.append(f"Settings were chosen on {' and '.join(chose)}, which flatters their figures there.")
     if "first_stage_steps" in results.runs:
         notes.append("Steps include first stages.")
-    if study.has_methods:
-        notes.append("Group labels: the rows whose groups trained it, or chose an epoch or a setting.")
-    notes += reservations(results, [metric.name for _, metric in columns])
     return notes

@@ -13,6 +13,7 @@ from analysis.report.cells import (
     condition_metrics,
     condition_title,
     epoch_notes,
+    meanings,
     metric_title,
     shown_variants,
     sized,
@@ -30,7 +31,7 @@ MOST_CONDITIONS = 12
 
 
 def main_tables(results: Results) -> Iterator[Table]:
-    """What the terminal shows."""
+    """What the terminal shows under --verbose."""
     study = results.study
     yield summary_table(as_in("sweep" if study.question.field else "summary", results), results.headline)
     if study.is_tuned:
@@ -59,13 +60,14 @@ def summary_table(results: Results, evaluation: str) -> Table:
         rows.append(list(cells.values()))
     if "first_stage_steps" in results.runs:
         notes.append("Steps and seconds include first stages.")
-    if "Group labels" in header:
+    if "Group labels" in header and any(used.values()):
         notes.append("Group labels: the rows whose groups trained it, or chose an epoch or a setting.")
     for metric in results.metrics_on(evaluation):
         if metric.by_chance:
             notes.append(
                 f"By chance: the {metric_title(metric.name).lower()} of an unbiased model at that accuracy."
             )
+    notes += meanings(metric.name for metric in results.brief_metrics(evaluation))
     notes += epoch_notes(results, evaluation)
     if study.data.is_cross_validated:
         notes.append(

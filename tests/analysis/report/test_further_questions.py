@@ -54,7 +54,7 @@ def test_only_the_primary_metric_on_the_headline_set_is_confirmatory(with_a_hard
     assert [(v.evaluation, v.metric) for v in found if not v.exploratory] == [("test", "accuracy")]
     titles = [table.title for table in verdict_tables(with_a_hard_set, in_brief=True)]
     assert [title.endswith("(exploratory)") for title in titles] == [False, *[True] * (len(titles) - 1)]
-    table = main_table(with_a_hard_set)
+    table = main_table(with_a_hard_set, ["accuracy"])
     assert table.rows[1][2].mark == "▽" and r"$\bigtriangledown$" in latex_table(table, "tab:x")
 
 

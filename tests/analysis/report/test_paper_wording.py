@@ -19,6 +19,8 @@ from tests.tuner.as_a_user import in_process
 from tests.tuner.pretend import plan_of, pretend
 from tests.tuner.without_ray import study
 
+pytestmark = pytest.mark.slow
+
 
 def test_leaked_rows_and_runs_near_chance_reach_the_conclusion_and_the_paper(small, tmp_path):
     data = shutil.copytree(small["data"], tmp_path / "data")

@@ -30,10 +30,9 @@ ENCODERS = {
     # A window that the test's rows outgrow, and dropout modules wherever it can have them.
     "modernbert": {"local_attention": 12, "attention_dropout": 0.1, "mlp_dropout": 0.1},
     "llama": {"num_key_value_heads": 2, "attention_dropout": 0.1},
-    "mistral": {"num_key_value_heads": 1, "sliding_window": None},
-    "qwen2": {"num_key_value_heads": 2},
-    "qwen3": {"num_key_value_heads": 2, "head_dim": 6},
 }
+# They share Llama's code, and differ from it in a bias or a norm.
+LLAMAS_KIN = {"mistral": {"sliding_window": None}, "qwen2": {}, "qwen3": {"head_dim": 6}}
 # These take only the paths that do not depend on a model's layers.
 OTHERS = {"mpnet": {"pad_token_id": 1}, "albert": {"embedding_size": 16}, "gpt2": {}}
 
@@ -132,6 +131,12 @@ def test_weights_agree_after_twenty_steps_with_a_large_decay(checkpoint, syllogi
     assert fast.stepper.done == 20
     torch.testing.assert_close(whole_weights(fast.model), whole_weights(plain.model), rtol=1e-6, atol=1e-8)
     assert whole_weights(fast.model)["words"][-1].norm() < 0.95 * before[-1].norm()
+
+
+@pytest.mark.parametrize("kind", LLAMAS_KIN)
+def test_llamas_kin_agree_too(syllogisms, tmp_path, kind):
+    checkpoint = save_small_encoder(kind, tmp_path, [], num_key_value_heads=2, **LLAMAS_KIN[kind])
+    test_outputs_and_gradients_agree(checkpoint, syllogisms, "one_layer", True, "cpu")
 
 
 def test_sentence_pairs_agree(bert_tiny, syllogisms):
@@ -249,7 +254,11 @@ def test_a_batch_is_split_when_memory_runs_out(bert_tiny, syllogisms):
     torch.testing.assert_close(
         whole_weights(finish(tight).model), whole_weights(finish(roomy).model), rtol=1e-6, atol=1e-8
     )
-    assert (tight.stepper.parts, tight.stepper.split_steps, roomy.stepper.split_steps) == (4, 2, 0)
+    assert (tight.stepper.parts, tight.stepper.split_steps, roomy.stepper.split_steps) == (
+        4,
+        tight.stepper.done,
+        0,
+    )
 
 
 def test_a_batch_is_whole_again_once_the_memory_is_back(bert_tiny, syllogisms, monkeypatch):

@@ -111,6 +111,7 @@ def test_exchanging_the_symbols_exchanges_the_order(syllogisms):
     assert sorted(loop.rows.columns["x_is_later_0"]) == [0, 1]
 
 
+@pytest.mark.slow
 def test_formal_learns_form_and_shows_its_readings(syllogisms):
     loop = finish(make_loop(MLACI, syllogisms.train[:200], **FORMAL | {"learning_rate": 1e-3, "epochs": 1}))
 

@@ -18,6 +18,8 @@ from trainables.files import read_json_lines
 from tuner.api import load_store
 from tuner.running import judging
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def gold(small, tmp_path, monkeypatch):
@@ -137,7 +139,6 @@ def test_a_name_is_not_taken_from_other_runs(gold, capsys):
     )
 
 
-@pytest.mark.slow
 def test_judge_reaches_mlflow_and_imports_neither_torch_nor_ray(gold, tmp_path):
     script = """
 import sys

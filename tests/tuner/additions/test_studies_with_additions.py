@@ -15,6 +15,8 @@ from tests.tuner.as_a_user import in_process, mlflow_runs, run
 from tests.tuner.without_ray import study
 from tuner.api import load_model, load_store, run_study
 
+pytestmark = pytest.mark.slow
+
 LOSS, FUNCTION = "loss:losses:smoothed", "function:tfidf:fit_and_predict"
 
 
@@ -167,7 +169,6 @@ def test_what_has_no_meaning_is_refused_by_name(small, options, message):
     assert not small["out"].exists()
 
 
-@pytest.mark.slow
 def test_on_ray_each_kind_reaches_mlflow_and_a_kept_model_needs_no_loss(small, add, tmp_path, capsys):
     for name in ("losses.py", "tfidf.py"):
         shutil.copy(ROOT / "examples" / name, tmp_path)

@@ -10,8 +10,9 @@ from trainables.encoder import packed
 from trainables.training.stepper import Stepper
 from tuner.commands import check
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_every_system_passes_on_the_cpu_with_no_ray_and_no_cached_model(tmp_path):
     done = run("check", "--device", "cpu", "--json", HF_HOME=str(tmp_path), PYTHONPROFILEIMPORTTIME="1")
     checks = done.json["checks"]

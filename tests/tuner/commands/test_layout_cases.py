@@ -19,6 +19,8 @@ from tests.tuner.without_ray import study
 from trainables.data.request import DataRequest
 from tuner.api import run_study
 
+pytestmark = pytest.mark.slow
+
 CASES = ROOT / "tests" / "cases" / "layouts"
 NESTED = {"text": "data.text", "label": "annotations.0.result.0.value.choices.0"}
 RANGES = {">=0.5": "good", "<0.5": "bad"}

@@ -13,6 +13,8 @@ from tests.tuner.pretend import plan_of, pretend
 from tests.tuner.without_ray import study
 from tuner.store.store import Store
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_variant_is_chosen_by_its_mean(tmp_path):
     def skill(run, _):

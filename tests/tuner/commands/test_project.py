@@ -27,6 +27,8 @@ from tuner.store.outcome import Outcome
 from tuner.store.results import results_of
 from tuner.store.store import Store
 
+pytestmark = pytest.mark.slow
+
 SKILLS = {"full": 0.75, "no_augmentation": 0.5, "no_adversarial": 0.97}
 
 
@@ -68,7 +70,7 @@ def test_the_conclusion_says_what_the_verdicts_do_and_its_command_runs(ablation,
 
 def test_the_terminal_fits_80_columns_and_cuts_nothing(ablation, monkeypatch, capsys):
     monkeypatch.setenv("COLUMNS", "80")
-    show_results(ablation["results"], Terminal())
+    show_results(ablation["results"], Terminal(is_verbose=True))
     shown = capsys.readouterr().out
     assert max(map(len, shown.splitlines())) <= 80 and "…" not in shown
     for row in main_table(ablation["results"], ["accuracy", "score"]).rows:
@@ -81,7 +83,8 @@ def test_the_terminal_fits_80_columns_and_cuts_nothing(ablation, monkeypatch, ca
 
 def test_the_main_table_and_its_latex(ablation):
     table = main_table(ablation["results"], ["accuracy", "content_effect"])
-    assert table.spans == ["", "held_out", "held_out", "validation", "validation"]
+    assert table.spans == ["", "held_out", "held_out", "validation", "validation", ""]
+    assert main_table(ablation["results"]).header[-2:] == ["Content effect", "Steps"]
     assert [(row[1].mark, row[1].is_best) for row in table.rows[:3]] == [
         ("", False),
         ("▼", False),
@@ -202,7 +205,9 @@ def test_a_name_stands_for_what_a_command_leaves_out(small, tmp_path, capsys):
         pretend(plan_of(**named, set={"epochs": 4}))
     with pytest.raises(InputError, match="--metric was mcc and is accuracy"):
         pretend(plan_of(**named, system="classify", data=file))
-    mistyped = in_process(capsys, "ablate", "--name", "film", "--dry-run", "--out", small["out"])
+    mistyped = in_process(
+        capsys, "ablate", "--name", "film", "--seeds", "1", "--dry-run", "--out", small["out"]
+    )
     assert "Did you mean 'films'?" in mistyped.err
     assert "--set epochs=VALUE" in in_process(capsys, "ablate", "--epochs", "3", status=2).err
 

@@ -16,6 +16,8 @@ from tests.tuner.pretend import plan_of
 from tests.tuner.without_ray import study
 from trainables.data.reader import RowReader
 
+pytestmark = pytest.mark.slow
+
 TRAPS = ROOT / "tests" / "cases" / "traps"
 
 

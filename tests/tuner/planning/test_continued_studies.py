@@ -17,6 +17,8 @@ from tuner.store.outcome import Outcome
 from tuner.store.results import OTHER_RUNS, results_of
 from tuner.store.store import Store
 
+pytestmark = pytest.mark.slow
+
 PAIR = {"variants": "full,vanilla", "seeds": "1-3"}
 
 

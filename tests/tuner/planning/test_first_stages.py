@@ -15,6 +15,8 @@ from tests.tuner.without_ray import study
 from tuner.api import run_study
 from tuner.planning.notes import checked_notes
 
+pytestmark = pytest.mark.slow
+
 
 def keys_of(**options):
     plan = plan_of(**options)

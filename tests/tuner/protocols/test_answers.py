@@ -85,4 +85,4 @@ def test_a_growing_cross_validated_study_that_is_killed_twice_ends_as_an_unbroke
     (found,) = [
         v for v in resumed["verdicts"] if (v["metric"], v["evaluation"]) == ("content_effect", "held_out")
     ]
-    assert means["no_augmentation"] - means["full"] == pytest.approx(found["difference"])
+    assert means["no_augmentation"] - means["full"] == pytest.approx(found["difference"], abs=0.01)

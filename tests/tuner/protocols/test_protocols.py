@@ -15,6 +15,8 @@ from tuner.protocols import protocol_of
 from tuner.protocols.progress import Progress
 from tuner.protocols.proposals import Tried, propose
 
+pytestmark = pytest.mark.slow
+
 TWO = {"variants": "full,no_focal", "seeds": "1,2"}
 PROTOCOLS = {
     "fixed": ("ablate", TWO),

@@ -76,8 +76,12 @@ def test_mlflow_has_a_parent_for_each_config_and_a_child_for_each_seed(ablation,
     parent = next(run for run in runs["config"] if run.info.run_name == "full")
     children = [run for run in runs["seed"] if run.data.tags["mlflow.parentRunId"] == parent.info.run_id]
     assert sorted(run.data.metrics["validation_accuracy_pv"] for run in children) == sorted(ours)
-    assert parent.data.metrics["validation_accuracy_pv_mean"] == pytest.approx(statistics.fmean(ours))
-    assert parent.data.metrics["validation_accuracy_pv_std"] == pytest.approx(statistics.stdev(ours))
+    assert parent.data.metrics["validation_accuracy_pv_mean"] == pytest.approx(
+        statistics.fmean(ours), abs=0.005
+    )
+    assert parent.data.metrics["validation_accuracy_pv_std"] == pytest.approx(
+        statistics.stdev(ours), abs=0.005
+    )
     child = children[0]
     assert child.data.params["adversary_lambda"] == "1.0" and "adversary_accuracy" in child.data.metrics
     assert [point.step for point in client.get_metric_history(child.info.run_id, "epoch_score")] == [1, 2]

@@ -13,6 +13,8 @@ from tests.tuner.as_a_user import in_process
 from tests.tuner.without_ray import study
 from tuner.api import load_model, load_store
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def store(tmp_path, monkeypatch):
