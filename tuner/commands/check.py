@@ -39,6 +39,8 @@ RANDOM_MODELS = {
     "deberta-v2": DEBERTA_V3_OPTIONS,
     "llama": {"num_key_value_heads": 1},
 }
+# These, and LoRA, change nothing that a system does, so one variant tries them.
+TRIED_ONCE = ("roberta", "llama")
 PATHS: dict[str, Settings] = {"fast": {}, "plain": {"plain_path": True}, "lora": {"lora_rank": 4}}
 
 
@@ -70,7 +72,9 @@ def run(options: CheckOptions) -> int:
         checkpoints = {name: locate_model(name) for name in options.model}
     terminal.say(f"Checking {device_name(place)} with torch {torch.__version__}, against the CPU in fp32.")
     checks = []
-    for check in chain.from_iterable(_checks(each, checkpoints, place) for each in systems):
+    for check in chain.from_iterable(
+        _checks(each, checkpoints, place, each is systems[0]) for each in systems
+    ):
         terminal.result(_line(check))
         checks.append(check)
     checks.append(_two_trials(names[0], checkpoints, place))
@@ -84,11 +88,16 @@ def run(options: CheckOptions) -> int:
     return int(failed > 0)
 
 
-def _checks(system: System, checkpoints: dict[str, Path], device: torch.device) -> Iterator[Check]:
+def _checks(
+    system: System, checkpoints: dict[str, Path], device: torch.device, is_first: bool
+) -> Iterator[Check]:
     rows = _rows_of(system)
     with tempfile.TemporaryDirectory() as scratch:
         checkpoints = checkpoints or _random_models(rows.train[rows.layout.text_names], Path(scratch))
         for variant, model, path, precision in product(system.checked, checkpoints, PATHS, PRECISIONS):
+            is_of_every_system = path != "lora" and model not in TRIED_ONCE
+            if not (is_of_every_system or (is_first and variant == next(iter(system.checked)))):
+                continue
             chosen = system.checked[variant], {"precision": precision}, PATHS[path]
             _forget_peak(device)
             errors, error = None, None

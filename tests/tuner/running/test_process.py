@@ -133,7 +133,17 @@ def baselines(tmp_path_factory):
             "worst_group_accuracy",
         ]
         done = run(
-            "ablate", "--system", "classify", *variants, "--test", "--name", NAME, "--out", store, "--json"
+            "ablate",
+            "--system",
+            "classify",
+            *variants,
+            "--test",
+            "--name",
+            NAME,
+            "--out",
+            store,
+            "--json",
+            "--verbose",
         )
         run("search", "--system", "classify", "--trials", "1", "--seeds", "1", "--out", store)
         run(
