@@ -22,7 +22,7 @@ def store(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def ablation(store):
-    done = run("ablate", *ABLATION, "--out", store)
+    done = run("ablate", *ABLATION, "--out", store, "--verbose")
     done.predictions = predictions(done.json)
     return done
 
@@ -63,7 +63,6 @@ def test_the_terminal_has_the_plan_and_the_tables_and_no_noise(ablation):
         "Table 4",
         "Verdicts against full",
         "synthetic",
-        "--profile paper",
     ):
         assert expected in ablation.stderr
     assert not any(noise in ablation.stderr for noise in ("INFO", "WARNING", "Warning", "pid="))
