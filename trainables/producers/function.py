@@ -130,17 +130,23 @@ class UsersFunction(Producer):
 
 def _order_of(index: pd.Index, ids: pd.Index) -> np.ndarray:
     """For each of a set's rows, the place of its answer. An index of the rows' ids decides it."""
-    are_positions = index.name != "id" and set(index) == set(range(len(ids)))
-    if set(index) == set(ids) and (not are_positions or index.equals(ids)):
-        return index.get_indexer(ids)
-    if set(index) == set(ids) and not isinstance(index, pd.RangeIndex):
+    # An id that has been through a file may have become a number.
+    written, ids, places = index.astype(str), ids.astype(str), np.arange(len(ids))
+    may_be_places = index.name != "id" and set(index) == set(places.tolist())
+    if set(written) == set(ids) and (not may_be_places or written.equals(ids)):
+        return written.get_indexer(ids)
+    if index.name == "id":
+        raise ValueError(f"returned no prediction for the ids {listed(ids.difference(written)[:3])}.")
+    if isinstance(index, pd.RangeIndex) and index.step > 0:
+        return places
+    if set(written) == set(ids):
         raise ValueError(
             "returned rows whose index may be their ids or their places, which are in another order. Name "
             "the index `id` if it holds the ids, or return a list."
         )
-    if not (pd.api.types.is_integer_dtype(index) and index.is_monotonic_increasing):
+    if not np.array_equal(index, places):
         raise ValueError(
             "returned rows whose index is in another order than the set's. Keep the set's order, or index "
             "them by `id`."
         )
-    return np.arange(len(ids))
+    return places

@@ -7,7 +7,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from types import ModuleType
 from typing import Any
+
+import psutil
 
 # All three are imported before a user's folder joins the path, so that no file there can hide one.
 import analysis
@@ -19,7 +22,7 @@ from search_spaces.errors import InputError, unknown
 from search_spaces.system import System
 from trainables.files import digest
 from tuner.planning.own_code import bytes_digest, meaning_digest, uses_attribute, with_neighbours
-from tuner.shadowing import namesakes_in
+from tuner.shadowing import PACKAGES, namesakes_in
 
 BUILT_IN = {
     "mlaci": "search_spaces.mlaci:SYSTEM",
@@ -83,7 +86,7 @@ def imported(reference: str, called: str) -> Any:
         sys.path.append(str(Path.cwd()))
     module, _, attribute = reference.partition(":")
     try:
-        return getattr(importlib.import_module(module), attribute)
+        return getattr(_as_on_disk(module), attribute)
     except (Exception, SystemExit) as error:  # It is the user's code, and may raise anything.
         hints = [
             f" {file.name} here is named like a package of debias-tune, so a system cannot import it."
@@ -95,12 +98,32 @@ def imported(reference: str, called: str) -> Any:
         ) from None
 
 
+def _as_on_disk(name: str) -> ModuleType:
+    """A notebook may have imported a module and then edited it. A run's key has what is in the files."""
+    earlier, module = set(sys.modules), importlib.import_module(name)
+    code = None if name == "__main__" else _code_of(name)
+    if not code or code in _digests_at_import or code.name in PACKAGES:
+        return module
+    tops = {part.stem for part in with_neighbours(code, [])}
+    own = {each: sys.modules[each] for each in list(sys.modules) if each.partition(".")[0] in tops}
+    files = [Path(file) for each in earlier & own.keys() if (file := getattr(own[each], "__file__", None))]
+    if any(file.exists() and file.stat().st_mtime > psutil.Process().create_time() for file in files):
+        for each in own:
+            del sys.modules[each]
+    return importlib.import_module(name)
+
+
+def _code_of(module: str) -> Path | None:
+    """The file or the folder of its top-level module."""
+    top = sys.modules[module.partition(".")[0]]
+    place = top.__path__[0] if hasattr(top, "__path__") else getattr(top, "__file__", None)
+    return Path(place).resolve() if place else None
+
+
 def source_of(module: str, also: list[str], called: str) -> tuple[list[Path], str]:
     """The code of a module that has been imported, with that beside it which it uses, and its digest."""
-    top = sys.modules[module.partition(".")[0]]
-    if module == "__main__" or not (hasattr(top, "__path__") or getattr(top, "__file__", None)):
+    if module == "__main__" or not (code := _code_of(module)):
         raise InputError(f"{called} must live in a file of its own, so that trials can import it.")
-    code = Path(top.__path__[0] if hasattr(top, "__path__") else str(top.__file__)).resolve()
     own_code = with_neighbours(code, also)
     edited = meaning_digest(own_code)
     if edited != _digests_at_import.setdefault(code, edited):

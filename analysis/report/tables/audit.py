@@ -96,9 +96,7 @@ def copies_table(audit: Audit) -> Table:
         [each.feature[0].upper() + each.feature[1:], f"{each.rows:,}", _percent(each.share)]
         for each in audit.copies
     ]
-    notes = [
-        "Splits that you give, or that a paper published, stay as they are. --folds keeps such rows together."
-    ]
+    notes = ["The splits that we make keep such rows together. Yours, and a paper's, stay as they are."]
     return Table(
         "copies",
         "Copies",

@@ -1,5 +1,6 @@
 """What a user's loss and a user's training function are given, and what is made of their answers."""
 
+import importlib
 import sys
 import uuid
 from contextlib import nullcontext
@@ -161,13 +162,17 @@ def f(sets):
         (pd.Index(["a", "b", "c"]), ["c", "a", "b"], [2, 0, 1]),
         (pd.Index([0, 1, 2], name="id"), [2, 0, 1], [2, 0, 1]),
         (pd.Index([0, 1, 2]), [2, 0, 1], None),
+        (pd.Index([4, 9, 70], name="id"), ["70", "4", "9"], [2, 0, 1]),
+        (pd.Index([4, 9, 70]), ["70", "4", "9"], [2, 0, 1]),
+        (pd.Index([4, 9, 70], name="id"), ["070", "004", "009"], None),
+        (pd.Index([4, 9, 70]), ["070", "004", "009"], None),
         (pd.RangeIndex(3), [2, 0, 1], [0, 1, 2]),
         (pd.RangeIndex(10, 13), ["c", "a", "b"], [0, 1, 2]),
         (pd.Index(["one text", "other text", "third"]), [0, 1, 2], None),
     ],
 )
 def test_an_index_that_is_sorted_is_not_taken_for_the_rows_order(index, ids, order):
-    with nullcontext() if order else pytest.raises(ValueError, match="another order"):
+    with nullcontext() if order else pytest.raises(ValueError, match=r"another order|no prediction"):
         assert _order_of(index, pd.Index(ids)).tolist() == order
 
 
@@ -180,6 +185,15 @@ def f(sets, lora_alpha=16):
     for alpha in (1, 64, 16, 64):
         study(**small | of("function", module, set={"lora_alpha": alpha}))
     assert sys.modules[module].SEEN == [1, 64, 16]
+
+
+def test_a_module_that_was_imported_and_then_edited_runs_as_its_file_is(small, write):
+    source = "def f(sets):\n    return {{name: [{!r}] * len(rows) for name, rows in sets.items()}}\n"
+    module = write(source.format("negative"))
+    importlib.import_module(module)
+    Path(f"{module}.py").write_text(source.format("positive"))
+    (done,) = study(**small | of("function", module))["runs"]
+    assert done["metrics"]["validation"]["accuracy_positive"] == 100
 
 
 def test_a_seedless_variant_that_is_best_on_validation_ranks_first(small, write):
