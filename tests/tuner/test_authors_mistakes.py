@@ -10,6 +10,7 @@ import pytest
 from search_spaces import InputError
 from tests.support import MLACI
 from tests.tuner.pretend import Killed, plan_of, pretend
+from tests.tuner.without_ray import study
 from trainables.data.arrow import map_rows, write_rows
 from trainables.data.tokens import Sequences
 from trainables.mlaci.recipe import MlaciRecipe
@@ -188,3 +189,13 @@ METRICS = (Metric("on_a", lambda counts: counts.where(category="a").accuracy, ch
         plan = plan_of(system=name, data="rows.csv")
         keys.add(plan.keys.of_point(plan.points[0]))
     assert len(keys) == 2
+
+
+def test_two_systems_of_one_name_and_one_source_never_share_runs(system, small):
+    name = system("OTHER = dataclasses.replace(sentiment.SYSTEM)")
+    options = {key: small[key] for key in ("model", "seeds", "out")} | {
+        "set": {"epochs": 1, "max_train_examples": 16}
+    }
+    assert study(system=name, **options)["trained"]
+    with pytest.raises(InputError, match="a name of its own"):
+        study(system=name.replace("SYSTEM", "OTHER"), **options)

@@ -214,4 +214,5 @@ class Executor:
             fold=run.fold,
             first_stage=stages[0] if stages else None,
             further_stages=stages[1:],
+            own_classes=plan.loaded.own_classes,
         )

@@ -128,7 +128,7 @@ def _of_a_function(addition: Addition, system: System) -> _Variant:
             raise InputError(f"`{name}` cannot be the name of its setting here. Rename that argument.")
     described = {
         "what": function.reference,
-        "identity": digest([function.code_digest, function.reference.partition(":")[2]]),
+        "identity": digest([function.code_digest, function.reference]),
         "settings": tuple(function.settings),
         "takes_validation": not is_a_loss and "validation" in function.arguments,
         "reads_groups": function.names_the_groups,

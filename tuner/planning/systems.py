@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import re
 import sys
 from collections import Counter
 from dataclasses import dataclass, field
@@ -51,6 +52,19 @@ class LoadedSystem:
     @property
     def metrics(self) -> tuple[metrics.Metric, ...]:
         return metrics.with_own(self.system.metrics)
+
+    @property
+    def own_classes(self) -> list[str] | None:
+        """They tell apart two systems of one name and one source, whose keys would be the same."""
+        system = self.system
+        if not (self.own_code and system.hash_source):
+            return None
+        parts = (system.recipe, system.classifier)
+        names = (
+            part if isinstance(part, str) else f"{part.__module__}:{part.__qualname__}" for part in parts
+        )
+        # A file or a package may be renamed.
+        return [re.sub(r"^\w+", "", name) for name in names]
 
     @cached_property
     def may_change_the_encoder(self) -> bool:

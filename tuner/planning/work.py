@@ -77,6 +77,11 @@ def _work(plan: Plan, key: str, wish: _Wish) -> Work | None:
     record = store.record(key)
     if record and plan.loaded.own_code:
         _refuse_changed_defaults(run, record)
+        if record.own_classes not in (None, plan.loaded.own_classes):
+            raise InputError(
+                f"This store has runs of another system of the same source that is named {plan.system.name} "
+                "too. Give each System a name of its own."
+            )
     lacking = [rows for rows in wanted if not record or store.metrics(key, rows) is None]
     method = method_of(run.config)
     train = not (record and (store.model(key) or not method.learns))

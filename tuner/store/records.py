@@ -68,6 +68,8 @@ class Provenance(Document):
     first_stage: FirstStageCost | None = None
     # Of a method that has several.
     further_stages: list[FirstStageCost] = []
+    # Of a user's own system: its recipe and its classifier.
+    own_classes: list[str] | None = None
 
     @property
     def first_stages(self) -> list[FirstStageCost]:

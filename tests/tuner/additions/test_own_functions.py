@@ -196,6 +196,19 @@ def test_a_module_that_was_imported_and_then_edited_runs_as_its_file_is(small, w
     assert done["metrics"]["validation"]["accuracy_positive"] == 100
 
 
+def test_functions_of_one_name_in_one_package_are_two_runs(small, write):
+    package = Path(f"{write('')}s")
+    package.mkdir()
+    for label in ("positive", "negative"):
+        source = (
+            f"def f(sets):\n    return {{name: [{label!r}] * len(rows) for name, rows in sets.items()}}\n"
+        )
+        (package / f"{label}.py").write_text(source)
+    added = {label: f"function:{package}.{label}:f" for label in ("positive", "negative")}
+    runs = study(**small, variants=list(added), add=added)["runs"]
+    assert [run["metrics"]["validation"]["accuracy_positive"] for run in runs] == [100, 0]
+
+
 def test_a_seedless_variant_that_is_best_on_validation_ranks_first(small, write):
     module = write(f"""
 def f(sets):
