@@ -155,8 +155,8 @@ def test_a_system_whose_runs_are_from_the_first_rules_is_told_why_they_train_aga
         del record["decided_by"]["rules"]
         (folder / "record.json").write_text(json.dumps(record))
         folder.rename(folder.with_name(f"old{number}"))
-        for study in tmp_path.glob("runs/studies/*"):
-            study.write_text(study.read_text().replace(folder.name, f"old{number}"))
+        for each in tmp_path.glob("runs/studies/*"):
+            each.write_text(each.read_text().replace(folder.name, f"old{number}"))
     run_study(system=name, seeds="1", dry_run=True)
     assert "3 runs train once more: an earlier debias-tune cut" in capsys.readouterr().err
 

@@ -31,9 +31,12 @@ class Sequences:
 
 def tokenise(tokenizer: Any, texts: Sequence[list[str]], max_length: int) -> tuple[Sequences, int]:
     """`texts` is one list, or the two lists of a pair. Also counts the inputs that were truncated."""
-    if not tokenizer.num_special_tokens_to_add(pair=len(texts) == 2):
+    given, adds_none = texts, not tokenizer.num_special_tokens_to_add(pair=len(texts) == 2)
+    if adds_none:
         texts = _with_separator(texts, tokenizer.eos_token or "\n")
     encoded = tokenizer(*texts, truncation=True, max_length=max_length, return_attention_mask=False)
+    if adds_none and len(texts) == 2 and tokenizer.eos_token and tokenizer.is_fast and len(encoded) == 1:
+        _cut_around_the_separator(encoded["input_ids"], tokenizer, given, max_length)
     lengths = list(map(len, encoded["input_ids"]))
     ids = np.fromiter(chain.from_iterable(encoded["input_ids"]), np.int32)
     types = np.zeros(len(ids), np.int8)
@@ -43,6 +46,16 @@ def tokenise(tokenizer: Any, texts: Sequence[list[str]], max_length: int) -> tup
     whole = tokenizer(*([part[i] for i in at_limit] for part in texts))["input_ids"] if at_limit else []
     offsets = np.fromiter(accumulate(lengths, initial=0), np.int32)
     return Sequences(ids, types, offsets), sum(len(sequence) > max_length for sequence in whole)
+
+
+def _cut_around_the_separator(
+    ids: list[list[int]], tokenizer: Any, texts: Sequence[list[str]], most: int
+) -> None:
+    """As an exported tokenizer does, for which the separator is part of neither text."""
+    for row in (row for row, tokens in enumerate(ids) if len(tokens) == most):
+        pair = tokenizer([texts[0][row]], [texts[1][row]], truncation=True, max_length=most - 1)
+        first, tokens = pair.sequence_ids(0).count(0), pair["input_ids"][0]
+        ids[row] = [*tokens[:first], tokenizer.eos_token_id, *tokens[first:]]
 
 
 def batches_of_like_length(lengths: np.ndarray, tokens: int) -> list[np.ndarray]:

@@ -30,6 +30,9 @@ PROBES = [
     "All oaks are trees. All trees are plants. So all oaks are plants.",
     "Nobody liked it, sadly!",
     "Yes.",
+    # Too long for most models, alone and as a pair.
+    "So it went on. " * 110,
+    "It had no end at all. " * 120,
 ]
 CARD = """---
 library_name: transformers

@@ -64,9 +64,18 @@ class Judging:
     @cached_property
     def study(self) -> StudyRecord:
         options, system = self.options, self.loaded.system
-        reading = [system.name, options.encoding, options.by_order, options.column, options.label]
+        hints = options.column, options.label
+        shared = [
+            system.name,
+            options.encoding,
+            options.by_order,
+            *(hints_for_the_data(self.files, each) for each in hints),
+        ]
         runs = {
-            name: [digest([file_digest(file), reading]) for file in files]
+            name: [
+                digest([file_digest(file), shared, [hints_for(name, each) for each in hints]])
+                for file in files
+            ]
             for name, files in self.files.items()
         }
         asked = options.model_dump(include={"metric", "margin", "planned", "all_pairs"})

@@ -2,23 +2,37 @@
 
 import inspect
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator
 
 from search_spaces import InputError
 from tuner.planning.systems import imported, source_of
 
 OF_A_FUNCTION = ("train", "validation", "sets", "seed")
+
+
+def _as_typed(value: Any) -> Any:
+    """To scikit-learn, 1 is a count and 1.0 a share."""
+    if isinstance(value, str):
+        for kind in (int, float):
+            with suppress(ValueError):
+                return kind(value)
+        return {"true": True, "false": False}.get(value.lower(), value)
+    return value
+
+
 # By a setting's default, the values that it takes. A whole number is often short for a float.
 TYPES: dict[type, Any] = {
     bool: bool,
-    int: int | float,
+    int: Annotated[int | float, BeforeValidator(_as_typed)],
     float: float,
-    str: str,
-    type(None): Annotated[int | float | bool | str, Field(union_mode="left_to_right")],
+    # Naming them keeps a text such as "none" from becoming None.
+    str: str | Literal["none", "None", "null"],
+    type(None): Annotated[int | float | bool | str, BeforeValidator(_as_typed)],
 }
 
 

@@ -212,3 +212,14 @@ def test_an_answer_that_is_no_class_adds_none_to_macro_f1(gold, capsys):
     assert scored["macro_f1"] == pytest.approx(
         100 * f1_score(gold["label"], answers, labels=classes, average="macro")
     )
+
+
+def test_a_file_is_read_again_when_it_is_another_systems_with_other_hints(gold, capsys):
+    flipped = ["--label", "b:positive=negative", "--label", "b:negative=positive"]
+
+    def accuracies(*systems):
+        runs = judged(capsys, "gold.csv", *systems, *flipped)["runs"]
+        return {run["variant"]: run["metrics"]["test"]["accuracy"] for run in runs}
+
+    slip, meant = accuracies("a=b", "b=a"), accuracies("a=a", "b=b")
+    assert meant == pytest.approx({"a": 100 - slip["b"], "b": 100 - slip["a"]})

@@ -209,6 +209,17 @@ def test_functions_of_one_name_in_one_package_are_two_runs(small, write):
     assert [run["metrics"]["validation"]["accuracy_positive"] for run in runs] == [100, 0]
 
 
+def test_a_setting_reaches_the_function_as_it_was_declared_or_typed(small, write):
+    module = write("""
+def f(sets, cut="none", mode="all", share=None, count=None, size=5, flag=None, limit=3):
+    SEEN.append(repr([cut, mode, share, count, size, flag, limit]))
+    return {name: ["positive"] * len(rows) for name, rows in sets.items()}
+""")
+    typed = {"mode": "None", "share": "1.0", "count": "1", "size": "1.0", "flag": "false", "limit": "none"}
+    study(**small | of("function", module, set=typed))
+    assert sys.modules[module].SEEN == ["['none', 'None', 1.0, 1, 1.0, False, None]"]
+
+
 def test_a_seedless_variant_that_is_best_on_validation_ranks_first(small, write):
     module = write(f"""
 def f(sets):
