@@ -16,7 +16,9 @@ CLASSES = {
 }
 HEAD_WEIGHTS = (".classifier.weight", ".classifier.out_proj.weight", ".score.weight")
 # Raise it when a merge gives another checkpoint.
-VERSION = 3
+VERSION = 4
+# Any tokens, and the relative change in their outputs that a right merge stays under.
+PROBE, ROUNDING = [5, 6, 7, 8, 9, 10], 1e-3
 
 
 def is_an_adapter(folder: Path) -> bool:
@@ -82,7 +84,7 @@ def _merge(adapter: Path, base: Path, folder: Path) -> None:
         output_loading_info=True,
     )
     # By default PEFT only warns of weights that fit no layer, and would merge its fresh ones.
-    model = peft.PeftModel.from_pretrained(model, adapter, strict_adapter_check="error").merge_and_unload()
+    model = _merged_model(peft.PeftModel.from_pretrained(model, adapter, strict_adapter_check="error"))
     # A weight that neither has is random, and must stay missing.
     drawn = {*loading["missing_keys"], *(name for name, *_ in loading["mismatched_keys"])}
     drawn -= {name.removeprefix("base_model.model.") for name in weights}
@@ -92,6 +94,23 @@ def _merge(adapter: Path, base: Path, folder: Path) -> None:
         adapter if has_its_own else base, config=config, trust_remote_code=False
     )
     tokenizer.save_pretrained(folder)
+
+
+def _merged_model(adapted: Any) -> Any:
+    import torch
+
+    model = adapted.get_base_model().eval()
+    ends = model.get_input_embeddings(), model.get_output_embeddings()
+    table, head = (getattr(each, "base_layer", each) for each in ends)
+    if head is not None and (table, head) != ends and head.weight is table.weight:
+        # Or the change to one would be added to both.
+        head.weight, model.config.tie_word_embeddings = torch.nn.Parameter(head.weight.clone()), False
+    with torch.no_grad():
+        before = model(torch.tensor([PROBE]))[0]
+        model = adapted.merge_and_unload()
+        if (model(torch.tensor([PROBE]))[0] - before).norm() > ROUNDING * before.norm():
+            raise ValueError("the merged model gives other outputs")
+    return model
 
 
 def _name_the_labels(config: Any, count: int, adapter: Path) -> None:

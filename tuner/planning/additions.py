@@ -49,6 +49,11 @@ def system_of(options: StudyOptions) -> LoadedSystem:
     for variant in added.values():
         for name, default in variant.defaults.items():
             kind = str if variant.addition.kind == "prompt" else TYPES[type(default)]
+            if types.get(name, kind) != kind and name in (*options.set, *options.tune, options.field):
+                raise InputError(
+                    f"The setting {name} has defaults of different types in the added variants, so a value "
+                    "would mean something else to each. Rename one."
+                )
             types[name] = types.get(name, kind) | kind
     variants = {name: _settings(variant, system) for name, variant in added.items()}
     extended = replace(

@@ -15,6 +15,7 @@ from search_spaces import InputError, TrainingConfig
 from search_spaces.classify import ClassifyConfig
 from tests.small_models import ROWS, small, with_a_head
 from tests.support import MLACI, finish, make_loop
+from tests.tuner.added import small_language_model
 from tests.tuner.as_a_user import in_process
 from tests.tuner.without_ray import study
 from trainables.classifier import Batch
@@ -216,3 +217,16 @@ def test_an_adapter_folder_is_its_base_model_with_the_adapter_merged(tmp_path, m
         atol=1e-4,
     )
     assert locate_model(str(tmp_path / "adapter")) == folder
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("targets", [["lm_head"], ["embed_tokens"], ["lm_head", "embed_tokens"]])
+def test_an_adapter_of_a_tied_layer_changes_that_layer_alone(tmp_path, monkeypatch, targets):
+    monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *_: tmp_path / "assets")
+    base = small_language_model(tmp_path / "base", tie_word_embeddings=True)
+    model = transformers.AutoModelForCausalLM.from_pretrained(base)
+    config = peft.LoraConfig(task_type="CAUSAL_LM", r=2, init_lora_weights=False, target_modules=targets)
+    adapted, ids = peft.get_peft_model(model, config), torch.tensor([[15, 16, 17]])
+    adapted.save_pretrained(tmp_path / "adapter")
+    merged = transformers.AutoModelForCausalLM.from_pretrained(locate_model(str(tmp_path / "adapter")))
+    torch.testing.assert_close(merged(ids).logits, adapted(ids).logits, rtol=1e-4, atol=1e-4)

@@ -220,6 +220,13 @@ def f(sets, cut="none", mode="all", share=None, count=None, size=5, flag=None, l
     assert sys.modules[module].SEEN == ["['none', 'None', 1.0, 1, 1.0, False, None]"]
 
 
+def test_a_value_is_refused_for_a_setting_that_two_functions_declare_with_other_types(small, write):
+    module = write("def f(sets, most=1.0): ...\ndef g(sets, most=300): ...")
+    added = {name: f"function:{module}:{name}" for name in "fg"}
+    with pytest.raises(InputError, match="different types"):
+        study(**small, add=added, set={"most": "1"})
+
+
 def test_a_seedless_variant_that_is_best_on_validation_ranks_first(small, write):
     module = write(f"""
 def f(sets):
