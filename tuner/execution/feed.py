@@ -41,6 +41,15 @@ class Feed:
         """The costliest goes first, so that no long run is left to finish alone."""
         self.jobs.put((-cost, next(self._numbers), job))
 
+    def lose(self, job: Job, cause: str) -> None:
+        """Its worker has died."""
+        self.losses[job.key] += 1
+        if self.losses[job.key] <= RESTARTS_AFTER_A_LOST_WORKER:
+            self.add(job, float("inf"))
+        else:
+            error = "Its worker kept dying, perhaps for lack of memory. Try a lower --max-concurrent."
+            self.reports.put((job, Report(finished=True, error=error, traceback=cause)))
+
     def raise_if_ended(self) -> None:
         if self.ending:
             raise self.ending
@@ -92,12 +101,7 @@ class Parking(_Unsaved, FIFOScheduler):
             return
         # They may have died with it.
         self.parked = deque((idle, 0.0) for idle, _ in self.parked)
-        feed.losses[job.key] += 1
-        if feed.losses[job.key] <= RESTARTS_AFTER_A_LOST_WORKER:
-            feed.add(job, float("inf"))
-        else:
-            error = "Its worker kept dying, perhaps for lack of memory. Try a lower --max-concurrent."
-            feed.reports.put((job, Report(finished=True, error=error, traceback=str(trial.get_error()))))
+        feed.lose(job, str(trial.get_error()))
 
     def choose_trial_to_run(self, tune_controller: Any) -> None:
         """Called at each of Tune's steps. Tune starts waiting trials by itself, so none is chosen."""

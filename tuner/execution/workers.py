@@ -5,6 +5,7 @@ import threading
 
 from ray import tune
 from ray._private import auto_init_hook
+from ray.exceptions import OutOfMemoryError
 
 from trainables.worker.job import Job
 from trainables.worker.results import Report
@@ -51,13 +52,21 @@ class Workers:
     def _serve(self) -> None:
         try:
             while not self._feed.ending:
-                self._fit()
+                parking = Parking(self._feed)
+                try:
+                    self._fit(parking)
+                except RuntimeError as error:
+                    # Tune gives up altogether when Ray ends a worker because its node lacks memory.
+                    if not isinstance(error.__cause__, OutOfMemoryError):
+                        raise
+                    for job in parking.busy.values():
+                        self._feed.lose(job, str(error))
         except BaseException as error:
             self._feed.reports.put(error)
 
-    def _fit(self) -> None:
+    def _fit(self, parking: Parking) -> None:
         """What `fit` returns says nothing reliable about failures."""
-        parking, resources = Parking(self._feed), self.resources
+        resources = self.resources
         tune.Tuner(
             tune.with_resources(RunTrainable, {"cpu": resources.cpus, "gpu": resources.gpus}),
             tune_config=tune.TuneConfig(

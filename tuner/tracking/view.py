@@ -38,7 +38,7 @@ class StudyView:
         """`logged_as` is the headline set's name in MLflow."""
         results, headline = self.results, self.results.headline
         names = [metric.name for metric in results.brief_metrics()]
-        names[:0] = condition_metrics(results, headline)[:MOST_CONDITIONS]
+        names[1:1] = condition_metrics(results, headline)[:MOST_CONDITIONS]
         means = [safe_name(f"{logged_as}_{name}_mean") for name in names]
         return [f"tags.`{self.verdict}`", *(f"metrics.`{name}`" for name in [*means, "seeds"])]
 

@@ -124,7 +124,9 @@ def test_pipeline_gives_what_predict_does(tmp_path, capsys, small, system, varia
         pd.DataFrame({"premise": texts, "hypothesis": texts[::-1], "label": [0, 1, 2] * 10}).to_csv(
             data["data"]
         )
-    model = kept(system=system, variants=variant, model=encoder, out=tmp_path / "runs", **BRIEF, **data)
+    # As `pipeline` computes, whatever the processor.
+    brief = BRIEF | {"set": BRIEF["set"] | {"precision": "fp32"}}
+    model = kept(system=system, variants=variant, model=encoder, out=tmp_path / "runs", **brief, **data)
     texts[0] = " ".join(texts)
     rows = pd.DataFrame(
         {"premise": texts, "hypothesis": texts[::-1]} if system == "acda" else {"text": texts}

@@ -230,7 +230,9 @@ def test_each_view_has_its_own_rows_where_two_studies_gave_one_name_to_different
         view = json.loads(views[f"mlflow.sharedViewState.{view_key(Store(small['out']), name)}"])
         column = view["selectedColumns"][1].split("`")[1]
         for each in done["runs"]:
-            assert parents[each["variant"]].data.metrics[column] == each["metrics"]["ood"]["accuracy"]
+            assert parents[each["variant"]].data.metrics[column] == round(
+                each["metrics"]["ood"]["accuracy"], 2
+            )
 
 
 def test_after_any_deletion_sync_gives_each_run_once_under_its_parent(baselines, tmp_path):

@@ -147,7 +147,9 @@ def test_a_new_evaluation_scores_kept_models_and_agrees_with_predict_and_score(
     in_process(capsys, "predict", kept["model"], held_out, "--output", tmp_path / "submission.json")
     assert list(json.loads((tmp_path / "submission.json").read_text())[0]) == ["id", "validity"]
     scored = json.loads(in_process(capsys, "score", held_out, tmp_path / "submission.json", "--json").out)
-    assert scored == done.json["runs"][0]["metrics"]["held"]
+    # A submission has no probabilities.
+    stored = done.json["runs"][0]["metrics"]["held"]
+    assert scored == {name: stored[name] for name in stored.keys() - {"auroc", "calibration_error"}}
 
 
 def records_of(store, run):
