@@ -101,11 +101,6 @@ def test_a_signal_stops_the_study_and_leaves_no_process(store, tmp_path, stop):
     assert "run the same command to go on" in log and "Traceback" not in log
 
 
-def test_a_node_that_lacks_memory_fails_the_run_with_advice_and_no_traceback(store):
-    done = run(*STUDY, "--seeds", "1", "--out", store, status=1, RAY_memory_usage_threshold="0.001")
-    assert "lack of memory" in done.json["runs"][0]["error"] and "Traceback" not in done.stderr
-
-
 def test_a_run_goes_on_from_its_checkpoint_when_its_worker_dies(unbroken, store, tmp_path):
     with running(command_line(*STUDY, "--out", store), tmp_path / "log") as driver:
         wait_for(lambda: checkpoints(store))

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -93,6 +94,22 @@ def test_runs_that_wait_for_a_first_stage_do_not_shrink_the_shares_of_a_gpu(tmp_
     plan = plan_of(variants="poe", seeds="1-4", out=tmp_path)
     stages = Stages(missing_work(plan, [Run(plan.points[0], seed) for seed in plan.options.seeds]))
     assert (len(stages.work), stages.most_at_once) == (8, 4)
+
+
+def test_a_job_is_tried_again_when_ray_ends_tune_for_lack_of_memory(monkeypatch):
+    from ray.exceptions import OutOfMemoryError
+
+    from tuner.execution.workers import Workers
+
+    def fit(_, parking):
+        parking.busy["trial"] = parking.feed.jobs.get()[2]
+        raise RuntimeError("Caught unexpected exception") from OutOfMemoryError("The node is low on memory.")
+
+    monkeypatch.setattr(Workers, "_fit", fit)
+    workers = Workers(None, 1, None)
+    workers.submit([(SimpleNamespace(key="a"), 1.0)])
+    _, report = workers.next_report()
+    assert "lack of memory" in report.error and workers._feed.losses == {"a": 4}
 
 
 def test_a_stuck_tune_cannot_start_a_ray_of_its_own():
