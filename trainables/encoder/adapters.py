@@ -43,6 +43,8 @@ def merged(adapter: Path, base: Path, base_identity: str) -> Path:
     from huggingface_hub import cached_assets_path
 
     files = [file_digest(file) for file in sorted(adapter.iterdir()) if _is_read(file)]
+    # A chat template is no part of a model's identity.
+    files += map(file_digest, sorted(base.glob("chat_template*")))
     folder = cached_assets_path("debias-tune", "merged-adapters", "models") / digest(
         [files, base_identity, VERSION]
     )

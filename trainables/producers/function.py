@@ -33,13 +33,13 @@ class UsersFunction(Producer):
     def fit(self) -> None:
         given, what = self.given, self.method.added.what
         function = pkgutil.resolve_name(what)
+        # A condition holds the label, and a group may.
+        sets = {name: each.table[["id", *self.layout.text_names]].copy() for name, each in given.sets.items()}
+        frames = dict(sets)
         offered = {
             "train": lambda: self._labelled(given.train.table),
             "validation": lambda: self._labelled(given.validation.table),
-            # A condition holds the label, and a group may.
-            "sets": lambda: {
-                name: each.table[["id", *self.layout.text_names]].copy() for name, each in given.sets.items()
-            },
+            "sets": lambda: sets,
             "seed": lambda: given.seed % SEEDS_OF_ANY_LIBRARY,
         }
         named = inspect.signature(function).parameters
@@ -60,6 +60,7 @@ class UsersFunction(Producer):
             )
         for name, examples in given.sets.items():
             try:
+                _refuse_if_reordered(frames[name], examples.table, returned[name])
                 self._lines[name] = self._checked(returned[name], examples.table)
             except ValueError as error:
                 raise ValueError(f"For {name}, {what} {error}") from None
@@ -126,6 +127,12 @@ class UsersFunction(Producer):
                 "matched by name, never by position."
             )
         return [self._classes[key_of(value)] for value in values]
+
+
+def _refuse_if_reordered(frame: pd.DataFrame, rows: pd.DataFrame, answers: Any) -> None:
+    is_by_id = isinstance(answers, pd.Series | pd.DataFrame) and answers.index.name == "id"
+    if not is_by_id and "id" in frame and list(map(str, frame["id"])) != list(map(str, rows["id"])):
+        raise ValueError("changed the order of the set's rows. Sort a copy, or index the answers by `id`.")
 
 
 def _order_of(index: pd.Index, ids: pd.Index) -> np.ndarray:

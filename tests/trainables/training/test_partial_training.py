@@ -230,3 +230,15 @@ def test_an_adapter_of_a_tied_layer_changes_that_layer_alone(tmp_path, monkeypat
     adapted.save_pretrained(tmp_path / "adapter")
     merged = transformers.AutoModelForCausalLM.from_pretrained(locate_model(str(tmp_path / "adapter")))
     torch.testing.assert_close(merged(ids).logits, adapted(ids).logits, rtol=1e-4, atol=1e-4)
+
+
+def test_an_adapter_has_its_base_models_chat_template_as_it_is_now(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *_: tmp_path / "assets")
+    base = small_language_model(tmp_path / "base")
+    model = transformers.AutoModelForCausalLM.from_pretrained(base)
+    peft.get_peft_model(model, peft.LoraConfig(task_type="CAUSAL_LM", r=2)).save_pretrained(
+        tmp_path / "adapter"
+    )
+    for template in ("one", "another"):
+        (base / "chat_template.jinja").write_text(template)
+        assert (locate_model(str(tmp_path / "adapter")) / "chat_template.jinja").read_text() == template

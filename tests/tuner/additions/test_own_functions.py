@@ -227,6 +227,15 @@ def test_a_value_is_refused_for_a_setting_that_two_functions_declare_with_other_
         study(**small, add=added, set={"most": "1"})
 
 
+def test_a_function_that_sorts_a_set_in_place_fails(small, write):
+    module = write("""
+def f(sets):
+    sets["validation"].sort_values("text", inplace=True)
+    return {name: ["positive"] * len(rows) for name, rows in sets.items()}
+""")
+    assert "changed the order" in study(**small | of("function", module))["runs"][0]["error"]
+
+
 def test_a_seedless_variant_that_is_best_on_validation_ranks_first(small, write):
     module = write(f"""
 def f(sets):
