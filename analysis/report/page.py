@@ -82,12 +82,10 @@ def write_report(results: Results, folder: Path, metrics: Sequence[str] = ()) ->
         gaps = saved_charts(partial(fairness_charts, part.judged), folder, prefix)
         add(f"Fairness{of}", part, prefix, fairness_tables(part.judged), gaps)
         searched = [search_table(part)] if (part.runs["origin"] == "optuna").any() else []
-        categories = [
-            categories_table(part.judged, name) for name, rows in part.rows.items() if "category" in rows
-        ]
-        of_sets = [
-            table(part.judged, name) for table in (metrics_table, groups_table) for name in study.data.sets
-        ]
+        # Files of predictions may leave a set unscored.
+        scored = [name for name in study.data.sets if len(part.scored(name))]
+        categories = [categories_table(part.judged, name) for name in scored if "category" in part.rows[name]]
+        of_sets = [table(part.judged, name) for table in (metrics_table, groups_table) for name in scored]
         add(
             f"Results{of}",
             part,

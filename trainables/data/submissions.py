@@ -92,8 +92,8 @@ def _matched(
             f"{theirs.table.source} predicts {listed(coarse)}, and {ours.table.source} has finer labels."
         )
     rows = rows.assign(prediction=layout.as_judged(rows["prediction"].tolist(), labels))
-    if (rows["prediction"] == rows["label"]).all():
-        _refuse_a_copy_of_the_gold(ours, theirs)
+    if (agreement := (rows["prediction"] == rows["label"]).mean()) >= LEAST_AGREEMENT:
+        _refuse_a_copy_of_the_gold(ours, theirs, agreement)
     rows = rows.reset_index(drop=True)
     if (shares := probabilities_of(theirs)) is not None:
         return rows.join(shares.iloc[rows[PLACE]].reset_index(drop=True).add_prefix(PROBABILITIES))
@@ -126,15 +126,24 @@ def _refuse_other_gold_labels(rows: pd.DataFrame, read: SetReader, header: objec
         )
 
 
-def _refuse_a_copy_of_the_gold(gold: SetReader, read: SetReader) -> None:
-    """Where every prediction is right, a column that was not named as predictions may be the gold labels."""
+def _refuse_a_copy_of_the_gold(gold: SetReader, read: SetReader, agreement: float) -> None:
+    """A column that is nearly always right, and was not named as predictions, may be the gold labels."""
     label = read.layout.label.name
     others = [header for header in read.table.cells.columns if header not in ("", *read.headers.values())]
+    if agreement < 1:
+        # A good model is that right too, so another column must look like classes.
+        cells, most = read.table.cells, len(read.layout.classes) + 1
+        golds = set(map(header_key, GOLD_HEADERS))
+        others = [
+            each
+            for each in others
+            if header_key(each) not in golds and 1 < cells[each].map(as_text).nunique() <= most
+        ]
     is_named = label in read.hints.columns or header_key(read.headers[label]) in map(header_key, PREDICTED)
     if others and not is_named:
         cause = (
-            f"Every value of the column {read.headers[label]!r} of {read.table.source} is the gold label, "
-            f"and the predictions may be in {listed(others)}. Name both columns."
+            f"In {agreement:.0%} of its rows, the column {read.headers[label]!r} of {read.table.source} is "
+            f"the gold label, and the predictions may be in {listed(others)}. Name both columns."
         )
         raise Unreadable([cause], [each.hints.option("column", "label", "HEADER") for each in (gold, read)])
 

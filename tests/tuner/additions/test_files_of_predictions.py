@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from contextlib import nullcontext
+from pathlib import Path
 from unittest import mock
 
 import pandas as pd
@@ -223,3 +224,12 @@ def test_a_file_is_read_again_when_it_is_another_systems_with_other_hints(gold, 
 
     slip, meant = accuracies("a=b", "b=a"), accuracies("a=a", "b=b")
     assert meant == pytest.approx({"a": 100 - slip["b"], "b": 100 - slip["a"]})
+
+
+def test_a_study_of_files_alone_has_a_report_though_validation_is_unscored(small, gold, capsys):
+    rows = pd.read_csv(small["data"] / "a.csv")
+    for name, seed in ((name, seed) for name in "xy" for seed in (1, 2)):
+        write_predictions(rows, Path(f"{name}{seed}.csv"), seed + ord(name) % 2 * 5)
+    added = {name: f"predictions:{name}?.csv" for name in "xy"}
+    done = study(**small, variants="x,y", add=added, eval={"held": small["data"] / "a.csv"})
+    assert Path(in_process(capsys, "report", done["study"], "--out", small["out"]).out.strip()).exists()

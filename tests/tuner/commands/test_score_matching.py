@@ -125,6 +125,12 @@ def test_a_copy_of_the_gold_is_refused_also_where_the_gold_is_made_two_way(score
     assert "is the gold label" in score(GOLD, GOLD.assign(bert="neutral"), *coarse, status=2)
 
 
+def test_a_copy_of_the_gold_is_refused_also_where_a_label_has_been_corrected_since(score):
+    earlier = GOLD.assign(label=[GOLD["label"][1], *GOLD["label"][1:]])
+    assert "is the gold label" in score(GOLD, earlier.assign(bert=list(GOLD["label"][::-1])), status=2)
+    assert score(GOLD, earlier.assign(confidence=GOLD.index / 100)) == pytest.approx(100 * 29 / 30)
+
+
 def test_gold_labels_beside_the_predictions_must_agree_with_the_matched_rows(score):
     gold = GOLD.assign(id=GOLD.index)
     answers = gold[["id", "label"]].assign(prediction="neutral")
