@@ -72,6 +72,13 @@ def spread(values: pd.Series) -> str:
     return Cell(text, {"mean": mean, "deviation": deviation})
 
 
+def seeds_had(results: Results) -> str:
+    """Such as "3 to 5 seeds", over the variants."""
+    counts = results.scored().groupby("variant").size()
+    seeds = str(counts.min()) if counts.nunique() == 1 else f"{counts.min()} to {counts.max()}"
+    return f"{seeds} {'seed' if seeds == '1' else 'seeds'}"
+
+
 def steps_of(seeds: pd.DataFrame) -> str:
     """Nothing for a variant that did not train in our loop."""
     return f"{seeds['steps'].mean():,.0f}" if seeds["steps"].any() else NOTHING

@@ -87,10 +87,9 @@ def model_in_words(results: Results) -> Iterator[str]:
 
 def unfitness(results: Results, key: str) -> str:
     """Why a run's model should not be used, or ""."""
-    ranked = ranked_runs(results)
     if not results.has(key, VALIDATION) or not (flag := results.flag(key, VALIDATION)):
         return ""
-    of_all = f"{NONE_IS_FIT} " if not ranked["is_fit"].any() else ""
+    of_all = f"{NONE_IS_FIT} " if not ranked_runs(results)["is_fit"].any() else ""
     return f"{of_all}This one {FLAGS[flag]} on validation, in the study {results.study.name}."
 
 

@@ -7,6 +7,7 @@ from analysis.report.cells import (
     metric_name,
     metric_title,
     reference_shown,
+    seeds_had,
     shown,
     signed,
     sized,
@@ -39,12 +40,7 @@ def brief_table(results: Results, with_intervals: bool = True) -> Table:
             rows[-1] += _compared(verdict, width, has_intervals)
         elif found:
             rows[-1] += ["", "reference" if variant in references else NOTHING]
-    counts = results.scored().groupby("variant").size()
-    seeds_had = str(counts.min()) if counts.nunique() == 1 else f"{counts.min()} to {counts.max()}"
-    notes = [
-        f"Figures are percentages, over {seeds_had} {'seed' if seeds_had == '1' else 'seeds'}.",
-        *meanings(names),
-    ]
+    notes = [f"Figures are percentages, over {seeds_had(results)}.", *meanings(names)]
     if any(each.difference is not None for each in found.values()):
         header += ["Difference (95% interval)" if has_intervals else "Difference", "Verdict"]
         notes[0] += (

@@ -12,6 +12,7 @@ from analysis.report.cells import (
     metric_name,
     metric_title,
     reference_shown,
+    seeds_had,
     shown,
     spread,
     steps_of,
@@ -89,13 +90,11 @@ def _column(results: Results, evaluation: str, metric: Metric) -> dict[str, str]
 
 
 def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]:
-    study, counts = results.study, results.scored().groupby("variant").size()
-    seeds = str(counts.min()) if counts.nunique() == 1 else f"{counts.min()} to {counts.max()}"
+    study = results.study
     notes = [
-        f"Means over {seeds} {'seed' if seeds == '1' else 'seeds'}; the best of a column is in bold, "
-        "unless it predicts one class."
+        f"Means over {seeds_had(results)}; the best of a column is in bold, unless it predicts one class."
     ]
-    if study.question.reference and not study.lacks_seeds and len(counts) > 1:
+    if study.question.reference and not study.lacks_seeds and results.scored()["variant"].nunique() > 1:
         alike = (
             f", ≈ equivalent to it within {study.question.margin:g} points" if study.question.margin else ""
         )
