@@ -207,6 +207,11 @@ class Results:
                 seen[number, run.rows] += 1
         return right / seen
 
+    def figures_of(self, key: str, evaluation: str) -> dict[str, float]:
+        """Those that one run has on a set."""
+        by_run = self.once("by run", lambda: self.figures.set_index(["key", "evaluation"]).to_dict("index"))
+        return {name: value for name, value in by_run[key, evaluation].items() if not pd.isna(value)}
+
     def has(self, key: str, evaluation: str) -> bool:
         """Whether a run has predictions for a set."""
         scored = self.once(

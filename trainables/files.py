@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
+
 HASHED_UP_TO_BYTES = 8 << 20
 SECONDS_OF_A_TICK = 2
 
@@ -47,7 +49,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def json_lines(records: list[Any]) -> str:
-    return "".join(json.dumps(record) + "\n" for record in records)
+    return b"".join(to_json(record) + b"\n" for record in records).decode()
 
 
 def read_json_lines(path: Path) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,12 @@ def keys_of(cells: pd.Series) -> pd.Series:
 
 
 def key_of(text: object) -> str:
-    return keys_of(pd.Series([as_text(text)]))[0]
+    return _key_of(as_text(text))
+
+
+@lru_cache(maxsize=4096)
+def _key_of(text: str) -> str:
+    return keys_of(pd.Series([text]))[0]
 
 
 def commonest_spellings(cells: pd.Series) -> dict[str, str]:

@@ -36,14 +36,15 @@ def check_numberings(readers: Sequence[SetReader]) -> None:
 
 def check_against_the_gold(predictions: SetReader, rows: pd.DataFrame) -> None:
     """A model's numbers are in an order of its own, such as the alphabet's."""
-    numbers = _usual_numbers(predictions)
+    if not (numbers := _usual_numbers(predictions)):
+        return
     counts = pd.crosstab(rows["prediction"], rows["label"])
     counts = counts.reindex(list(numbers.values()), columns=list(predictions.layout.classes), fill_value=0)
 
     def right(labels: Sequence[Any]) -> int:
         return int(np.trace(counts[list(labels)].to_numpy()))
 
-    if numbers and counts.to_numpy().sum():
+    if counts.to_numpy().sum():
         best = max(permutations(counts.columns, len(numbers)), key=right)
         if right(best) - right(list(numbers.values())) > max(
             MORE_RIGHT * len(rows), BEYOND_CHANCE * len(rows) ** 0.5

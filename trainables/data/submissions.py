@@ -68,7 +68,7 @@ class Submissions:
         columns.pop(SPLIT, None)
         labels = hints.labels.get("", {}) | {f"{self.name}:{key}": each for key, each in self.labels.items()}
         reader = RowReader(self.gold.layout, columns, labels, [self.name], self.gold.encoding)
-        submitted = _predictions(reader, path, set(rows["label"]), self.name)
+        submitted = _predictions(reader, path, set(rows["label"].tolist()), self.name)
         theirs = reader.readers[self.name]
         check_numberings([ours, theirs])
         self.gold.notes += [
@@ -86,12 +86,12 @@ def _matched(
         own_gold = theirs.table.cells[header][theirs.kept].map(as_text).to_numpy()
         _refuse_other_gold_labels(rows.assign(prediction=own_gold[rows[PLACE]]), theirs, header)
     check_against_the_gold(theirs, rows)
-    layout, labels = ours.layout, rows["label"].tolist()
-    if coarse := set(filter(layout.covered_by, set(rows["prediction"]))) - set(labels):
+    layout, labels, answers = ours.layout, rows["label"].tolist(), rows["prediction"].tolist()
+    if coarse := set(filter(layout.covered_by, set(answers))) - set(labels):
         raise InputError(
             f"{theirs.table.source} predicts {listed(coarse)}, and {ours.table.source} has finer labels."
         )
-    rows = rows.assign(prediction=layout.as_judged(rows["prediction"].tolist(), labels))
+    rows = rows.assign(prediction=layout.as_judged(answers, labels))
     if (agreement := (rows["prediction"] == rows["label"]).mean()) >= LEAST_AGREEMENT:
         _refuse_a_copy_of_the_gold(ours, theirs, agreement)
     rows = rows.reset_index(drop=True)

@@ -37,11 +37,11 @@ class AnswerScores:
         """[prompts, answers]"""
         lengths, scores = np.array(list(map(len, prompts))), torch.empty(len(prompts), len(self.answers))
         is_packed = self._packs & (lengths <= LONGEST_PACKED)
-        for chosen, batches_of, score in (
-            (np.flatnonzero(is_packed), batches_of_like_length, self._packed),
-            (np.flatnonzero(~is_packed), batches_of_one_length, self._stock),
+        for chosen, batches_of, tokens, score in (
+            (np.flatnonzero(is_packed), batches_of_like_length, self.tokens_per_batch // 2, self._packed),
+            (np.flatnonzero(~is_packed), batches_of_one_length, self.tokens_per_batch, self._stock),
         ):
-            for batch in batches_of(lengths[chosen], self.tokens_per_batch) if len(chosen) else ():
+            for batch in batches_of(lengths[chosen], tokens) if len(chosen) else ():
                 scores[chosen[batch]] = score([prompts[row] for row in chosen[batch]]).cpu()
         return scores
 

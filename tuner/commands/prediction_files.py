@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from analysis.report.render.table import spreadsheet_safe
-from trainables.files import atomically, json_lines
+from trainables.files import atomically
 
 Write = Callable[[list[Any]], object]
 
@@ -53,7 +53,7 @@ def _as_a_list(file: IO[str]) -> Iterator[Write]:
 
 @contextmanager
 def _as_lines(file: IO[str]) -> Iterator[Write]:
-    yield lambda records: file.write(json_lines(records))
+    yield lambda records: file.writelines(json.dumps(record) + "\n" for record in records)
 
 
 WRITERS: dict[str, Callable[[IO[str]], AbstractContextManager[Write]]] = {

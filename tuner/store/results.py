@@ -106,7 +106,7 @@ def results_of(outcome: Outcome, metrics: Sequence[Metric] = (), known: Predicti
         cross_fitted=cache(lambda key, name: cross_fitted(outcome.store, results, records[key], name)),
     )
     figures = [
-        {"key": key, "evaluation": name, **completed(stored, results, key, name)}
+        {"key": key, "evaluation": name, **_completed(stored, results, key, name)}
         for key, run in done.items()
         for name, stored in run.metrics.items()
     ]
@@ -125,7 +125,7 @@ def verdicts_of(outcome: Outcome, metrics: Sequence[Metric], known: Predictions 
     )
 
 
-def completed(
+def _completed(
     stored: Mapping[str, float], results: Results, key: str, evaluation: str
 ) -> Mapping[str, float]:
     """A run gains a metric newer than it.
@@ -141,7 +141,7 @@ def completed(
     ]
     if not results.study.question.own_metrics and all(m.name in stored and not is_a_gap(m) for m in possible):
         return stored
-    fresh = results.once(("completed", key, evaluation), lambda: results.evaluate([key], evaluation))
+    fresh = results.evaluate([key], evaluation)
     # A study that was stopped has not stored its own metrics yet, but each of its runs has.
     without_code = [metric.name for metric in results.metrics if metric.function is None]
     return {**fresh, **{name: stored[name] for name in without_code if name in stored and name not in fresh}}

@@ -10,7 +10,6 @@ from analysis.study.data_facts import SetFacts
 from search_spaces.config import StoredSettings
 from trainables.documents import Document
 from tuner.store.outcome import Outcome, RunState, Status
-from tuner.store.results import completed
 
 
 class RunSummary(Document):
@@ -91,8 +90,7 @@ def summarise_run(run: RunState, outcome: Outcome, results: Results | None) -> R
         **run.figures,
         "status": run.status,
         "metrics": {
-            name: completed(found, results, key, name) if results else found
-            for name, found in run.metrics.items()
+            name: results.figures_of(key, name) if results else found for name, found in run.metrics.items()
         },
         "predictions": {},
         "model": None,

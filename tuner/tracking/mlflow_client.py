@@ -20,7 +20,9 @@ from tuner.tracking.mirror import on_a_server, remote_uri
 
 KEY_TAG, STATE_TAG, PARENT_TAG = "debias_tune.key", "debias_tune.state", "mlflow.parentRunId"
 LONGEST_NAME, LONGEST_TAG = 200, 5_000
-PIXELS_A_LETTER, NARROWEST = 6, 185
+# Columns that the UI cannot hide. That of dates is narrowed to the tick that starts it.
+RUN_NAME, DATE = "attributes.`Run Name`", "runDateAndNestInfo"
+PIXELS_A_LETTER, PADDING, WIDTH_OF_A_TAG, WIDTH_OF_A_TICK = 6.6, 20, 260, 40
 # Without it, the UI opens on its pages for generative applications.
 FOR_TRAINING = {"mlflow.experimentKind": "custom_model_development"}
 
@@ -127,9 +129,9 @@ class Experiment:
         view = {
             "searchFilter": search,
             "selectedColumns": list(columns),
-            "columnOrder": list(columns),
+            "columnOrder": [RUN_NAME, DATE, *columns],
             # At the usual width, the conditions' long names are all cut to the same start.
-            "columnWidths": {column: max(PIXELS_A_LETTER * len(column), NARROWEST) for column in columns},
+            "columnWidths": {DATE: WIDTH_OF_A_TICK} | {column: _width(column) for column in columns},
             "orderByKey": "tags.`mlflow.runName`",
             "orderByAsc": True,
         }
@@ -168,3 +170,8 @@ class Experiment:
             yield from page
             if not (token := page.token):
                 return
+
+
+def _width(column: str) -> int:
+    kind, name, _ = column.split("`")
+    return round(PIXELS_A_LETTER * len(name) + PADDING) if kind == "metrics." else WIDTH_OF_A_TAG

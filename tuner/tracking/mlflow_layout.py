@@ -14,7 +14,7 @@ from analysis.study.points import PointRecord
 from trainables.files import digest
 from tuner.store.outcome import STATUSES, Outcome, figures_of, point_label
 from tuner.store.records import RunRecord
-from tuner.store.results import completed, results_of
+from tuner.store.results import results_of
 from tuner.store.store import Store
 from tuner.tracking.links import view_key
 from tuner.tracking.mirror import named_experiment
@@ -79,11 +79,9 @@ class StudyMirror:
         study, outcome = self.study, Outcome(self.store, self.study)
         results, counts = results_of(outcome), outcome.counts()
         self._completed = {
-            (run.slot.key, study.data.sets_of(run.slot.fold)[name]): dict(
-                completed(stored, results, run.slot.key, name)
-            )
+            (run.slot.key, study.data.sets_of(run.slot.fold)[name]): results.figures_of(run.slot.key, name)
             for run in outcome.runs
-            for name, stored in run.metrics.items()
+            for name in run.metrics
         }
         for key in self.points:
             self.write_run(key)

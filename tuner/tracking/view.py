@@ -37,10 +37,13 @@ class StudyView:
     def columns(self, logged_as: str) -> list[str]:
         """`logged_as` is the headline set's name in MLflow."""
         results, headline = self.results, self.results.headline
-        names = [metric.name for metric in results.brief_metrics()]
-        names[1:1] = condition_metrics(results, headline)[:MOST_CONDITIONS]
-        means = [safe_name(f"{logged_as}_{name}_mean") for name in names]
-        return [f"tags.`{self.verdict}`", *(f"metrics.`{name}`" for name in [*means, "seeds"])]
+
+        def means(names: list[str]) -> list[str]:
+            return [f"metrics.`{safe_name(f'{logged_as}_{name}_mean')}`" for name in names]
+
+        conditions = means(condition_metrics(results, headline)[:MOST_CONDITIONS])
+        others = means([metric.name for metric in results.brief_metrics()])
+        return [*conditions, *others[:1], f"tags.`{self.verdict}`", *others[1:], "metrics.`seeds`"]
 
     def _verdict(self, twins: list[PointRecord]) -> str:
         names = {twin.variant for twin in twins}

@@ -228,7 +228,9 @@ def test_each_view_has_its_own_rows_where_two_studies_gave_one_name_to_different
     assert len({done["runs"][0]["metrics"]["ood"]["accuracy"] for done in studies.values()}) == 2
     for name, done in studies.items():
         view = json.loads(views[f"mlflow.sharedViewState.{view_key(Store(small['out']), name)}"])
-        column = view["selectedColumns"][1].split("`")[1]
+        (column,) = re.findall(
+            r"`(\w+_accuracy_mean)`", " ".join(c for c in view["selectedColumns"] if "group" not in c)
+        )
         for each in done["runs"]:
             assert parents[each["variant"]].data.metrics[column] == round(
                 each["metrics"]["ood"]["accuracy"], 2

@@ -10,6 +10,8 @@ import pytest
 
 from tests.tuner.as_a_user import SMALL, in_process, mlflow_runs, predictions, records, run
 from tuner.api import load_store
+from tuner.store.store import Store
+from tuner.tracking.links import view_key
 
 pytestmark = pytest.mark.slow
 ABLATION = ["--variants", "full,no_adversarial", "--seeds", "42,43", *SMALL, "--json"]
@@ -88,6 +90,15 @@ def test_mlflow_has_a_parent_for_each_config_and_a_child_for_each_seed(ablation,
         "predictions/validation.jsonl"
     ]
     assert "index.html" in [file.path for file in client.list_artifacts(runs["study"][0].info.run_id)]
+
+
+def test_the_four_conditions_fit_the_first_screen_of_the_studys_view(ablation, store):
+    tags = mlflow_runs(store)[0].get_experiment_by_name("mlaci").tags
+    view = json.loads(tags[f"mlflow.sharedViewState.{view_key(Store(store), ablation.json['study'])}"])
+    first = view["columnOrder"][1:6]
+    assert first[1:] == [f"metrics.`validation_accuracy_{cell}_mean`" for cell in ("pv", "pi", "iv", "ii")]
+    # What the side bar and the runs' names leave of 1,440 pixels.
+    assert sum(view["columnWidths"][column] for column in first) < 920
 
 
 def test_a_second_command_trains_nothing_and_imports_nothing_heavy(ablation, store):
