@@ -15,9 +15,9 @@ STUDIES = {
     "--variants full,no_adversarial,vanilla",
     "edos": "ablate --system classify --profile gpu --data {data}/edos --column label=label_sexist --test "
     f"--metric macro_f1 --variants erm --seeds 42 {ROBERTA}",
-    "mlaci-parts": f"ablate {SYLLOGISMS} --folds 5 --margin 3 --seeds 101-105",
-    "mlaci-lambda": f"sweep {SYLLOGISMS} --folds 5 --margin 3 --seeds 111-115",
-    "mlaci-baselines": f"ablate {SYLLOGISMS} --variants full,baselines --folds 5 --margin 3 --seeds 121-125",
+    "mlaci-parts": f"ablate {SYLLOGISMS} --folds 5 --margin 3 --seeds 101-103",
+    "mlaci-lambda": f"sweep {SYLLOGISMS} --folds 5 --margin 3 --seeds 111-113",
+    "mlaci-baselines": f"ablate {SYLLOGISMS} --variants full,baselines --folds 5 --margin 3 --seeds 121-123",
     "acda": "ablate --system acda --data {data}/snli --eval snli_hard={data}/challenge/snli_hard.jsonl.gz "
     "--variants baseline_same_steps,full,baselines --reference baseline_same_steps "
     "--set max_train_examples=5000 --set epochs=1 --seeds 131-135",
