@@ -37,7 +37,8 @@ def lines_from(
             "id": row_id,
             "label": label,
             "prediction": answer,
-            "probabilities": dict(zip(names, shares.round(6).tolist(), strict=True)),
+            # Rounding would tie a confident model's rows, and so change its AUROC.
+            "probabilities": dict(zip(names, shares.tolist(), strict=True)),
             **explanation,
         }
         for row_id, label, answer, shares, explanation in zip(

@@ -19,7 +19,7 @@ def write_epochs(file: Path, epochs: Sequence[Predicted]) -> None:
         answers=json.dumps(list(answers)),
         codes=np.array(codes, np.int32),
         classes=json.dumps(names),
-        probabilities=np.array([list(epoch.probabilities.values()) for epoch in epochs], np.float32),
+        probabilities=np.array([list(epoch.probabilities.values()) for epoch in epochs], float),
     )
 
 

@@ -113,8 +113,9 @@ class Trial:
             validation=self.validation,
             sets={name: self.sets[rows] for name, rows in job.sets.items() if rows in self.sets},
             validation_units=np.array(job.validation_units),
+            # Some stored runs have six decimals, and a key must mean one training.
             first_stages=[
-                np.array([[*line["probabilities"].values()] for line in read_json_lines(here(file))])
+                np.array([[*line["probabilities"].values()] for line in read_json_lines(here(file))]).round(6)
                 for file in job.first_stages
             ],
             metrics=choosing_epochs_by(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from analysis.statistics.best_runs import ranked_runs
 from search_spaces import InputError
@@ -142,6 +143,18 @@ def g(output, batch):
 def test_a_loss_s_setting_cannot_change_the_training_around_it(small, write):
     with pytest.raises(InputError, match="`dropout` cannot be the name of its setting"):
         study(**small | of("loss", write("def f(output, batch, dropout=0.5): ...")))
+
+
+def test_a_confident_functions_auroc_is_that_of_the_probabilities_it_gave(small, write):
+    module = write("""
+def f(sets):
+    odds = np.logspace(-15, -8, len(sets["validation"]))
+    return {"validation": pd.DataFrame({"negative": 1 - odds, "positive": odds})}
+""")
+    (done,) = study(**small | of("function", module))["runs"]
+    is_positive = pd.read_csv(small["data"] / "validation.csv")["label"] == "positive"
+    expected = 100 * roc_auc_score(is_positive, range(len(is_positive)))
+    assert expected != 50 and done["metrics"]["validation"]["auroc"] == pytest.approx(expected)
 
 
 def test_answers_that_are_indexed_by_id_are_matched_by_it(small, write):
