@@ -106,9 +106,8 @@ class Results:
         for name, plural in MACHINE_TRAITS.items():
             if name not in self.machines:
                 continue
-            # A model's kind decides its path and, on a CPU, its size decides its precision.
-            by_model = name in ("encoder_path", "compute_type")
-            kinds = self.machines.groupby("model") if by_model else self.machines
+            # A model's kind decides its path.
+            kinds = self.machines.groupby("model") if name == "encoder_path" else self.machines
             if np.max(kinds[name].nunique()) > 1:
                 counts = self.machines[name].value_counts()
                 found.append(f"{plural} ({', '.join(f'{value}: {runs}' for value, runs in counts.items())})")

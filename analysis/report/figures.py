@@ -164,7 +164,7 @@ def _conditions(results: Results) -> Iterator[Chart]:
     axes.spines[:].set_visible(False)
     yield Chart(
         "conditions",
-        f"Accuracy (%) on {results.printed(results.headline)} by condition, as the mean over seeds.",
+        f"Accuracy (%) on {results.printed(results.headline)} by condition or class, as the mean over seeds.",
         figure,
     )
 

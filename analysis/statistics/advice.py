@@ -28,7 +28,8 @@ def remedy(judgement: Judgement, seeds: int, results: Results, evaluation: str, 
     counted = f"{rows:,} rows" if units == rows else f"{units:,} units of rows that belong together"
     budget, needed = seed_budget(judgement, seeds), judgement.seeds_needed
     if should_fold(results, evaluation, seeds, needed):
-        return f"{counted} are too few for this difference: add --folds {FOLDS}, for {FOLDS} times the runs"
+        scarce = f"{seeds} seeds on {counted}" if budget else counted
+        return f"{scarce} are too few for this difference: add --folds {FOLDS}, for {FOLDS} times the runs"
     if budget is None:
         return f"{counted} are too few for this difference: use a larger set"
     change = f"{more_seeds.format(budget)}, for {budget / seeds:.2g} times the runs"

@@ -222,7 +222,8 @@ def _traits(side: Side) -> dict[str, str]:
         traits[name] = " or ".join(
             dict.fromkeys(value if isinstance(value, str) else short(value) for value in values)
         )
-    machines = results.machines.reindex(columns=list(MACHINE_TRAITS))
+    machines = results.machines.reindex(columns=["key", *MACHINE_TRAITS])
+    machines = machines[machines["key"].isin(keys)].drop(columns="key")
     return traits | {
         str(name): ", ".join(pd.unique(values.dropna()))
         for name, values in machines.items()

@@ -131,12 +131,13 @@ class Judging:
             for other in alike
         )
         if study.question.planned:
-            refuse_more_files(study, alike)
-        seen = with_known_files(study, alike)
+            refuse_more_files(study, studies)
+        # Under other groups the rows have another hash, but the same files show the same difference.
+        seen = with_known_files(study, studies)
         for pair in pairs_of(study) if study.question.planned and not is_resumed else ():
             if pair.sides <= seen:
                 raise InputError(
-                    f"Runs of both {pair.variant[1]} and {pair.reference[1]} were judged on these rows, "
+                    f"Runs of both {pair.variant[1]} and {pair.reference[1]} have been judged, "
                     "so a difference may have been seen. Give files of fresh seeds, or leave out --planned."
                 )
 

@@ -102,9 +102,10 @@ def _metric_notes(plan: Plan, points: list[Point]) -> Iterator[str]:
         # A fold chooses by its own validation rows.
         sizes = data.smallest_groups | {VALIDATION: data.splits[0].smallest_groups[VALIDATION]}
         if small := [f"{size} in {name}" for name, size in sizes.items() if size < SMALL_GROUP]:
+            remedy = "" if plan.options.folds else " --folds 5 judges on all the training rows."
             yield (
                 f"The smallest group has too few rows for its accuracy to mean much, with copies "
-                f"counted once: {', '.join(small)}."
+                f"counted once: {', '.join(small)}.{remedy}"
             )
     if plan.primary not in (ACCURACY, WORST_GROUP_ACCURACY) and any(
         c.report_epoch == "last" and c.epochs > 1 for c in configs

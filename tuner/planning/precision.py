@@ -21,8 +21,12 @@ class AutoPrecision:
         self._plan, self._finished = plan, dict[str | None, Counter[AutoOnCpu]]()
         for run in filter(self._is_open, runs):
             for each in [run, *(first for first, _ in first_stages(run, plan.system.layout))]:
-                if found := _precision_of(plan.store.record(plan.keys.of_run(each))):
-                    self._finished.setdefault(method_of(each.config).checkpoint, Counter())[found] += 1
+                self.follow(each, plan.store.record(plan.keys.of_run(each)))
+
+    def follow(self, run: Run, record: RunRecord | None) -> None:
+        """Counts a finished run of this one's model."""
+        if found := _precision_of(record):
+            self._finished.setdefault(method_of(run.config).checkpoint, Counter())[found] += 1
 
     def on_cpu(self, run: Run) -> AutoOnCpu:
         """A run goes on in its own precision, and a study in that of its finished runs of the same model."""

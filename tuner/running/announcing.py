@@ -39,7 +39,7 @@ def announce(plan: Plan, listener: Listener) -> None:
     for model in plan.checkpoints:
         with listener.awaiting(f"the model {model}, from disk or from the hub"):
             plan.inputs.model(model)
-    with listener.awaiting("what the system needs, such as WordNet"):
+    with listener.awaiting("the study's rows and settings to be checked"):
         name, notes = plan.load().name, [*misspelt_name_notes(plan), *checked_notes(plan)]
     check_continuation(plan)
     counts = {part: f"{size:,}" for part, size in data.splits[0].sizes.items()}

@@ -30,7 +30,7 @@ def final_model(store: Store, study: StudyRecord, point: PointRecord, listener: 
         plan, run = _planned(store, study, point)
         with while_locked(plan.store, listener):
             store_inputs(plan)
-            key = _train(plan, run, listener)
+            key = _train(plan, run, point, listener)
             latest = store.study(study.name) or study
             store.copy_study(
                 latest.model_copy(update={"final_runs": latest.final_runs | {point.point: key}}), study.name
@@ -59,14 +59,17 @@ def _planned(store: Store, study: StudyRecord, point: PointRecord) -> tuple[Plan
     return plan, Run(Point(point.variant, config), study.question.seeds[0])
 
 
-def _train(plan: Plan, run: Run, listener: Listener) -> str:
+def _train(plan: Plan, run: Run, point: PointRecord, listener: Listener) -> str:
     key = plan.keys.of_run(run)
     if work := missing_work(plan, [run]):
         listener.say(f"Training {run.label}, on {plan.inputs.data.sizes['train']:,} rows. This is done once.")
+        precision = AutoPrecision(plan, [])
+        for of_a_fold in point.keys:
+            precision.follow(run, plan.store.record(of_a_fold))
         # One run gains nothing from a private Ray.
         with Cluster(plan, listener) if plan.options.address else InProcess(plan) as cluster:
             executor = Executor(plan, cluster, listener)
-            executor.run(work, AutoPrecision(plan, [run]), lambda _: None)
+            executor.run(work, precision, lambda _: None)
         if error := executor.errors.get(key):
             raise InputError(f"The run on all the training rows failed: {error}")
     plan.store.keep_for_good(key)

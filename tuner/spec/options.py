@@ -90,7 +90,8 @@ Positive = Annotated[
     Flag("the class that fpr_gap and tpr_gap are about (default: the rarest)", "CLASS"),
 ]
 Fixed = Annotated[
-    tuple[str, ...], Flag("it has no seed, so one run is the whole system", "NAME", repeated=True)
+    tuple[str, ...],
+    Flag("this variant has no random seed, so one run of it can be judged", "NAME", repeated=True),
 ]
 ByOrder = Annotated[bool, Flag("match predictions to rows by their order, where they share no ids or texts")]
 JSON = Flag("print one JSON document on standard output", name="json", of_the_study=False)
@@ -103,9 +104,9 @@ class StudyOptions(Options):
         StudyName, Flag("the study's name; giving it again continues that study", "NAME", TRAINING)
     ] = None
     system: Annotated[str, Flag("mlaci (default), acda, classify, or module:attribute", "NAME")] = "mlaci"
-    profile: Annotated[
-        str, Flag("laptop (default): BERT-Tiny on generated data; paper, or classify's gpu", "NAME")
-    ] = "laptop"
+    profile: Annotated[str, Flag("laptop (default), with BERT-Tiny; paper; or for classify, gpu", "NAME")] = (
+        "laptop"
+    )
     data: Annotated[
         str | None,
         Field(min_length=1),
@@ -124,7 +125,9 @@ class StudyOptions(Options):
     model: Annotated[
         tuple[str, ...], Flag("a hub name or a folder; several are compared", "NAME", repeated=True)
     ] = ()
-    variants: Annotated[Names, Flag("variants, or groups of them such as baselines", "A,B")] = ()
+    variants: Annotated[
+        Names, Flag("variants, or groups of them such as baselines; --dry-run lists the usual ones", "A,B")
+    ] = ()
     own_variants: Annotated[
         dict[str, dict[str, object]], Flag("your own variants, each with its settings", "JSON")
     ] = {}
@@ -145,7 +148,10 @@ class StudyOptions(Options):
     seeds: Annotated[
         tuple[Seed, ...], Field(min_length=1), Flag("lists and ranges (default: 42-46)", "1-3,7")
     ] = SEEDS
-    set: Annotated[dict[str, object], Flag("a setting for every run", "FIELD=VALUE", repeated=True)] = {}
+    set: Annotated[
+        dict[str, object],
+        Flag("a setting for every run, such as epochs=4; --dry-run lists them", "FIELD=VALUE", repeated=True),
+    ] = {}
     reference: Annotated[
         str | None, Flag("what verdicts compare against (default: full, or else the first)", "VARIANT")
     ] = None

@@ -13,7 +13,7 @@ def summary(audit: Audit) -> list[str]:
     if not audit.command:
         return ["No finding has both a rule and enough rows that go against it for a method to learn from."]
     return [
-        "This trains the baselines against the strongest. Keep only the groups that you take for shortcuts, "
-        "and not for real cues:",
+        "This command trains the standard methods against the strongest findings. First remove each --group "
+        'that is a real cue, as "great" is in a review:',
         ShellLine(audit.command),
     ]

@@ -106,7 +106,9 @@ def _alike(results: Results) -> Iterator[str]:
 
 
 def _by_verdict(found: Sequence[tuple[str, Finding]], study: Study, titles: dict[str, str]) -> Iterator[str]:
-    for verdict, title in (titles | {OPEN: "Still open", NO_VERDICT: "No verdict"}).items():
+    for verdict, title in (
+        titles | {OPEN: "Not distinguishable, and so still open", NO_VERDICT: "No verdict"}
+    ).items():
         names = [
             name if finding.difference is None else f"{name} ({signed(finding.difference)})"
             for name, finding in found

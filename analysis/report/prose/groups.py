@@ -56,7 +56,7 @@ def lacking_notes(of: str, missing: list[str]) -> Iterator[str]:
 def small_groups_notes(members: pd.DataFrame, units: np.ndarray, of: str) -> Iterator[str]:
     distinct = one_of_each(members, units)
     sizes = names_of(in_a_group(distinct)).value_counts()
-    counted = "rows" if len(distinct) == len(members) else "units"
+    counted = "rows" if len(distinct) == len(members) else "rows, counting near copies once"
     if small := int((sizes < SMALL_GROUP).sum()):
         yield (
             f"Groups of {of} with under {SMALL_GROUP} {counted}: {small:,} of {len(sizes):,} "

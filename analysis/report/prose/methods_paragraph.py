@@ -122,8 +122,11 @@ def _groups(results: Results) -> Iterator[str]:
             f"{unlabelled}{len(sizes):,} groups, of {span} rows."
         )
         if study.question.group_rules:
-            rules = in_words([f"{name} ({rule})" for name, rule in study.question.group_rules.items()])
-            yield f"The group labels came from the rules {rules}; a row may meet several, or none."
+            rules = [f"“{name}” by the rule {rule}" for name, rule in study.question.group_rules.items()]
+            overlap = (
+                "; a row may meet several, or none" if len(rules) > 1 else ", and the other rows made one"
+            )
+            yield f"Rows were put in the group {in_words(rules)}{overlap}."
         yield from (note for name in study.data.sets for note in missing_groups_notes(results, name))
     if lacking := dict.fromkeys(
         results.printed(p.variant) for p in study.points if CLASSES_ONLY in p.groups_used

@@ -115,7 +115,10 @@ def _test(results: Results, cite: Citations) -> Iterator[str]:
             "confirmatory, and all others are exploratory."
         )
         if results.judged.is_cross_fitted:
-            yield "For verdicts, each half of validation was scored at the epoch that the other half chose."
+            yield (
+                "For the main table and the verdicts, each half of validation was scored at the epoch that "
+                "the other half chose."
+            )
         if question.margin:
             yield f"A difference within {question.margin:g} points by two one-sided tests is equivalent."
     yield from results.warnings
@@ -138,6 +141,7 @@ def _intervals(results: Results, others: str) -> Iterator[str]:
     yield (
         "The seeds were fixed beforehand, for one look at the results."
         if results.study.question.planned
-        else "So that they hold however often seeds are added, the part of n seeds is taken at the level "
-        f"α / max({FEWEST_SHARES_FOR_SEEDS}, n), and the rows' part at α / {SHARES_FOR_ROWS}."
+        else "The intervals are widened to allow for looking at the results while seeds are added: with n "
+        f"seeds, their term is at the level α / max({FEWEST_SHARES_FOR_SEEDS}, n) and that of the rows at "
+        f"α / {SHARES_FOR_ROWS}, which kept false verdicts under α in debias-tune's simulations."
     )

@@ -133,7 +133,9 @@ def _offer(results: Results, changes: Mapping[str, object], runs: int) -> Iterat
             words += [option, str(value)]
     minutes = max(runs * results.runs["train_seconds"].mean() / 60, 1)
     duration = f"{minutes:.0f} min" if minutes < 120 else f"{minutes / 60:,.0f} h"
-    yield f"This is the likeliest to settle it. It takes up to {runs:,} runs, or {duration} on one worker:"
+    yield (
+        f"The likeliest way to settle what is open takes up to {runs:,} runs, or {duration} on one worker:"
+    )
     yield ShellLine(shlex.join(words))
 
 

@@ -2,6 +2,7 @@
 
 from analysis.report.cells import (
     OPTUNA_MARK,
+    epoch_notes,
     interval,
     meanings,
     metric_name,
@@ -40,7 +41,9 @@ def brief_table(results: Results, with_intervals: bool = True) -> Table:
             rows[-1] += _compared(verdict, width, has_intervals)
         elif found:
             rows[-1] += ["", "reference" if variant in references else NOTHING]
-    notes = [f"Figures are percentages, over {seeds_had(results)}.", *meanings(names)]
+    over = "" if results.runs["seeding"].eq("none").all() else f", over {seeds_had(results)}"
+    notes = [f"Figures are percentages{over}.", *meanings(names)]
+    notes += epoch_notes(results, results.headline)
     if any(each.difference is not None for each in found.values()):
         header += ["Difference (95% interval)" if has_intervals else "Difference", "Verdict"]
         notes[0] += (

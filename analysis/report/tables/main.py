@@ -52,7 +52,7 @@ def main_table(results: Results, metrics: Sequence[str] = ()) -> Table:
     had = [name for name in names if any(metric.name == name for _, metric in columns)] or names
     title, notes = f"{', '.join(map(metric_name, had))} (%)", _notes(results, columns)
     if study.has_methods and any(point.groups_used for point in study.points):
-        notes.append("Group labels: the rows whose groups trained it, or chose an epoch or a setting.")
+        notes.append("Group labels: the splits whose group labels a method used, to train or to choose.")
     notes += [*meanings(had), *reservations(results, had)]
     return table_of(results, "main", title[0].upper() + title[1:], header, rows, *notes, spans=spans)
 
@@ -91,9 +91,7 @@ def _column(results: Results, evaluation: str, metric: Metric) -> dict[str, str]
 
 def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]:
     study = results.study
-    notes = [
-        f"Means over {seeds_had(results)}; the best of a column is in bold, unless it predicts one class."
-    ]
+    notes = [f"Means over {seeds_had(results)}; bold is the best variant that predicts more than one class."]
     if study.question.reference and not study.lacks_seeds and results.scored()["variant"].nunique() > 1:
         alike = (
             f", ≈ equivalent to it within {study.question.margin:g} points" if study.question.margin else ""
@@ -105,7 +103,7 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
         if len(columns) > 1 or any(is_exploratory(results, name, metric.name) for name, metric in columns):
             notes.append(
                 f"Only {metric_name(study.question.metric)} on {results.printed(results.headline)} is "
-                f"confirmatory. Elsewhere, △ and ▽{' and ∼' if alike else ''} are exploratory."
+                f"confirmatory. Any hollow mark{' or ∼' if alike else ''} is exploratory."
             )
         if results.scored().query("seeding == 'shared'").groupby("variant").size().nunique() > 1:
             notes.append("A mark is from the seeds that both sides have, so it may disagree with the means.")

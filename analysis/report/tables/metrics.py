@@ -61,7 +61,7 @@ def summary_table(results: Results, evaluation: str) -> Table:
     if "first_stage_steps" in results.runs:
         notes.append("Steps and seconds include first stages.")
     if "Group labels" in header and any(used.values()):
-        notes.append("Group labels: the rows whose groups trained it, or chose an epoch or a setting.")
+        notes.append("Group labels: the splits whose group labels a method used, to train or to choose.")
     for metric in results.metrics_on(evaluation):
         if metric.by_chance:
             notes.append(

@@ -179,7 +179,7 @@ def test_small_groups_and_runs_near_chance_are_found_among_copies(small, tmp_pat
     options = small | {"variants": "erm", "metric": "worst_group_accuracy", "eval": {"x": tmp_path / "x.csv"}}
     results = study(**options)["results"]
     assert " in x" in capsys.readouterr().err.partition("smallest group has too few rows")[2].split(".")[0]
-    assert "under 30 units: 4 of 4" in " ".join(conclusion(results))
+    assert "under 30 rows, counting near copies once: 4 of 4" in " ".join(conclusion(results))
     labels = results.rows["x"]["label"]
     guesses = labels.where(
         labels.index % 30 < 18, labels.map({"positive": "negative", "negative": "positive"})

@@ -127,8 +127,8 @@ def test_files_are_never_judged_on_validation_rows_that_we_split_off(small, gold
 def test_a_plan_is_refused_once_its_comparison_has_been_seen(gold, capsys):
     planned = ("gold.csv", "a=a/[01].csv", "b=b/[01].csv", "--planned")
     assert judged(capsys, *planned)["verdicts"] == judged(capsys, *planned)["verdicts"]
-    refusal = in_process(capsys, "judge", *planned, "--metric", "mcc", status=2).err
-    assert "may have been seen" in refusal
+    for change in (("--metric", "mcc"), ("--group", "long=length:6")):
+        assert "may have been seen" in in_process(capsys, "judge", *planned, *change, status=2).err
 
 
 def test_a_name_is_not_taken_from_other_runs(gold, capsys):

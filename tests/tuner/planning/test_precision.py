@@ -3,7 +3,8 @@
 import pandas as pd
 import pytest
 
-from tests.tuner.as_a_user import records
+from tests.support import save_small_encoder
+from tests.tuner.as_a_user import in_process, records
 from tests.tuner.without_ray import study
 from trainables.files import read_json_lines
 from trainables.machine.processor import Processor
@@ -64,3 +65,19 @@ def test_a_kept_model_predicts_in_the_precision_of_its_run(trained, small):
     assert found["probabilities_positive"].tolist() == pytest.approx(
         [line["probabilities"]["positive"] for line in stored], abs=1e-6
     )
+
+
+def test_a_cross_validated_studys_final_run_has_the_precision_of_its_folds(trained, small, tmp_path, capsys):
+    trained("avx2", folds=2, name="folded")
+    trained("avx512_bf16", folds=2, name="folded")
+    in_process(capsys, "export", "folded:erm", tmp_path / "stock", "--out", small["out"])
+    assert trained("avx512_bf16", folds=2, name="folded") == [(1, "float32")] * 3
+
+
+def test_unlike_precisions_are_said_also_across_models(trained, small, tmp_path, capsys):
+    other = save_small_encoder("bert", tmp_path / "other", [], num_hidden_layers=2, hidden_size=8)
+    trained("avx2")
+    trained("avx512_bf16", variants="erm,deeper", own_variants={"deeper": {"model": str(other)}}, name="mix")
+    assert "precisions (" in trained.last["results"].caveats[0]
+    said = in_process(capsys, "compare", "mix:erm", "mix:deeper", "--out", small["out"]).out
+    assert "float32 against bfloat16" in " ".join(said.split())
