@@ -91,7 +91,9 @@ def signed(value: float | None) -> str:
 
 
 def interval(low: float | None, high: float | None) -> str:
-    return Cell(f"{signed(low)} to {signed(high)}", {"low": low, "high": high})
+    # An interval that ends just under 0 must not seem to hold it.
+    end = "−0.0" if high is not None and -0.05 < high < 0 else signed(high)
+    return Cell(f"{signed(low)} to {end}", {"low": low, "high": high})
 
 
 def in_words(names: Sequence[str]) -> str:

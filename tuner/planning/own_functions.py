@@ -1,10 +1,11 @@
 """Finds the function that `--add` names, and reads its settings from its signature."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from types import CodeType
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
@@ -72,30 +73,52 @@ def own_function(kind: str, typed: str, group_words: Collection[str]) -> OwnFunc
         raise InputError(
             f"{reference} is given only {', '.join(given)}, so its `{lacking[0]}` needs a default."
         )
+    code, code_digest = source_of(module, [], f"The function {reference!r}")
     return OwnFunction(
         reference,
-        *source_of(module, [], f"The function {reference!r}"),
+        code,
+        code_digest,
         [each.name for each in named],
         {each.name: each.default for each in further if type(each.default) in TYPES},
-        _names_any(function, group_words),
+        _names_any(function, group_words, code),
     )
 
 
-def _names_any(function: Callable[..., Any], words: Collection[str]) -> bool:
-    """In its own code, or in that of the functions of its module that it calls."""
-    seen, codes = set[str](), [getattr(inspect.unwrap(function), "__code__", None)]
-    beside = getattr(inspect.unwrap(function), "__globals__", {})
-    while codes:
-        if (code := codes.pop()) is None:
+def _names_any(function: Callable[..., Any], words: Collection[str], own: list[Path]) -> bool:
+    """In its code, or in whatever that reaches of the user's `own` files."""
+    seen, waiting = set[int](), list[Any]([function])
+    while waiting:
+        if id(reached := waiting.pop()) in seen or not _is_in(reached, own):
             continue
-        texts = [each for constant in code.co_consts for each in _flat(constant) if isinstance(each, str)]
-        if not set(words).isdisjoint([*code.co_names, *texts]):
+        seen.add(id(reached))
+        if not inspect.isfunction(reached := inspect.unwrap(reached)):
+            members = vars(reached if inspect.isclass(reached) else type(reached)).values()
+            waiting += [getattr(member, "__func__", member) for member in members]
+            continue
+        names = set(_names_in(reached.__code__))
+        if not names.isdisjoint(words):
             return True
-        called = [beside.get(name) for name in set(code.co_names) - seen]
-        seen.update(code.co_names)
-        codes += filter(inspect.iscode, code.co_consts)
-        codes += [each.__code__ for each in called if inspect.isfunction(each) and each.__globals__ is beside]
+        named = [reached.__globals__.get(name) for name in names]
+        if any(each in words for value in named for each in _flat(value) if isinstance(each, str)):
+            return True
+        waiting += [
+            *named,
+            *(vars(each).get(name) for each in filter(inspect.ismodule, named) for name in names),
+        ]
     return False
+
+
+def _is_in(value: object, own: list[Path]) -> bool:
+    file = getattr(inspect.getmodule(value), "__file__", None) if callable(value) else None
+    return bool(file) and any(Path(str(file)).resolve().is_relative_to(part.resolve()) for part in own)
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    """Its texts too, and those of the functions inside it."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        texts = (each for each in _flat(constant) if isinstance(each, str))
+        yield from _names_in(constant) if inspect.iscode(constant) else texts
 
 
 def _flat(constant: object) -> tuple[object, ...]:

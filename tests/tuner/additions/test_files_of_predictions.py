@@ -119,6 +119,19 @@ def test_options_name_one_systems_columns_and_labels_and_its_probabilities_follo
     assert [line["probabilities"]["positive"] for line in lines] == pytest.approx(list(shares))
 
 
+def test_the_probability_of_a_label_that_is_never_predicted_counts_for_its_class(gold, tmp_path, capsys):
+    good = 0.1 + 0.5 * (gold["label"] == "positive")
+    shares = {"prob_good": good, "prob_great": gold["id"] / 1000, "prob_bad": 1 - good - gold["id"] / 1000}
+    answers = (good > 0.5).map({True: "good", False: "bad"})
+    gold[["id"]].assign(prediction=answers, **shares).to_csv("c.csv", index=False)
+    command = ["gold.csv", "a=a", "c=c.csv", "--label", "c:good=positive", "--label", "c:bad=negative"]
+    assert "--label c:great=CLASS" in in_process(capsys, "judge", *command, status=2).err
+    for meaning, expected in (("positive", good + gold["id"] / 1000), ("-", good / (1 - gold["id"] / 1000))):
+        run = judged(capsys, *command, "--label", f"c:great={meaning}")["runs"][-1]
+        lines = read_json_lines(tmp_path / run["predictions"]["test"])
+        assert [line["probabilities"]["positive"] for line in lines] == pytest.approx(list(expected))
+
+
 def test_files_are_never_judged_on_validation_rows_that_we_split_off(small, gold):
     with pytest.raises(InputError, match="may have trained on it"):
         study(**small | {"data": "gold.csv"}, variants="erm", add={"b": "predictions:b"})

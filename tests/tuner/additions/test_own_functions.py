@@ -16,6 +16,7 @@ from tests.tuner.without_ray import study
 from trainables.files import read_json_lines
 from trainables.producers.function import _order_of
 from tuner.planning import systems
+from tuner.planning.own_functions import own_function
 
 
 @pytest.fixture
@@ -120,6 +121,25 @@ def test_probabilities_are_taken_by_their_columns_names(small, write):
     )
     results = study(**small | of("function", module))["results"]
     assert set(results.predictions(results.runs["key"][0], "validation").labels) == {"positive"}
+
+
+@pytest.mark.parametrize(
+    ("call", "reads"),
+    [("aid.weights", True), ("weights", True), ("aid.Weigher().of", True), ("aid.size", False)],
+)
+def test_groups_that_a_neighbouring_module_reads_count_as_read(write, tmp_path, call, reads):
+    helpers = f"helpers_{uuid.uuid4().hex}"
+    (tmp_path / f"{helpers}.py").write_text("""
+COLUMN = "group"
+def weights(rows): return rows[COLUMN]
+def size(rows): return len(rows)
+class Weigher:
+    def of(self, rows): return rows.group
+""")
+    module = write(
+        f"import {helpers} as aid\nfrom {helpers} import weights\ndef f(train, sets): {call}(train)"
+    )
+    assert own_function("function", f"{module}:f", ["group"]).names_the_groups == reads
 
 
 def test_a_loss_that_names_the_groups_gets_them_and_the_table_says_so(small, write):
