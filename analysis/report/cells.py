@@ -28,8 +28,8 @@ MEANINGS = {
     "content_effect": "The content effect is how much accuracy depends on whether a conclusion sounds true, "
     "and on its validity; lower is better.",
     "score": "The score is accuracy, discounted by the content effect.",
-    "worst_group_accuracy": "The worst group is the class with the lowest accuracy or, where rows have "
-    "groups, the class in one of them, such as positive rows with a certain word.",
+    "worst_group_accuracy": "The worst group is each seed's lowest accuracy on the rows of one label, and of "
+    "one group where there are groups.",
     "fpr_gap": "The FPR gap is the highest false-positive rate of any group less the lowest.",
     "tpr_gap": "The TPR gap is the highest true-positive rate of any group less the lowest.",
     "calibration_error": "The calibration error is the mean gap between confidence and accuracy.",
@@ -145,8 +145,7 @@ def epoch_notes(results: Results, evaluation: str) -> list[str]:
         by_halves = [f"Verdicts score {halves}."] if results.judged.is_cross_fitted else []
         return [" ".join([f"Runs are at their best epoch on {name}, which flatters them.", *by_halves])]
     note = (
-        f"Epochs were chosen on {name}, so these figures score {halves}. They are often lower than a run's "
-        "own figure at its best epoch."
+        f"A run's best epoch would flatter it, so {name} is split in two, and these figures score {halves}."
     )
     if not are_fitted or choosing["epoch_chosen_by"].eq("first stage").any():
         note += " A variant with no verdict there cannot be scored so, and its figures are flattered."

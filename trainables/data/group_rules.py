@@ -172,5 +172,7 @@ def _grouped(
         OTHER: int((categories == OTHER).sum())
     }
     replaced = ", in place of the group column" if "category" in rows else ""
-    reader.grouping = [f"groups by --group{replaced}: {in_counts(sizes)}"]
+    reader.grouping = [
+        f"groups by --group{replaced}{', which may overlap' * (len(rules) > 1)}: {in_counts(sizes)}"
+    ]
     return plain.assign(category=categories.tolist())

@@ -84,7 +84,9 @@ def _matched(
     own = (header_in(theirs.table, name) for name in ("label", *GOLD_HEADERS))
     for header in set(own) - {None, *theirs.headers.values()}:
         own_gold = theirs.table.cells[header][theirs.kept].map(as_text).to_numpy()
-        _refuse_other_gold_labels(rows.assign(prediction=own_gold[rows[PLACE]]), theirs, header)
+        with_own_gold = rows.assign(prediction=own_gold[rows[PLACE]])
+        _refuse_other_gold_labels(with_own_gold, theirs, header)
+        _refuse_exchanged_classes(with_own_gold, theirs, header)
     check_against_the_gold(theirs, rows)
     layout, labels, answers = ours.layout, rows["label"].tolist(), rows["prediction"].tolist()
     if coarse := set(filter(layout.covered_by, set(answers))) - set(labels):
@@ -123,6 +125,24 @@ def _refuse_other_gold_labels(rows: pd.DataFrame, read: SetReader, header: objec
             f"The column {header!r} of {read.table.source} differs from the gold label in "
             f"{len(pairs) - agreeing:,} of {len(pairs):,} rows, so the two files' rows may not match. If it "
             "holds no gold labels, remove or rename it."
+        )
+
+
+def _refuse_exchanged_classes(rows: pd.DataFrame, read: SetReader, header: object) -> None:
+    """A file whose own gold labels name the classes the other way round has its predictions so too."""
+    written = keys_of(rows["prediction"].astype(str))
+    if (written == keys_of(rows["label"].astype(str))).mean() >= LEAST_AGREEMENT:
+        return
+    meant = written.astype(object).map(read.read_as).dropna()
+    labels = rows["label"][meant.index].tolist()
+    differing = sum(
+        own != label for own, label in zip(read.layout.as_judged(meant.tolist(), labels), labels, strict=True)
+    )
+    if differing > (1 - LEAST_AGREEMENT) * len(labels):
+        raise InputError(
+            f"Read as its predictions are, the column {header!r} of {read.table.source} names another class "
+            f"than the gold label in {differing:,} of {len(labels):,} rows. Say what the file's labels mean "
+            f"with {read.hints.option('label', 'VALUE', 'CLASS')} or, if they are no gold labels, rename it."
         )
 
 

@@ -12,6 +12,7 @@ from analysis.shortcuts.cues import Texts
 from analysis.shortcuts.finding import Finding
 from analysis.shortcuts.reliance import with_reliance
 from analysis.shortcuts.search import BOUNDED, search
+from analysis.statistics.advice import FOLDS
 from analysis.study.names import TRAIN
 from analysis.units import copies_of
 from search_spaces import InputError
@@ -69,9 +70,13 @@ def _across_splits(dataset: Dataset) -> Iterator[Finding]:
         )
 
 
+def _rows_against(finding: Finding) -> float:
+    return finding.rows * (1 - finding.share)
+
+
 def _next_command(subject: Subject, findings: list[Finding]) -> str | None:
     usable = [each for each in findings if each.rule or each.kind == "group"]
-    usable = [each for each in usable if each.rows * (1 - each.share) >= ROWS_AGAINST]
+    usable = [each for each in usable if _rows_against(each) >= ROWS_AGAINST]
     if not (strong := [each for each in usable if (each.z or 0) >= SUGGESTED_STRENGTH * (usable[0].z or 0)]):
         return None
     asked: dict[str, object] = {"variants": ("baselines",), "metric": "worst_group_accuracy"}
@@ -83,4 +88,9 @@ def _next_command(subject: Subject, findings: list[Finding]) -> str | None:
             distinct.setdefault(each.kind if each.kind in BOUNDED else each.rule, str(each.rule))
         rules = dict(rule.split("=", 1) for rule in list(distinct.values())[:MOST_SUGGESTED])
         asked["group"] = rules | subject.reading.group
+        strong = [each for each in strong if each.rule in list(distinct.values())[:MOST_SUGGESTED]]
+    sizes = {name: len(rows.rows) for name, rows in subject.dataset.sets.items()}
+    judged_share = max((size for name, size in sizes.items() if name != TRAIN), default=0) / sizes[TRAIN]
+    if judged_share < 1 and judged_share * min(map(_rows_against, strong)) < ROWS_AGAINST:
+        asked["folds"] = FOLDS
     return subject.reading.model_copy(update=asked).command("ablate")

@@ -50,7 +50,7 @@ def show_dry_run(plan: Plan, dry: DryRun, terminal: Terminal) -> None:
             terminal.say(_in_words(estimate.least))
         else:
             terminal.say(f"At least: {_in_words(estimate.least)}\nAt most:  {_in_words(estimate.most)}")
-            terminal.say("What it takes depends on the results of its first runs.")
+            terminal.say("The most is where results call for more seeds, or jtt repeats many rows.")
 
 
 def _inert_if_added(config: TrainingConfig) -> set[str]:

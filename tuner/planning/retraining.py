@@ -16,7 +16,7 @@ MOST_REASONS = 5
 CHANGES = {
     "own_code": "the system's source has changed",
     "train": "the training rows differ, or their groups do",
-    "validation": "the validation rows differ",
+    "validation": "the validation rows differ, or their groups do",
     "folds": "the folds differ",
     "epoch_metric": "another metric chooses the epoch",
     "sample": "the sample of max_train_examples differs",

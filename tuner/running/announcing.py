@@ -75,7 +75,7 @@ def announce_work(plan: Plan, runs: Sequence[Run], work: Sequence[Work], listene
     if scoring := sum(not (each.train or each.regrouped) for each in asked):
         line += f" ({scoring} of them to score on new rows)"
     if stages := sum(each.train and not each.is_asked for each in work):
-        line += f", and {stages} first stages"
+        line += f", and {stages} first stages (runs that a method needs first)"
     if plan.grid.extra:
         line += f"; Optuna adds points up to a total of {plan.grid.extra}"
     if plan.options.max_seeds:

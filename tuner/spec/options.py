@@ -69,7 +69,15 @@ SetName = Annotated[str, StringConstraints(pattern=SET_NAME)]
 
 # Other commands have these too.
 Out = Annotated[Path, Flag("the run store (default: runs)", "DIR")]
-Columns = Annotated[dict[str, str], Flag("your header for a column", "[SET:]NAME=HEADER", repeated=True)]
+Columns = Annotated[
+    dict[str, str],
+    Flag(
+        "your header for a column, such as text, text_pair, label, group or id; SET is train, validation or "
+        "test",
+        "[SET:]NAME=HEADER",
+        repeated=True,
+    ),
+]
 Labels = Annotated[
     dict[str, str],
     BeforeValidator(_as_texts),
@@ -79,7 +87,8 @@ Encoding = Annotated[str, AfterValidator(_known_encoding), Flag("of text files (
 Groups = Annotated[
     dict[SetName, str],
     Flag(
-        "a group, by words:A,B, words:@FILE, column:HEADER, overlap:SHARE or length:N",
+        "a group, by words:A,B, words:@FILE, column:HEADER, overlap:SHARE or length:N (at least); words and "
+        "lengths are of a pair's second text",
         "NAME=RULE",
         repeated=True,
     ),

@@ -13,7 +13,7 @@ def summary(audit: Audit) -> list[str]:
     if not audit.command:
         return ["No finding has both a rule and enough rows that go against it for a method to learn from."]
     return [
-        "This command trains the standard methods against the strongest findings. First remove each --group "
-        'that is a real cue, as "great" is in a review:',
+        "This command trains the standard methods against the strongest findings that have enough exceptions "
+        'to learn from. First remove each --group that is a real cue, as "great" is in a review:',
         ShellLine(audit.command),
     ]

@@ -1,6 +1,7 @@
 """Names a set's worst group, and says what that figure cannot show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,25 @@ def worst_group_limits(results: Results, evaluation: str) -> Iterator[str]:
 def missing_groups_notes(results: Results, evaluation: str) -> Iterator[str]:
     if facts := results.study.data.contents.get(evaluation):
         yield from lacking_notes(results.printed(evaluation), facts.missing_groups)
+
+
+def groups_by_rules(rules: Mapping[str, str], texts: Sequence[str]) -> str:
+    """`rules` are as `--group` takes them."""
+
+    def rows_of(rule: str) -> str:
+        kind, _, value = rule.partition(":")
+        text, _, kind = kind.rpartition(".")
+        text = text or ("second text" if len(texts) > 1 else "text")
+        listed = f"a word of the list {Path(value[1:]).name}" if value.startswith("@") else None
+        return {
+            "words": f"whose {text} has {listed or ' or '.join(f'“{word}”' for word in value.split(','))}",
+            "length": f"whose {text} has at least {value} words",
+            "overlap": f"where a share of at least {value} of the second text's words is in the first",
+            "column": f"marked in the column {value}",
+        }[kind]
+
+    groups = "; ".join(f"“{name}”, the rows {rows_of(rule)}" for name, rule in rules.items())
+    return f"The groups were {groups}; and all other rows.{' A row may be in several.' * (len(rules) > 1)}"
 
 
 def lacking_notes(of: str, missing: list[str]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from analysis.groups import in_a_group, memberships, names_of
 from analysis.metrics.counts import NO_GROUP
 from analysis.report.cells import in_words
 from analysis.report.prose.citations import Citations
-from analysis.report.prose.groups import missing_groups_notes
+from analysis.report.prose.groups import groups_by_rules, missing_groups_notes
 from analysis.report.prose.methods_protocol import MOST_DESCRIBED, protocol_sentences
 from analysis.report.prose.reservations import repeated_rows, shared_rows, truncated_shares
 from analysis.results import Results
@@ -122,11 +122,7 @@ def _groups(results: Results) -> Iterator[str]:
             f"{unlabelled}{len(sizes):,} groups, of {span} rows."
         )
         if study.question.group_rules:
-            rules = [f"“{name}” by the rule {rule}" for name, rule in study.question.group_rules.items()]
-            overlap = (
-                "; a row may meet several, or none" if len(rules) > 1 else ", and the other rows made one"
-            )
-            yield f"Rows were put in the group {in_words(rules)}{overlap}."
+            yield groups_by_rules(study.question.group_rules, study.data.texts)
         yield from (note for name in study.data.sets for note in missing_groups_notes(results, name))
     if lacking := dict.fromkeys(
         results.printed(p.variant) for p in study.points if CLASSES_ONLY in p.groups_used

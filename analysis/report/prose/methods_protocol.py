@@ -142,6 +142,6 @@ def _intervals(results: Results, others: str) -> Iterator[str]:
         "The seeds were fixed beforehand, for one look at the results."
         if results.study.question.planned
         else "The intervals are widened to allow for looking at the results while seeds are added: with n "
-        f"seeds, their term is at the level α / max({FEWEST_SHARES_FOR_SEEDS}, n) and that of the rows at "
-        f"α / {SHARES_FOR_ROWS}, which kept false verdicts under α in debias-tune's simulations."
+        f"seeds, their half-width is at the level α / max({FEWEST_SHARES_FOR_SEEDS}, n) and that of the "
+        f"rows at α / {SHARES_FOR_ROWS}, which kept false verdicts under α in simulations."
     )

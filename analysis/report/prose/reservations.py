@@ -100,7 +100,9 @@ def _unlearned(results: Results) -> Iterator[str]:
     runs = {key: flag for of_variant in flags.values() for key, flag in of_variant.items()}
     if count := sum(map(bool, runs.values())):
         wholly = [variant for variant, of_variant in flags.items() if all(of_variant.values())]
+        some = [variant for variant, of_variant in flags.items() if any(of_variant.values())]
+        which = f"with every run of {in_words(wholly)}" if wholly else f"in {some_in_words(some)}"
         yield (
             f"Runs that are near chance on {results.printed(results.headline)}, or predict one class: "
-            f"{count:,} of {len(runs):,}{f', with every run of {in_words(wholly)}' if wholly else ''}."
+            f"{count:,} of {len(runs):,}, {which}."
         )

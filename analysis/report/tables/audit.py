@@ -46,8 +46,8 @@ def findings_table(audit: Audit, most: int | None = None) -> Table:
     notes = [
         "Share is the percentage of those rows that have the label, and base that of all rows.",
         *(
-            f"{each.feature[0].upper()}{each.feature[1:]} gets {each.share:.0%} of held-out training rows "
-            f"right; the majority class gets {each.base_share:.0%}."
+            f"{each.feature[0].upper()}{each.feature[1:]} gets {each.share:.0%} of {each.rows:,} held-out "
+            f"training rows right; the majority class gets {each.base_share:.0%}."
             for each in audit.search.texts_alone
         ),
         YOU_CHOOSE,

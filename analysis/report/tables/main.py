@@ -103,7 +103,7 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
         if len(columns) > 1 or any(is_exploratory(results, name, metric.name) for name, metric in columns):
             notes.append(
                 f"Only {metric_name(study.question.metric)} on {results.printed(results.headline)} is "
-                f"confirmatory. Any hollow mark{' or ∼' if alike else ''} is exploratory."
+                "confirmatory; any other mark is exploratory."
             )
         if results.scored().query("seeding == 'shared'").groupby("variant").size().nunique() > 1:
             notes.append("A mark is from the seeds that both sides have, so it may disagree with the means.")

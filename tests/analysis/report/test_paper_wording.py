@@ -31,7 +31,7 @@ def test_leaked_rows_and_runs_near_chance_reach_the_conclusion_and_the_paper(sma
         "results"
     ]
     for text in (" ".join(conclusion(results)), " ".join(main_table(results).notes)):
-        assert "7 of the 40 rows of validation" in text and "or predict one class: 1 of 6." in text
+        assert "7 of the 40 rows of validation" in text and "or predict one class: 1 of 6, in " in text
     assert "7 of the 40 rows of validation" in methods_paragraph(results, Citations())
 
 

@@ -132,6 +132,15 @@ def test_the_probability_of_a_label_that_is_never_predicted_counts_for_its_class
         assert [line["probabilities"]["positive"] for line in lines] == pytest.approx(list(expected))
 
 
+def test_a_file_that_numbers_the_classes_the_other_way_round_is_refused_until_that_is_said(gold, capsys):
+    numbers = (gold["label"] == "positive").astype(int)
+    gold.assign(label=numbers).to_csv("numbers.csv", index=False)
+    gold[["id"]].assign(label=1 - numbers, prediction=1 - numbers).to_csv("c.csv", index=False)
+    assert "names another class" in in_process(capsys, "score", "numbers.csv", "c.csv", status=2).err
+    said = ["--label", "predictions:0=1", "--label", "predictions:1=0", "--json"]
+    assert json.loads(in_process(capsys, "score", "numbers.csv", "c.csv", *said).out)["accuracy"] == 100
+
+
 def test_files_are_never_judged_on_validation_rows_that_we_split_off(small, gold):
     with pytest.raises(InputError, match="may have trained on it"):
         study(**small | {"data": "gold.csv"}, variants="erm", add={"b": "predictions:b"})

@@ -125,6 +125,17 @@ def test_the_suggested_study_keeps_the_users_groups_where_they_are_strongest(cap
     assert "--group" not in audited(capsys, "--data", "generated")["command"]
 
 
+@pytest.mark.parametrize(("judged", "is_folded"), [(100, True), (900, False)])
+def test_the_suggested_study_is_cross_validated_where_few_judged_rows_go_against_a_finding(
+    tmp_path, capsys, judged, is_folded
+):
+    for name, size in (("train", 1000), ("validation", judged)):
+        texts = [f"{name}{row} w{row} v{row} {'amber' if row % 2 else ''}" for row in range(size)]
+        labels = ["yes" if row % 2 and row % 10 != 1 else "no" for row in range(size)]
+        pd.DataFrame({"text": texts, "label": labels}).to_csv(tmp_path / f"{name}.csv", index=False)
+    assert ("--folds 5" in audited(capsys, "--data", tmp_path)["command"]) == is_folded
+
+
 def test_a_coarse_label_agrees_with_each_class_that_it_covers():
     rows = pd.DataFrame({"label": ["entailment", "non-entailment"]})
     assert Texts(rows, [], as_judged=ACDA.layout.as_judged).accept(["neutral"] * 2).tolist() == [False, True]
