@@ -140,4 +140,5 @@ class RowReader:
                 if ":" in value:
                     raise unknown("set in --label", value.partition(":")[0], self.hints.sets)
             if readers and unused:
-                self.notes.append(f"No row has the label {listed(unused)}, which --label names.")
+                files = ", ".join(dict.fromkeys(each.table.source for each in readers))
+                self.notes.append(f"No row has the label {listed(unused)}, which --label names, in {files}.")

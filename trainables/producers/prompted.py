@@ -18,6 +18,14 @@ from trainables.producers.producer import Examples, Materials
 TEMPLATE_OPTIONS = {"date_string": "1 Jan 2025", "enable_thinking": False}
 
 
+def spellings_of(words: str) -> list[str]:
+    """The ways to begin it with a capital and without, whatever capitals it has inside."""
+    first, rest = words[:1], words[1:]
+    uncapitalised = words if rest[:1].isupper() else first.lower() + rest
+    spellings = [words, words.lower(), words.capitalize(), words.title(), first.upper() + rest, uncapitalised]
+    return list(dict.fromkeys(spellings))
+
+
 class Prompted(AsItIs):
     auto_class = transformers.AutoModelForCausalLM
 
@@ -81,8 +89,7 @@ class Prompted(AsItIs):
                 return tuple(whole[len(start) :])
             return tuple(self.tokenizer(space + words, add_special_tokens=False)["input_ids"])
 
-        spelt = [dict.fromkeys([words, words.lower(), words.capitalize()]) for words in self._words]
-        answers = [list(dict.fromkeys(map(tokens_of, spellings))) for spellings in spelt]
+        answers = [list(dict.fromkeys(map(tokens_of, spellings_of(words)))) for words in self._words]
         every = [tokens for spellings in answers for tokens in spellings]
         if len(set(every)) < len(every):
             raise InputError(

@@ -15,6 +15,7 @@ from trainables.encoder.sources import locate_model
 from trainables.files import read_json_lines
 from trainables.producers import answer_scores
 from trainables.producers.answer_scores import AnswerScores
+from trainables.producers.prompted import spellings_of
 
 QUESTION = "Text: {}\n\nWhich class does this belong to? Answer with one of these: {}."
 
@@ -80,6 +81,19 @@ def test_an_encoder_with_no_head_is_refused(small, kind, message):
         probabilities(small, f"{kind}:{small['model']}")
 
 
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("noHate", "noHate nohate Nohate NoHate"),
+        ("NoHate", "noHate nohate Nohate NoHate"),
+        ("anti-LGBT", "anti-LGBT anti-lgbt Anti-lgbt Anti-Lgbt Anti-LGBT"),
+        ("SPAM", "SPAM spam Spam"),
+    ],
+)
+def test_a_class_counts_with_and_without_a_capital_whatever_capitals_it_has(words, expected):
+    assert sorted(spellings_of(words)) == sorted(expected.split())
+
+
 def plain_loop(folder, prompts, answers, end=""):
     """One whole sequence at a time, with no cache."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
@@ -98,7 +112,8 @@ def plain_loop(folder, prompts, answers, end=""):
             logs = model(torch.tensor([ids])).logits[0].double().log_softmax(-1)
         return float(sum(logs[at - 1, ids[at]] for at in range(len(start), len(ids))).exp())
 
-    found = np.array([[chance(each, a) + chance(each, a.capitalize()) for a in answers] for each in prompts])
+    spelt = [{answer, answer.capitalize(), answer.title()} for answer in answers]
+    found = np.array([[sum(chance(each, way) for way in ways) for ways in spelt] for each in prompts])
     return found / found.sum(axis=1, keepdims=True)
 
 

@@ -4,6 +4,7 @@ import importlib
 import sys
 import uuid
 from contextlib import nullcontext
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -55,6 +56,19 @@ def f(train, sets):
         48,
     )
     assert found[0] == found[1] and found[0][0] != found[0][1]
+
+
+def test_neither_ids_nor_order_tell_a_function_the_classes_of_files_in_folders(small, write, tmp_path):
+    for split, label, number in product(("train", "validation"), ("bad", "good"), range(20)):
+        (folder := tmp_path / "folders" / split / label).mkdir(parents=True, exist_ok=True)
+        (folder / f"{number}.txt").write_text(uuid.uuid4().hex)
+    module = write("""
+def f(sets):
+    SEEN.extend(sets["validation"]["id"])
+    return {"validation": ["bad"] * 20 + ["good"] * 20}
+""")
+    (done,) = study(**small | of("function", module, data=tmp_path / "folders"))["runs"]
+    assert sys.modules[module].SEEN == list(range(40)) and 25 < done["metrics"]["validation"]["accuracy"] < 75
 
 
 def test_validation_does_not_judge_a_function_that_takes_it(small, write, capsys):

@@ -23,6 +23,7 @@ from trainables.data.formats.raw import (
     too_large,
     with_class_names,
 )
+from trainables.files import digest
 
 SPLIT_NAMES = (
     dict.fromkeys(("train", "training"), "train")
@@ -190,12 +191,14 @@ def _refused(files: list[Path], cause: str) -> Source:
 def _class_folders(folder: Path, files: Sequence[Path], options: ReadOptions) -> RawTable:
     if sum(file.stat().st_size for file in files) > MAX_FILE_BYTES:
         raise too_large(folder)
+    # A user's function sees a judged row's id and place, so neither may tell its class, as a path does.
+    files = sorted(files, key=lambda file: digest(file.relative_to(folder).as_posix()))
     names = [str(file.relative_to(folder)) for file in files]
     texts, labels = (
         [read_text(file, options.encoding) for file in files],
         [file.parent.name for file in files],
     )
-    return RawTable(str(folder), "file", pd.DataFrame({"id": names, "text": texts, "label": labels}, names))
+    return RawTable(str(folder), "file", pd.DataFrame({"file": names, "text": texts, "label": labels}, names))
 
 
 def _saved_data_set(folder: Path, _: ReadOptions) -> RawTable:

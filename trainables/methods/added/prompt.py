@@ -82,7 +82,7 @@ class AddedPrompt(Added):
             )
 
     def version(self, layout: Layout) -> int:
-        return 1
+        return 2
 
     def fields_in_effect(self, layout: Layout) -> list[str]:
         """Its sentence gives the prompt."""
