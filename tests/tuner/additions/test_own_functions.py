@@ -68,7 +68,7 @@ def f(sets):
     return {"validation": ["bad"] * 20 + ["good"] * 20}
 """)
     (done,) = study(**small | of("function", module, data=tmp_path / "folders"))["runs"]
-    assert sys.modules[module].SEEN == list(range(40)) and 25 < done["metrics"]["validation"]["accuracy"] < 75
+    assert list(range(40)) == sys.modules[module].SEEN and 25 < done["metrics"]["validation"]["accuracy"] < 75
 
 
 def test_validation_does_not_judge_a_function_that_takes_it(small, write, capsys):
