@@ -27,6 +27,8 @@ class Addition(BaseModel):
     # Of its source or its files, and of what the options say of them. It stands for all this in a key.
     identity: str
     is_fixed: bool = False
+    # The user's top-level modules that its code is in, each with the digest of its code.
+    modules: dict[str, str] = {}
     # The fields that it reads, and whether its code names the groups.
     settings: tuple[str, ...] = ()
     takes_validation: bool = False

@@ -54,6 +54,8 @@ def _meanings(reader: SetReader, names: pd.Index) -> list[str]:
     usual |= {key_of(label): label for label in layout.classes}
     given = given_classes(reader.table, keys, reader.hints)
     known = usual | {key: usual.get(key_of(name), name) for key, name in given.items()} | reader.read_as
+    # A header often has no spaces.
+    known = {key.replace(" ", mark): label for key, label in known.items() for mark in "_."} | known
     labels = (known.get(key, name) for key, name in zip(keys, names, strict=True))
     return [
         layout.name_of(label) if label in layout.classes else NO_LABEL if label is None else str(label)

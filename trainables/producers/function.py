@@ -1,7 +1,6 @@
 """Calls a user's own training function, and checks what it returns."""
 
 import inspect
-import pkgutil
 import random
 from collections.abc import Mapping
 from typing import Any
@@ -18,6 +17,7 @@ from trainables.lines import Line, lines_from, lines_of_classes
 from trainables.machine.device import device_name, use_device
 from trainables.methods.added.added import classes_by_name
 from trainables.methods.added.function import AddedFunction
+from trainables.methods.added.own_modules import imported_afresh
 from trainables.producers.producer import Examples, Materials, Producer
 from trainables.producers.record import Environment
 
@@ -32,7 +32,6 @@ class UsersFunction(Producer):
 
     def fit(self) -> None:
         given, what = self.given, self.method.added.what
-        function = pkgutil.resolve_name(what)
         # A condition holds the label, and a group may.
         sets = {name: each.table[["id", *self.layout.text_names]].copy() for name, each in given.sets.items()}
         frames = dict(sets)
@@ -42,13 +41,13 @@ class UsersFunction(Producer):
             "sets": lambda: sets,
             "seed": lambda: given.seed % SEEDS_OF_ANY_LIBRARY,
         }
-        named = inspect.signature(function).parameters
         for seed_one in (random.seed, np.random.seed, torch.manual_seed):
             seed_one(given.seed)
         try:
-            returned = function(
-                **{name: make() for name, make in offered.items() if name in named}, **self.method.settings
-            )
+            with imported_afresh(self.method.added) as function:
+                named = inspect.signature(function).parameters
+                arguments = {name: make() for name, make in offered.items() if name in named}
+                returned = function(**arguments, **self.method.settings)
         except SystemExit as stop:
             raise RuntimeError(f"{what} called exit({stop.code!r}).") from stop
         if not isinstance(returned, Mapping) or not returned.keys() >= given.sets.keys():

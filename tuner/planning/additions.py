@@ -15,6 +15,7 @@ from trainables.data.formats.folders import SPLIT_NAMES
 from trainables.data.hints import SPLIT
 from trainables.data.request import TEST
 from trainables.files import digest, file_digest
+from trainables.methods.added.own_modules import modules_of
 from tuner.planning.own_functions import TYPES, own_function
 from tuner.planning.prediction_patterns import files_by_run, refuse_shared_files
 from tuner.planning.systems import LoadedSystem, load_system
@@ -134,6 +135,7 @@ def _of_a_function(addition: Addition, system: System) -> _Variant:
     described = {
         "what": function.reference,
         "identity": digest([function.code_digest, function.reference]),
+        "modules": modules_of(function.reference, function.code),
         "settings": tuple(function.settings),
         "takes_validation": not is_a_loss and "validation" in function.arguments,
         "reads_groups": function.names_the_groups,

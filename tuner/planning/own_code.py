@@ -7,9 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from trainables.files import digest, file_digest
+from trainables.methods.added.own_modules import files_of
 from tuner.shadowing import PACKAGES
-
-DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 def with_neighbours(module: Path, also: Iterable[str]) -> list[Path]:
@@ -24,23 +23,18 @@ def with_neighbours(module: Path, also: Iterable[str]) -> list[Path]:
         code = package if package == module or _is_a_package(package) else file
         if name not in PACKAGES and code.exists() and code not in found:
             found.append(code)
-            names += [imported for source in _files(code, "*.py") for imported in _imports(source)]
+            names += [imported for source in files_of(code, "*.py") for imported in _imports(source)]
     return sorted(found)
-
-
-def meaning_digest(code: Iterable[Path]) -> str:
-    """Of what the code does. Comments, docstrings and layout are no part of that."""
-    return digest([_without_remarks(file) for part in code for file in _files(part, "*.py")])
 
 
 def bytes_digest(code: Iterable[Path], patterns: tuple[str, ...]) -> str:
     return digest(
-        [file_digest(file) for part in code for pattern in patterns for file in _files(part, pattern)]
+        [file_digest(file) for part in code for pattern in patterns for file in files_of(part, pattern)]
     )
 
 
 def uses_attribute(code: Iterable[Path], names: Container[str]) -> bool:
-    trees = (ast.parse(file.read_bytes()) for part in code for file in _files(part, "*.py"))
+    trees = (ast.parse(file.read_bytes()) for part in code for file in files_of(part, "*.py"))
     return any(
         isinstance(node, ast.Attribute) and node.attr in names for tree in trees for node in ast.walk(tree)
     )
@@ -54,21 +48,6 @@ def _is_a_package(folder: Path) -> bool:
     return spec is not None and folder in [
         Path(place).resolve() for place in spec.submodule_search_locations or ()
     ]
-
-
-def _without_remarks(source: Path) -> str:
-    written = source.read_bytes()
-    tree = ast.parse(written)
-    # Code that reads a docstring may depend on it.
-    if b"__doc__" not in written and b"getdoc" not in written:
-        for node in ast.walk(tree):
-            if isinstance(node, DOCUMENTED) and ast.get_docstring(node) is not None:
-                del node.body[0]
-    return ast.unparse(tree)
-
-
-def _files(code: Path, pattern: str) -> list[Path]:
-    return sorted(code.rglob(pattern)) if code.is_dir() else [code]
 
 
 def _imports(source: Path) -> list[str]:

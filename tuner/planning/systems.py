@@ -22,7 +22,8 @@ from analysis.study.names import RESERVED_NAMES
 from search_spaces.errors import InputError, unknown
 from search_spaces.system import System
 from trainables.files import digest
-from tuner.planning.own_code import bytes_digest, meaning_digest, uses_attribute, with_neighbours
+from trainables.methods.added.own_modules import meaning_digest
+from tuner.planning.own_code import bytes_digest, uses_attribute, with_neighbours
 from tuner.shadowing import PACKAGES, namesakes_in
 
 BUILT_IN = {

@@ -52,7 +52,7 @@ def _answer(results: Results, opening: str) -> Iterator[str]:
     if not found and len(study.variants) == 1 and confirmatory(results):
         return
     if not found:
-        why = "No other variant has a finished seed"
+        why = f"No other variant has a finished seed on {results.printed(results.headline)}"
         if len(study.variants) == 1 or not study.question.reference:
             why = "There is no reference to compare with"
         elif results.metrics[0] not in results.metrics_on():
@@ -63,10 +63,11 @@ def _answer(results: Results, opening: str) -> Iterator[str]:
     if study.lacks_seeds:
         yield "One seed cannot tell a difference from noise, so there is no verdict."
         return
-    yield (
-        f"{opening} {sized(results, results.headline)}, in {metric_name(study.question.metric)}, against "
-        f"{reference_shown(results)}:"
-    )
+    if any(verdict.verdict != SAME_PREDICTIONS for verdict in found):
+        yield (
+            f"{opening} {sized(results, results.headline)}, in {metric_name(study.question.metric)}, against "
+            f"{reference_shown(results)}:"
+        )
     named = [(shown(results, verdict.variant), verdict) for verdict in found]
     yield from _by_verdict(named, study, TITLES)
     if twins := [

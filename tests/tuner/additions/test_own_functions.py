@@ -13,11 +13,17 @@ from sklearn.metrics import roc_auc_score
 
 from analysis.statistics.best_runs import ranked_runs
 from search_spaces import InputError
+from tests.tuner.added import SEEN_BY
 from tests.tuner.without_ray import study
 from trainables.files import read_json_lines
 from trainables.producers.function import _order_of
 from tuner.planning import systems
 from tuner.planning.own_functions import own_function
+
+OPENING = """import numpy as np, pandas as pd, torch
+from tests.tuner.added import SEEN_BY
+SEEN = SEEN_BY[__name__]
+"""
 
 
 @pytest.fixture
@@ -28,9 +34,10 @@ def write(tmp_path, monkeypatch):
 
     def write(source):
         """As if Python were started again."""
-        (tmp_path / f"{name}.py").write_text("import numpy as np, pandas as pd, torch\nSEEN = []\n" + source)
+        (tmp_path / f"{name}.py").write_text(OPENING + source)
         sys.modules.pop(name, None)
         systems._digests_at_import.clear()
+        SEEN_BY[name].clear()
         return name
 
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
@@ -50,12 +57,44 @@ def f(train, sets):
     options = small | of("function", module, seeds="1,2", eval={"a": small["data"] / "a.csv"})
     found = [[each["metrics"] for each in study(**options | {"out": out})["runs"]] for out in ("one", "two")]
     unlabelled = ["id", "text"]
-    assert sys.modules[module].SEEN[0] == (
+    assert SEEN_BY[module][0] == (
         ["id", "text", "label", "group"],
         {"validation": unlabelled, "a": unlabelled},
         48,
     )
     assert found[0] == found[1] and found[0][0] != found[0][1]
+
+
+def test_nothing_at_the_top_of_a_users_files_carries_over_to_another_run(small, write, tmp_path):
+    helper = f"helper_{uuid.uuid4().hex}"
+    (tmp_path / f"{helper}.py").write_text("CALLS = []")
+    module = write(f"""
+MODEL = dict()
+def f(train, sets):
+    import {helper}
+    SEEN.append(len(MODEL) + len({helper}.CALLS))
+    {helper}.CALLS.append(MODEL.update(zip(train["text"], train["label"])))
+    return dict((name, [MODEL.get(text, "negative") for text in rows["text"]]) for name, rows in sets.items())
+def g(output, batch):
+    SEEN.append(-MODEL.setdefault("steps", 0))
+    MODEL["steps"] += 1
+    return output.logits.square().mean()
+""")
+    study(**small | of("function", module, folds=3))
+    assert SEEN_BY[module] == [0, 0, 0]
+    study(**small | {"variants": "mine", "add": {"mine": f"loss:{module}:g"}, "seeds": "1,2"})
+    assert SEEN_BY[module][3:] == [0, -1, -2, -3] * 2
+
+
+def test_code_that_is_edited_during_a_study_is_not_stored_under_the_old_key(small, write):
+    module = write("""
+def f(sets):
+    with open(__file__, "a") as file:
+        file.write("EDITED = True")
+    return {"validation": ["negative"] * 40}
+""")
+    first, second = study(**small | of("function", module, seeds="1,2"))["runs"]
+    assert first["status"] == "done" and "has changed since the study began" in second["error"]
 
 
 def test_neither_ids_nor_order_tell_a_function_the_classes_of_files_in_folders(small, write, tmp_path):
@@ -68,7 +107,7 @@ def f(sets):
     return {"validation": ["bad"] * 20 + ["good"] * 20}
 """)
     (done,) = study(**small | of("function", module, data=tmp_path / "folders"))["runs"]
-    assert list(range(40)) == sys.modules[module].SEEN and 25 < done["metrics"]["validation"]["accuracy"] < 75
+    assert list(range(40)) == SEEN_BY[module] and 25 < done["metrics"]["validation"]["accuracy"] < 75
 
 
 def test_validation_does_not_judge_a_function_that_takes_it(small, write, capsys):
@@ -92,9 +131,9 @@ def test_its_source_and_settings_are_in_its_key_and_the_studys_model_is_not(smal
     source += "    return {name: [answer] * len(rows) for name, rows in sets.items()}\n"
     module = write(source)
     options = small | of("function", module)
-    assert study(**options)["trained"] == 1 and sys.modules[module].SEEN == [7]
+    assert study(**options)["trained"] == 1 and SEEN_BY[module] == [7]
     assert study(**options | {"model": None}, set={"learning_rate": 1, "answer": "positive"})["trained"] == 0
-    assert study(**options, set={"epochs": 3})["trained"] == 1 and sys.modules[module].SEEN == [7, 3]
+    assert study(**options, set={"epochs": 3})["trained"] == 1 and SEEN_BY[module] == [7, 3]
     write(source + "# A comment.")
     assert study(**options)["trained"] == 0
     write(source + "pass")
@@ -169,7 +208,7 @@ def g(output, batch):
     summary = study(
         **small | of("loss", module, add={"mine": f"loss:{module}:f", "rows": f"loss:{module}.py:g"})
     )
-    assert len(set(sys.modules[module].SEEN)) == 4
+    assert len(set(SEEN_BY[module])) == 4
     assert [point.groups_used for point in summary["results"].study.points] == [["training"], []]
     assert "mean loss as a tensor, not a tensor of shape (32, 2)" in summary["runs"][1]["error"]
 
@@ -231,7 +270,7 @@ def f(sets, lora_alpha=16):
 """)
     for alpha in (1, 64, 16, 64):
         study(**small | of("function", module, set={"lora_alpha": alpha}))
-    assert sys.modules[module].SEEN == [1, 64, 16]
+    assert SEEN_BY[module] == [1, 64, 16]
 
 
 def test_a_module_that_was_imported_and_then_edited_runs_as_its_file_is(small, write):
@@ -264,7 +303,7 @@ def f(sets, cut="none", mode="all", share=None, count=None, size=5, flag=None, l
 """)
     typed = {"mode": "None", "share": "1.0", "count": "1", "size": "1.0", "flag": "false", "limit": "none"}
     study(**small | of("function", module, set=typed))
-    assert sys.modules[module].SEEN == ["['none', 'None', 1.0, 1, 1.0, False, None]"]
+    assert SEEN_BY[module] == ["['none', 'None', 1.0, 1, 1.0, False, None]"]
 
 
 def test_a_value_is_refused_for_a_setting_that_two_functions_declare_with_other_types(small, write):

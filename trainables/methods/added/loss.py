@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import pkgutil
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
 
 from search_spaces.layout import GROUP as GROUP_COLUMN
 from trainables.methods.added.added import Added
+from trainables.methods.added.own_modules import imported_afresh
 from trainables.methods.columns import GROUP
 from trainables.methods.method import TrainingData
 
@@ -24,6 +26,11 @@ class AddedLoss(Added):
     def groups_read(self) -> Literal["training"] | None:
         return "training" if self.added.reads_groups else None
 
+    @cached_property
+    def _function(self) -> Callable[..., Any]:
+        with imported_afresh(self.added) as function:
+            return function
+
     def sentence(self, data: TrainingData) -> str:
         return f"the loss was our function {self.added.what}"
 
@@ -32,7 +39,7 @@ class AddedLoss(Added):
 
         if self.added.reads_groups:
             batch = replace(batch, columns={**batch.columns, GROUP_COLUMN: batch.columns[GROUP]})
-        loss = pkgutil.resolve_name(self.added.what)(output, batch, **self.settings)
+        loss = self._function(output, batch, **self.settings)
         if not isinstance(loss, torch.Tensor) or loss.numel() != 1:
             found = f"a tensor of shape {tuple(loss.shape)}" if torch.is_tensor(loss) else repr(loss)[:60]
             raise ValueError(f"{self.added.what} must return the batch's mean loss as a tensor, not {found}.")
