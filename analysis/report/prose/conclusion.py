@@ -17,7 +17,7 @@ from analysis.report.prose.other_sets import other_sets
 from analysis.report.prose.reservations import reservations
 from analysis.results import Results
 from analysis.statistics.contrasts import ONE_RUN, Contrasts
-from analysis.statistics.findings import NO_VERDICT, SAME_RUN
+from analysis.statistics.findings import NO_VERDICT, SAME_PREDICTIONS, SAME_RUN
 from analysis.statistics.judging import BETTER, EQUIVALENT, OPEN, WORSE
 from analysis.statistics.verdicts import confirmatory, effects, verdicts
 from analysis.study.points import Row
