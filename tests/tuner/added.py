@@ -1,11 +1,6 @@
 """A variant of each kind that `--add` takes, for `classify`'s generated rows."""
 
-from collections import defaultdict
-
 from tests.small_models import CHAT, with_a_head
-
-# By module, what a user's function has noted. Its own globals end with its run.
-SEEN_BY = defaultdict(list)
 
 
 def small_classifier(folder, labels=("positive", "negative")):

@@ -7,12 +7,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from trainables.files import digest, file_digest
-from trainables.methods.added.own_modules import files_of
+from trainables.methods.added.own_modules import files_of, is_the_users, place_of
 from tuner.shadowing import PACKAGES
 
 
 def with_neighbours(module: Path, also: Iterable[str]) -> list[Path]:
-    """A module or package, and those beside it that it imports, directly or not."""
+    """A module or package, and the others of the user's own that it imports, directly or not."""
     if str(module.parent) in [*site.getsitepackages(), site.getusersitepackages()]:
         return [module]
     found: list[Path] = []
@@ -21,10 +21,12 @@ def with_neighbours(module: Path, also: Iterable[str]) -> list[Path]:
         name = names.pop().partition(".")[0]
         package, file = module.parent / name, module.parent / f"{name}.py"
         code = package if package == module or _is_a_package(package) else file
+        if not code.exists() and is_the_users(name):
+            code = place_of(name).resolve()
         if name not in PACKAGES and code.exists() and code not in found:
             found.append(code)
             names += [imported for source in files_of(code, "*.py") for imported in _imports(source)]
-    return sorted(found)
+    return sorted(found, key=lambda code: code.name)
 
 
 def bytes_digest(code: Iterable[Path], patterns: tuple[str, ...]) -> str:

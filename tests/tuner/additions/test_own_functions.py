@@ -3,6 +3,7 @@
 import importlib
 import sys
 import uuid
+from collections import defaultdict
 from contextlib import nullcontext
 from itertools import product
 from pathlib import Path
@@ -13,7 +14,6 @@ from sklearn.metrics import roc_auc_score
 
 from analysis.statistics.best_runs import ranked_runs
 from search_spaces import InputError
-from tests.tuner.added import SEEN_BY
 from tests.tuner.without_ray import study
 from trainables.files import read_json_lines
 from trainables.producers.function import _order_of
@@ -21,9 +21,10 @@ from tuner.planning import systems
 from tuner.planning.own_functions import own_function
 
 OPENING = """import numpy as np, pandas as pd, torch
-from tests.tuner.added import SEEN_BY
-SEEN = SEEN_BY[__name__]
+SEEN = __import__("sys").seen_by[__name__]
 """
+# By module, what a user's function has noted. Its own globals end with its run.
+SEEN_BY = defaultdict(list)
 
 
 @pytest.fixture
@@ -40,6 +41,7 @@ def write(tmp_path, monkeypatch):
         SEEN_BY[name].clear()
         return name
 
+    monkeypatch.setattr(sys, "seen_by", SEEN_BY, raising=False)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     return write
 
@@ -84,6 +86,26 @@ def g(output, batch):
     assert SEEN_BY[module] == [0, 0, 0]
     study(**small | {"variants": "mine", "add": {"mine": f"loss:{module}:g"}, "seeds": "1,2"})
     assert SEEN_BY[module][3:] == [0, -1, -2, -3] * 2
+
+
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_a_helper_in_another_folder_is_imported_anew_and_is_in_the_key(small, write, tmp_path, is_lazy):
+    helper = tmp_path / "src" / f"helper_{uuid.uuid4().hex}.py"
+    helper.parent.mkdir()
+    helper.write_text("CALLS = []")
+    importing = f"import sys; sys.path.insert(0, 'src'); import {helper.stem} as helper"
+    source = f"""
+{"" if is_lazy else importing}
+def f(sets):
+    {importing if is_lazy else ""}
+    SEEN.append(len(helper.CALLS))
+    helper.CALLS.append(1)
+    return dict(validation=["negative"] * 40)
+"""
+    module = write(source)
+    assert study(**small | of("function", module, seeds="1,2"))["trained"] == 2 and SEEN_BY[module] == [0, 0]
+    helper.write_text("CALLS = [0]")
+    assert study(**small | of("function", write(source), seeds="1,2"))["trained"] == 2
 
 
 def test_code_that_is_edited_during_a_study_is_not_stored_under_the_old_key(small, write):
