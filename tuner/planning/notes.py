@@ -13,6 +13,7 @@ from analysis.study.names import VALIDATION
 from search_spaces import InputError
 from search_spaces.classify import SYSTEM as CLASSIFY
 from trainables.encoder.kinds import is_saved_as
+from trainables.methods.added.loss import AddedLoss
 from trainables.methods.method import HOW_TO_GROUP, method_of
 from trainables.recipe import Recipe
 from tuner.planning.methods import check_methods
@@ -23,6 +24,7 @@ from tuner.planning.tuning import candidates, tuning_notes
 
 # Of the training texts' tokens.
 MOST_UNKNOWN = 0.5
+MOST_NUMBERED = 30
 MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
 
 
@@ -43,10 +45,19 @@ def checked_notes(plan: Plan) -> list[str]:
         *plan.inputs.data.notes,
         *_metric_notes(plan, tried),
         *_dropped_head_notes(plan),
+        *_numbering_notes(plan, tried),
         *plan.grid.notes(),
         *tuning_notes(plan.grid),
         *_own_metrics_notes(plan),
     ]
+
+
+def _numbering_notes(plan: Plan, points: list[Point]) -> Iterator[str]:
+    if any(isinstance(method_of(point.config), AddedLoss) for point in points):
+        classes = plan.system.layout.classes
+        numbered = ", ".join(f"{number} is {label}" for number, label in enumerate(classes[:MOST_NUMBERED]))
+        rest = ", and so on in the order of their spelling" * (len(classes) > MOST_NUMBERED)
+        yield f"In your loss, the label {numbered}{rest}."
 
 
 def _check_heads(plan: Plan, points: list[Point]) -> None:

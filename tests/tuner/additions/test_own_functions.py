@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -215,6 +216,16 @@ class Weigher:
         f"import {helpers} as aid\nfrom {helpers} import weights\ndef f(train, sets): {call}(train)"
     )
     assert own_function("function", f"{module}:f", ["group"]).names_the_groups == reads
+
+
+def test_a_study_says_how_a_loss_s_labels_are_numbered(small, write, tmp_path, capsys):
+    rows = pd.read_csv(small["data"] / "train.csv").assign(label=["usual"] * 36 + ["rare"] * 12)
+    rows.to_csv(tmp_path / "skewed.csv", index=False)
+    module = write(
+        "def f(output, batch): SEEN.extend(batch.columns['label'].tolist()); return output.logits.sum()"
+    )
+    study(**small | of("loss", module, data=tmp_path / "skewed.csv"))
+    assert "the label 0 is rare, 1 is usual." in capsys.readouterr().err and np.mean(SEEN_BY[module]) > 0.5
 
 
 def test_a_loss_that_names_the_groups_gets_them_and_the_table_says_so(small, write):
