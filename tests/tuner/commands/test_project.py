@@ -54,7 +54,7 @@ def test_the_conclusion_says_what_the_verdicts_do_and_its_command_runs(ablation,
     assert [line.partition(" (")[0] for line in lines[1:6]] == [
         "Better: no_adversarial",
         "Worse: no_augmentation",
-        "still open: no_focal",
+        "Not distinguishable, and so still open: no_focal",
         "So, beside the other parts, augmentation helps.",
         "So, beside the other parts, adversary_lambda hurts.",
     ]
