@@ -183,6 +183,7 @@ def _predictions(
         "'" in "".join(map(str, cells.tolist())) for _, cells in table.cells.items()
     ):
         table = replace(table, cells=table.cells.map(without_spreadsheet_guard).astype(object))
+    _refuse_to_recode_classes(reader, name, table, layout)
     if layout.is_open and layout.classes:
         layout = _with_predicted_classes(reader, name, table, layout)
     try:
@@ -192,6 +193,27 @@ def _predictions(
             raise
         # Against a three-way set, they are a three-way model's that never gave the third.
         return reader.read_one(name, table, "submission", replace(layout, coarse_labels={}))
+
+
+def _refuse_to_recode_classes(reader: RowReader, name: str, table: RawTable, layout: Layout) -> None:
+    """A --label for every file may be meant for the gold alone, and the model trained on what it makes."""
+    plain, own = (
+        {key_of(value): to for value, to in reader.hints.labels.get(scope, {}).items()}
+        for scope in ("", name)
+    )
+    classes = set(map(key_of, layout.classes))
+    if not (moved := [key for key, to in plain.items() if key in classes - own.keys() and key_of(to) != key]):
+        return
+    hints = reader.hints_of(name)
+    table = with_derived_columns(table, layout, hints)
+    header = find_headers(table, layout, hints).get(layout.label.name)
+    values = set() if header is None else set(keys_of(table.cells[header].map(as_text).drop_duplicates()))
+    if values - {""} <= classes and (moved := [key for key in moved if key in values]):
+        cause = (
+            f"{table.source} has only classes, and --label would turn {listed(moved)} into another. The "
+            "options below keep them. If the file is coded as the gold file is, give those their new classes."
+        )
+        raise Unreadable([cause], [hints.option("label", key, key) for key in moved])
 
 
 def _with_predicted_classes(reader: RowReader, name: str, table: RawTable, layout: Layout) -> Layout:

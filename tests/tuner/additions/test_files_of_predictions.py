@@ -141,6 +141,22 @@ def test_a_file_that_numbers_the_classes_the_other_way_round_is_refused_until_th
     assert json.loads(in_process(capsys, "score", "numbers.csv", "c.csv", *said).out)["accuracy"] == 100
 
 
+def test_a_label_for_every_file_does_not_silently_recode_predictions_that_are_classes(gold, capsys):
+    numbers = (gold["label"] == "positive").astype(int)
+    gold.assign(label=1 + 4 * numbers).to_csv("stars.csv", index=False)
+    gold[["id"]].assign(prediction=numbers).to_csv("c.csv", index=False)
+    gold[["id"]].assign(prediction=1 + 4 * numbers).to_csv("d.csv", index=False)
+    recoding = ["--label", "1=0", "--label", "5=1"]
+    command = ["stars.csv", "c=c.csv", "d=d.csv", *recoding]
+    assert "--label c:1=1" in in_process(capsys, "judge", *command, status=2).err
+    assert (
+        "predictions:1=1"
+        in in_process(capsys, "score", "stars.csv", "c.csv", "--system", "classify", *recoding, status=2).err
+    )
+    runs = judged(capsys, *command, "--label", "c:1=1")["runs"]
+    assert [run["metrics"]["test"]["accuracy"] for run in runs] == [100, 100]
+
+
 def test_files_are_never_judged_on_validation_rows_that_we_split_off(small, gold):
     with pytest.raises(InputError, match="may have trained on it"):
         study(**small | {"data": "gold.csv"}, variants="erm", add={"b": "predictions:b"})
