@@ -15,7 +15,7 @@ from trainables.data.cells import as_text, key_of, keys_of
 from trainables.data.formats.files import format_of, open_table
 from trainables.data.formats.raw import RawTable, header_key
 from trainables.data.headers import GOLD_HEADERS, find_headers, header_in, with_derived_columns
-from trainables.data.hints import SPLIT, listed
+from trainables.data.hints import SPLIT, SetHints, listed
 from trainables.data.labels import MOST_CLASSES, UnclearNumbers, given_classes
 from trainables.data.matching import PLACE, matched
 from trainables.data.numberings import check_against_the_gold, check_numberings
@@ -106,12 +106,18 @@ def _matched(
 def label_values(reader: RowReader, name: str, table: RawTable, layout: Layout) -> dict[str, str]:
     """By key, after --label."""
     hints = reader.hints_of(name)
-    table = with_derived_columns(table, layout, hints)
-    if (header := find_headers(table, layout, hints).get(layout.label.name)) is None:
+    if (written := _written_labels(table, layout, hints)) is None:
         return {}
-    written = table.cells[header].map(as_text).drop_duplicates()[: 2 * MOST_CLASSES]
+    written = written[: 2 * MOST_CLASSES]
     given = given_classes(table, keys_of(written), hints)
     return {key_of(text): text for text in (given.get(key_of(value), value) for value in written)}
+
+
+def _written_labels(table: RawTable, layout: Layout, hints: SetHints) -> pd.Series | None:
+    """The distinct values of its label column, before --label."""
+    table = with_derived_columns(table, layout, hints)
+    header = find_headers(table, layout, hints).get(layout.label.name)
+    return None if header is None else table.cells[header].map(as_text).drop_duplicates()
 
 
 def _refuse_other_gold_labels(rows: pd.DataFrame, read: SetReader, header: object) -> None:
@@ -205,9 +211,8 @@ def _refuse_to_recode_classes(reader: RowReader, name: str, table: RawTable, lay
     if not (moved := [key for key, to in plain.items() if key in classes - own.keys() and key_of(to) != key]):
         return
     hints = reader.hints_of(name)
-    table = with_derived_columns(table, layout, hints)
-    header = find_headers(table, layout, hints).get(layout.label.name)
-    values = set() if header is None else set(keys_of(table.cells[header].map(as_text).drop_duplicates()))
+    written = _written_labels(table, layout, hints)
+    values = set() if written is None else set(keys_of(written))
     if values - {""} <= classes and (moved := [key for key in moved if key in values]):
         cause = (
             f"{table.source} has only classes, and --label would turn {listed(moved)} into another. The "

@@ -86,9 +86,9 @@ def _next_command(subject: Subject, findings: list[Finding]) -> str | None:
         distinct: dict[str | None, str] = {}
         for each in strong:
             distinct.setdefault(each.kind if each.kind in BOUNDED else each.rule, str(each.rule))
-        rules = dict(rule.split("=", 1) for rule in list(distinct.values())[:MOST_SUGGESTED])
-        asked["group"] = rules | subject.reading.group
-        strong = [each for each in strong if each.rule in list(distinct.values())[:MOST_SUGGESTED]]
+        rules = list(distinct.values())[:MOST_SUGGESTED]
+        asked["group"] = dict(rule.split("=", 1) for rule in rules) | subject.reading.group
+        strong = [each for each in strong if each.rule in rules]
     sizes = {name: len(rows.rows) for name, rows in subject.dataset.sets.items()}
     judged_share = max((size for name, size in sizes.items() if name != TRAIN), default=0) / sizes[TRAIN]
     if judged_share < 1 and judged_share * min(map(_rows_against, strong)) < ROWS_AGAINST:

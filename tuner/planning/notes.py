@@ -9,6 +9,7 @@ from analysis.metrics import ACCURACY, classes_read, evaluate
 from analysis.metrics.counts import PROBABILITIES
 from analysis.metrics.fairness import MOST_GROUPS, is_a_gap
 from analysis.metrics.standard import SMALL_GROUP, WORST_GROUP_ACCURACY
+from analysis.statistics.advice import FOLDS
 from analysis.study.names import VALIDATION
 from search_spaces import InputError
 from search_spaces.classify import SYSTEM as CLASSIFY
@@ -113,7 +114,7 @@ def _metric_notes(plan: Plan, points: list[Point]) -> Iterator[str]:
         # A fold chooses by its own validation rows.
         sizes = data.smallest_groups | {VALIDATION: data.splits[0].smallest_groups[VALIDATION]}
         if small := [f"{size} in {name}" for name, size in sizes.items() if size < SMALL_GROUP]:
-            remedy = "" if plan.options.folds else " --folds 5 judges on all the training rows."
+            remedy = "" if plan.options.folds else f" --folds {FOLDS} judges on all the training rows."
             yield (
                 f"The smallest group has too few rows for its accuracy to mean much, with copies "
                 f"counted once: {', '.join(small)}.{remedy}"
