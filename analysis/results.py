@@ -18,7 +18,7 @@ from analysis.study.study import Study
 from analysis.units import copies_of
 
 Value = TypeVar("Value")
-ONE_CLASS, NEAR_CHANCE = "predicts one class", "near chance"
+ONE_CLASS, NEAR_CHANCE, BELOW_CHANCE = "predicts one class", "near chance", "below chance"
 MACHINE_TRAITS = {
     "device": "devices",
     "processor": "processors",
@@ -232,11 +232,15 @@ class Results:
         return self.once(("flag", key, evaluation), find)
 
     def learnt_nothing(self, keys: Sequence[str], evaluation: str) -> bool:
-        """Whether half of these runs are flagged on validation too. A hard set alone shows no such thing."""
+        """Whether half of these runs are at chance on validation too. A hard set alone shows no such thing.
+
+        A run below chance has learnt something, such as a shortcut that these rows reverse.
+        """
         has_classes = self.rows[evaluation]["label"].nunique() > 1
         telling = (VALIDATION, *([evaluation] if has_classes else []))
         sets = [name for name in telling if self.has(keys[0], name)] or [evaluation]
-        return 2 * sum(all(self.flag(key, name) for name in sets) for key in keys) >= len(keys)
+        idle = [all(self.flag(key, name) in (ONE_CLASS, NEAR_CHANCE) for name in sets) for key in keys]
+        return 2 * sum(idle) >= len(keys)
 
     def evaluate(self, keys: Sequence[str], evaluation: str) -> dict[str, float]:
         """The metrics of some runs' predictions together."""
@@ -320,8 +324,8 @@ def degenerate(labels: pd.Series, predictions: np.ndarray) -> str:
     both = (gold * guessed).dropna()
     chance = both.sum()
     variance = max(chance + chance**2 - (both * (gold + guessed)).sum(), 0) / len(labels)
-    is_near = abs(np.mean(predictions == labels.to_numpy()) - chance) <= 2 * math.sqrt(variance)
-    return NEAR_CHANCE if is_near else ""
+    gain, noise = np.mean(predictions == labels.to_numpy()) - chance, 2 * math.sqrt(variance)
+    return "" if gain > noise else NEAR_CHANCE if gain >= -noise else BELOW_CHANCE
 
 
 def by_variant(results: Results, evaluation: str | None = None) -> list[tuple[str, pd.DataFrame]]:

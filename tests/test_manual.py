@@ -69,4 +69,5 @@ def test_each_commands_help_has_an_example_that_parses_and_all_its_options(name,
     assert build_parser(lambda *_: 7).main(shlex.split(example), standalone_mode=False) == 7
     flags = [flag for _, _, flag in COMMANDS[name].options.flags(name) if not flag.positional]
     assert len(re.findall(r"^  --\w", shown, re.M)) == len(flags) + 1
+    assert not re.search(r"^  [A-Z=.\[\]]+$", shown, re.M), "an argument is listed among the options"
     assert ("Your data:" in shown) or COMMANDS[name].options is not StudyOptions

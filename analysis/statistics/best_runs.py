@@ -13,7 +13,7 @@ def ranked_runs(results: Results) -> pd.DataFrame:
     """The best variant first, and within it the best run.
 
     `merit` and its mean, `variant_merit`, are by the study's `ranked_by`. Accuracy breaks ties, and then
-    having a kept model. What is near chance or predicts one class comes after all that is not.
+    having a kept model. What is not above chance comes after all that is.
     """
     results = results.whole
     runs = results.runs[(results.runs["status"] == "done") & results.runs["chosen"]]

@@ -58,11 +58,8 @@ def meanings_of(
         remedy = "" if layout.is_open else " To train on such a set, give --system classify."
         refuse_first(table, cells, coarse, cause + remedy)
     if len(new := cells[~keys.isin(meanings) & ~keys.duplicated()]):
-        origin = "gold" if hints.scope == "predictions" else "training"
-        known = f"The classes of the {origin} rows are" if layout.is_open else "The classes are"
-        cause = (
-            f"unknown {cells.name} {listed(new)}. {known} {listed([*layout.classes, *layout.coarse_labels])}"
-        )
+        known = listed([*layout.classes, *layout.coarse_labels])
+        cause = f"unknown {cells.name} {listed(new)}. The classes are {known}"
         either = f" With a{EITHER}b, either prediction is right." if with_coarse else ""
         raise Unreadable(
             [f"{table.place(new.index[0])}: {cause}, and {NO_LABEL} drops a value's rows.{either}"],

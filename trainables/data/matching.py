@@ -22,6 +22,7 @@ def matched(
 ) -> pd.DataFrame:
     """The gold `rows`, with `prediction` and `PLACE`. Each file's dropped rows take part in the match."""
     ours, theirs, kind = _keys(gold, predicted, by_order)
+    predicted.remarks.append(f"matched by {'order' if kind == 'row' else kind}")
     if kind == "text":
         if not by_order:
             _refuse_ties(ours[gold.kept], rows, theirs[predicted.kept], answers)

@@ -41,6 +41,8 @@ class RowReader:
         self.hints = Hints(layout, columns or {}, labels or {}, sets)
         self.readers: dict[str, SetReader] = {}
         self.notes: list[str] = []
+        # A line for each way in which a system's files of predictions for these sets were read.
+        self.predictions_read: dict[tuple[object, ...], str] = {}
         # Whether the options that a refusal offers must name their set.
         self.names_sets = True
         self._group_spellings: dict[str, str] = {}
@@ -141,4 +143,4 @@ class RowReader:
                     raise unknown("set in --label", value.partition(":")[0], self.hints.sets)
             if readers and unused:
                 files = ", ".join(dict.fromkeys(each.table.source for each in readers))
-                self.notes.append(f"No row has the label {listed(unused)}, which --label names, in {files}.")
+                self.notes.append(f"No row of {files} has the label {listed(unused)}, which --label names.")

@@ -13,8 +13,9 @@ from search_spaces.errors import Unreadable
 from search_spaces.layout import Shape
 from trainables.data.cells import as_text, key_of, keys_of
 from trainables.data.formats.files import format_of, open_table
-from trainables.data.formats.raw import RawTable, header_key
-from trainables.data.headers import GOLD_HEADERS, find_headers, header_in, with_derived_columns
+from trainables.data.formats.raw import RawTable
+from trainables.data.gold_in_predictions import PREDICTED, check_own_gold_labels, refuse_a_copy_of_the_gold
+from trainables.data.headers import find_headers, with_derived_columns
 from trainables.data.hints import SPLIT, SetHints, listed
 from trainables.data.labels import MOST_CLASSES, UnclearNumbers, given_classes
 from trainables.data.matching import PLACE, matched
@@ -24,10 +25,6 @@ from trainables.data.reader import RowReader
 from trainables.data.rows import SetReader
 
 GOLD, PREDICTIONS = "gold", "predictions"
-# Of two files' gold labels. A few may have been corrected since.
-LEAST_AGREEMENT = 0.9
-# A file of predictions may have the gold label too, so these come first.
-PREDICTED = ("prediction", "predictions", "predicted", "predicted_label", "pred", "pred_label", "y_pred")
 
 
 def read_submission(reader: RowReader, gold: Path, predictions: Path, by_order: bool) -> pd.DataFrame:
@@ -74,19 +71,17 @@ class Submissions:
         self.gold.notes += [
             said for note in reader.notes if (said := f"{self.name}: {note}") not in self.gold.notes
         ]
-        return _matched(ours, rows, theirs, submitted, self.by_order)
+        rows = _matched(ours, rows, theirs, submitted, self.by_order)
+        way = (self.name, self.evaluation, *theirs.headers.values(), *theirs.remarks)
+        self.gold.predictions_read.setdefault(way, reader.reading(self.name))
+        return rows
 
 
 def _matched(
     ours: SetReader, rows: pd.DataFrame, theirs: SetReader, submitted: pd.DataFrame, by_order: bool
 ) -> pd.DataFrame:
     rows = matched(ours, rows, theirs, submitted, by_order)
-    own = (header_in(theirs.table, name) for name in ("label", *GOLD_HEADERS))
-    for header in set(own) - {None, *theirs.headers.values()}:
-        own_gold = theirs.table.cells[header][theirs.kept].map(as_text).to_numpy()
-        with_own_gold = rows.assign(prediction=own_gold[rows[PLACE]])
-        _refuse_other_gold_labels(with_own_gold, theirs, header)
-        _refuse_exchanged_classes(with_own_gold, theirs, header)
+    check_own_gold_labels(theirs, rows)
     check_against_the_gold(theirs, rows)
     layout, labels, answers = ours.layout, rows["label"].tolist(), rows["prediction"].tolist()
     if coarse := set(filter(layout.covered_by, set(answers))) - set(labels):
@@ -94,8 +89,7 @@ def _matched(
             f"{theirs.table.source} predicts {listed(coarse)}, and {ours.table.source} has finer labels."
         )
     rows = rows.assign(prediction=layout.as_judged(answers, labels))
-    if (agreement := (rows["prediction"] == rows["label"]).mean()) >= LEAST_AGREEMENT:
-        _refuse_a_copy_of_the_gold(ours, theirs, agreement)
+    refuse_a_copy_of_the_gold(ours, theirs, rows)
     rows = rows.reset_index(drop=True)
     if (shares := probabilities_of(theirs)) is not None:
         return rows.join(shares.iloc[rows[PLACE]].reset_index(drop=True).add_prefix(PROBABILITIES))
@@ -118,60 +112,6 @@ def _written_labels(table: RawTable, layout: Layout, hints: SetHints) -> pd.Seri
     table = with_derived_columns(table, layout, hints)
     header = find_headers(table, layout, hints).get(layout.label.name)
     return None if header is None else table.cells[header].map(as_text).drop_duplicates()
-
-
-def _refuse_other_gold_labels(rows: pd.DataFrame, read: SetReader, header: object) -> None:
-    """`prediction` has the gold labels that the file of predictions gives, in its own spelling."""
-    pairs = rows.loc[rows["prediction"] != "", ["label", "prediction"]]
-    sizes = pairs.value_counts()
-    # Either may be the coarser.
-    agreeing = max(sizes.groupby(name).max().sum() for name in pairs) if len(pairs) else 0
-    if agreeing < LEAST_AGREEMENT * len(pairs):
-        raise InputError(
-            f"The column {header!r} of {read.table.source} differs from the gold label in "
-            f"{len(pairs) - agreeing:,} of {len(pairs):,} rows, so the two files' rows may not match. If it "
-            "holds no gold labels, remove or rename it."
-        )
-
-
-def _refuse_exchanged_classes(rows: pd.DataFrame, read: SetReader, header: object) -> None:
-    """A file whose own gold labels name the classes the other way round has its predictions so too."""
-    written = keys_of(rows["prediction"].astype(str))
-    if (written == keys_of(rows["label"].astype(str))).mean() >= LEAST_AGREEMENT:
-        return
-    meant = written.astype(object).map(read.read_as).dropna()
-    labels = rows["label"][meant.index].tolist()
-    differing = sum(
-        own != label for own, label in zip(read.layout.as_judged(meant.tolist(), labels), labels, strict=True)
-    )
-    if differing > (1 - LEAST_AGREEMENT) * len(labels):
-        raise InputError(
-            f"Read as its predictions are, the column {header!r} of {read.table.source} names another class "
-            f"than the gold label in {differing:,} of {len(labels):,} rows. Say what the file's labels mean "
-            f"with {read.hints.option('label', 'VALUE', 'CLASS')} or, if they are no gold labels, rename it."
-        )
-
-
-def _refuse_a_copy_of_the_gold(gold: SetReader, read: SetReader, agreement: float) -> None:
-    """A column that is nearly always right, and was not named as predictions, may be the gold labels."""
-    label = read.layout.label.name
-    others = [header for header in read.table.cells.columns if header not in ("", *read.headers.values())]
-    if agreement < 1:
-        # A good model is that right too, so another column must look like classes.
-        cells, most = read.table.cells, len(read.layout.classes) + 1
-        golds = set(map(header_key, GOLD_HEADERS))
-        others = [
-            each
-            for each in others
-            if header_key(each) not in golds and 1 < cells[each].map(as_text).nunique() <= most
-        ]
-    is_named = label in read.hints.columns or header_key(read.headers[label]) in map(header_key, PREDICTED)
-    if others and not is_named:
-        cause = (
-            f"In {agreement:.0%} of its rows, the column {read.headers[label]!r} of {read.table.source} is "
-            f"the gold label, and the predictions may be in {listed(others)}. Name both columns."
-        )
-        raise Unreadable([cause], [each.hints.option("column", "label", "HEADER") for each in (gold, read)])
 
 
 def _predictions(

@@ -48,7 +48,9 @@ def _show(found: Audit, terminal: Terminal) -> None:
         terminal.table(findings_table(found, FINDINGS_SHOWN))
     numbered = enumerate(found.cues[:FINDINGS_SHOWN], start=1)
     if options := [f"{number:>2}  {option_of(each)}" for number, each in numbered if each.rule]:
-        terminal.result("\n".join(["", "To make groups of a finding:", *options]))
+        terminal.result(
+            "\n".join(["", "To divide the rows into those with a finding and those without:", *options])
+        )
     for table in [*([reliance_table(found, RELIANCES_SHOWN)] if found.results else []), copies_table(found)]:
         if table.rows:
             terminal.table(table)

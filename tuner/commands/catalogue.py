@@ -21,6 +21,7 @@ from tuner.spec.options import (
     Out,
     Positive,
     StudyOptions,
+    column_flag,
 )
 
 AsJson = Annotated[bool, JSON]
@@ -109,7 +110,9 @@ class PredictOptions(StoreOptions):
     details: Annotated[Path | None, Flag("also write probabilities and readings, as JSON Lines", "FILE")] = (
         None
     )
-    column: Columns = {}
+    column: Annotated[
+        Columns, Flag("your header for text, text_pair, label or id", "NAME=HEADER", repeated=True)
+    ] = {}
     label: Labels = {}
     encoding: Encoding = "utf-8"
 
@@ -120,7 +123,7 @@ class ScoreOptions(Options):
         Path, Flag("ids or texts, with their predicted labels", "PREDICTIONS", positional=True)
     ]
     system: Annotated[str | None, Flag("default: the built-in system whose columns GOLD has", "NAME")] = None
-    column: Columns = {}
+    column: Annotated[Columns, column_flag("gold or predictions")] = {}
     label: Labels = {}
     encoding: Encoding = "utf-8"
     group: Groups = {}

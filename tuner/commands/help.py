@@ -31,7 +31,9 @@ class Command(click.Command):
             # A wrapped line could not be pasted.
             formatter.write(f"  debias-tune {self.name} {COMMANDS[str(self.name)].example}".rstrip() + "\n")
         options = [
-            (each.name, record) for each in self.get_params(ctx) if (record := each.get_help_record(ctx))
+            (each.name, record)
+            for each in self.get_params(ctx)
+            if isinstance(each, click.Option) and (record := each.get_help_record(ctx))
         ]
         if len(options) < FEWEST_OPTIONS_TO_GROUP:
             return super().format_options(ctx, formatter)

@@ -31,6 +31,10 @@ class GivenFiles:
         return self._read[name, run.seed]
 
     @property
+    def readings(self) -> list[str]:
+        return list(self._gold.predictions_read.values()) if self._read else []
+
+    @property
     def notes(self) -> list[str]:
         """Of the files that have been read."""
         return [note for note in self._gold.notes if note not in self.inputs.data.notes] if self._read else []

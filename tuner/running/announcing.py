@@ -70,6 +70,8 @@ def announce_work(plan: Plan, runs: Sequence[Run], work: Sequence[Work], listene
         if not method_of(each.run.config).producer:
             # A bad file is refused before anything trains.
             plan.given_files.of(each.run)
+    for reading in plan.given_files.readings:
+        listener.say(f"  {reading}")
     total, training = len(set(map(plan.keys.of_run, runs))), sum(each.train for each in asked)
     line = f"Plan:  {total} runs, {training} to train, {total - training} to reuse"
     if scoring := sum(not (each.train or each.regrouped) for each in asked):

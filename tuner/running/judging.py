@@ -29,6 +29,8 @@ def run_judging(judging: Judging, listener: Listener, show: Callable[[Finished],
     # A bad file is refused before the store is touched.
     missing = {run.slot.key: run for run in Outcome(store, study).runs if not run.record}
     lines = {key: judging.lines(run.point, run.slot) for key, run in missing.items()}
+    for reading in judging.reader.predictions_read.values():
+        listener.say(f"  {reading}")
     for note in judging.reader.notes:
         listener.warn(note)
     with while_locked(store, listener), Mirror(store, listener) as mirror:

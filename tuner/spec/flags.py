@@ -26,14 +26,14 @@ class Flag:
 
 
 class Options(BaseModel):
-    """Each field is the option of the same name, and is annotated with its `Flag`."""
+    """Each field is the option of the same name, and is annotated with its `Flag`. The last one wins."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @classmethod
     def flags(cls, command: str | None = None) -> Iterator[tuple[str, FieldInfo, Flag]]:
         for name, field in cls.model_fields.items():
-            flag = next(mark for mark in field.metadata if isinstance(mark, Flag))
+            flag = next(mark for mark in reversed(field.metadata) if isinstance(mark, Flag))
             if command is None or not flag.only or command in flag.only:
                 yield name, field, flag
 

@@ -22,6 +22,7 @@ from tuner.spec.options import (
     Out,
     Positive,
     StudyName,
+    column_flag,
 )
 
 
@@ -40,7 +41,7 @@ class JudgeOptions(Options):
     system: Annotated[str, Flag("whose columns and metrics the rows have (default: classify)", "NAME")] = (
         "classify"
     )
-    column: Columns = {}
+    column: Annotated[Columns, column_flag("test, for GOLD, or a system's NAME")] = {}
     label: Labels = {}
     encoding: Encoding = "utf-8"
     group: Groups = {}

@@ -60,6 +60,11 @@ def _safe_as_a_folder(name: str | None) -> str | None:
     return name
 
 
+def column_flag(sets: str) -> Flag:
+    purpose = "your header for a column, such as text, text_pair, label, group or id"
+    return Flag(f"{purpose}; SET is {sets}", "[SET:]NAME=HEADER", repeated=True)
+
+
 StudyName = Annotated[str | None, AfterValidator(_safe_as_a_folder)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)]
 Values = Annotated[tuple[Any, ...], BeforeValidator(_split_at_commas)]
@@ -69,15 +74,7 @@ SetName = Annotated[str, StringConstraints(pattern=SET_NAME)]
 
 # Other commands have these too.
 Out = Annotated[Path, Flag("the run store (default: runs)", "DIR")]
-Columns = Annotated[
-    dict[str, str],
-    Flag(
-        "your header for a column, such as text, text_pair, label, group or id; SET is train, validation or "
-        "test",
-        "[SET:]NAME=HEADER",
-        repeated=True,
-    ),
-]
+Columns = Annotated[dict[str, str], column_flag("train, validation, test or an --eval name")]
 Labels = Annotated[
     dict[str, str],
     BeforeValidator(_as_texts),
@@ -100,6 +97,7 @@ Positive = Annotated[
 ]
 Fixed = Annotated[
     tuple[str, ...],
+    AfterValidator(lambda typed: tuple(name for names in typed for name in _split_at_commas(names))),
     Flag("this variant has no random seed, so one run of it can be judged", "NAME", repeated=True),
 ]
 ByOrder = Annotated[bool, Flag("match predictions to rows by their order, where they share no ids or texts")]

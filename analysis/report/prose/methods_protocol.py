@@ -132,7 +132,9 @@ def _intervals(results: Results, others: str) -> Iterator[str]:
             "are those of a stratified bootstrap of the rows."
         )
         return
-    paired = "seed and row" if seedings == {"shared"} else "row, and by seed where both sides have the same"
+    paired = "seed and row" if seedings == {"shared"} else "row"
+    if "shared" in seedings and len(seedings) > 1:
+        paired += ", and by seed where both sides have the study's seeds"
     yield (
         f"Each variant was compared with {others}, paired by {paired}. The 95% intervals treat seeds "
         "and evaluation rows as crossed random effects, with Student's t for the seeds and a stratified "

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import pandas as pd
 
 from analysis.report.cells import in_words, metric_name, row_shown
-from analysis.results import NEAR_CHANCE, ONE_CLASS, Results
+from analysis.results import BELOW_CHANCE, NEAR_CHANCE, ONE_CLASS, Results
 from analysis.statistics.advice import FOLDS, should_fold
 from analysis.statistics.best_runs import ranked_runs
 from analysis.statistics.findings import LEARNT_NOTHING, TWINS
@@ -15,7 +15,7 @@ from analysis.statistics.verdicts import confirmatory
 from analysis.study.names import VALIDATION
 from analysis.study.verdicts import Verdict
 
-FLAGS = {NEAR_CHANCE: "is near chance", ONE_CLASS: "predicts one class"}
+FLAGS = {NEAR_CHANCE: "is near chance", BELOW_CHANCE: "is below chance", ONE_CLASS: "predicts one class"}
 NONE_IS_FIT = "No model is fit to use."
 SEEDS_ADVISED = 5
 
@@ -65,7 +65,7 @@ def model_to_use(results: Results) -> Iterator[str]:
         which = f"{_named(results, run)} at seed {run['seed']}"
     why = f"Its variant has the best {mean}"
     if run["variant_merit"] < ranked["variant_merit"].max():
-        why += f"{' of those' if is_first else ','} with a finished, kept model that is not near chance"
+        why += f"{' of those' if is_first else ','} with a finished, kept model that is above chance"
     if (flag := results.flag(run["key"], VALIDATION)) and not ranked["is_fit"].any():
         yield f"{NONE_IS_FIT} Even the best run of {_named(results, run)} {FLAGS[flag]} on validation:"
     elif flag:
@@ -105,7 +105,7 @@ def _remedy(results: Results, still_open: Sequence[Verdict]) -> Iterator[str]:
     elif not (budget := nearest.max_seeds):
         yield "What is open needs more evaluation rows; more seeds cannot settle it."
     elif elsewhere := [row_shown(results, row) for row in nearest.sides if seeding[row] == "own"]:
-        yield f"The likeliest to settle it is {budget} runs a side, with files for {in_words(elsewhere)}."
+        yield f"To settle what is open, give {budget} files for {in_words(elsewhere)}, each of another seed."
     elif study.question.planned:
         yield from _with_seeds(results, budget)
     else:

@@ -6,7 +6,7 @@ from analysis.metrics.standard import WORST_GROUP_ACCURACY
 from analysis.report.cells import in_words, shown, shown_variants, some_in_words
 from analysis.report.prose.groups import worst_group_limits
 from analysis.report.tuned_values import choices
-from analysis.results import Results, by_variant
+from analysis.results import BELOW_CHANCE, NEAR_CHANCE, ONE_CLASS, Results, by_variant
 from analysis.study.data_facts import MANY_COPIES
 from analysis.study.names import VALIDATION
 
@@ -20,7 +20,7 @@ def reservations(results: Results, metrics: Collection[str]) -> Iterator[str]:
         yield from (note for name in results.study.data.sets for note in worst_group_limits(results, name))
     yield from shared_rows(results)
     yield from repeated_rows(results)
-    yield from _unlearned(results)
+    yield from _not_above_chance(results)
     yield from _unseeded(results)
     yield from grid_edges(results)
     if cut := [
@@ -45,11 +45,11 @@ def repeated_rows(results: Results) -> Iterator[str]:
     sets = [name for name in results.rows if name != VALIDATION or not study.data.is_dealt(name)]
     units = {name: results.count_units(name) for name in sets}
     if repeats := [
-        f"the {len(results.rows[name]):,} rows of {results.printed(name)} are {count:,} units"
+        f"the {len(results.rows[name]):,} rows of {results.printed(name)} count as {count:,}"
         for name, count in units.items()
         if count <= (1 - MANY_COPIES) * len(results.rows[name])
     ]:
-        yield f"An interval counts copies and other rows that belong together once: {in_words(repeats)}."
+        yield f"Rows that belong together, such as near copies, are not independent, so {in_words(repeats)}."
 
 
 def grid_edges(results: Results) -> Iterator[str]:
@@ -91,18 +91,20 @@ def _unseeded(results: Results) -> Iterator[str]:
             )
 
 
-def _unlearned(results: Results) -> Iterator[str]:
+def _not_above_chance(results: Results) -> Iterator[str]:
     flags = {
         variant: {key: results.flag(key, results.headline) for keys in seeds["keys"] for key in keys}
         for variant, seeds in shown_variants(results)
     }
     # Two variants may be the same run.
     runs = {key: flag for of_variant in flags.values() for key, flag in of_variant.items()}
-    if count := sum(map(bool, runs.values())):
-        wholly = [variant for variant, of_variant in flags.items() if all(of_variant.values())]
-        some = [variant for variant, of_variant in flags.items() if any(of_variant.values())]
-        which = f"with every run of {in_words(wholly)}" if wholly else f"in {some_in_words(some)}"
-        yield (
-            f"Runs that are near chance on {results.printed(results.headline)}, or predict one class: "
-            f"{count:,} of {len(runs):,}, {which}."
-        )
+    rows = results.printed(results.headline)
+    for kinds, what in (
+        ({NEAR_CHANCE, ONE_CLASS}, f"are near chance on {rows}, or predict one class"),
+        ({BELOW_CHANCE}, f"are below chance on {rows}, and would do better with their answers shuffled"),
+    ):
+        if count := sum(flag in kinds for flag in runs.values()):
+            wholly = [variant for variant, own in flags.items() if kinds.issuperset(own.values())]
+            some = [variant for variant, own in flags.items() if kinds.intersection(own.values())]
+            which = f"with every run of {in_words(wholly)}" if wholly else f"in {some_in_words(some)}"
+            yield f"Runs that {what}: {count:,} of {len(runs):,}, {which}."

@@ -16,6 +16,7 @@ from analysis.report.cells import (
 from analysis.report.render.table import NOTHING, Table
 from analysis.results import Results, by_variant
 from analysis.statistics.findings import TWINS
+from analysis.statistics.judging import OPEN
 from analysis.statistics.verdicts import verdicts
 from analysis.study.verdicts import Verdict
 
@@ -43,6 +44,8 @@ def brief_table(results: Results, with_intervals: bool = True) -> Table:
             rows[-1] += ["", "reference" if variant in references else NOTHING]
     over = "" if results.runs["seeding"].eq("none").all() else f", over {seeds_had(results)}"
     notes = [f"Figures are percentages{over}.", *meanings(names)]
+    if results.study.data.is_pooled(results.headline):
+        notes.append(f"{results.printed(results.headline)} is every row, in the fold that held it out.")
     notes += epoch_notes(results, results.headline)
     if any(each.difference is not None for each in found.values()):
         header += ["Difference (95% interval)" if has_intervals else "Difference", "Verdict"]
@@ -51,10 +54,18 @@ def brief_table(results: Results, with_intervals: bool = True) -> Table:
         )
     else:
         rows = [row[: len(header)] for row in rows]
+    if has_intervals and any(map(_is_open_beyond_zero, found.values())):
+        notes.append(
+            "A verdict allows for all the comparisons, so it may be open where an interval excludes 0."
+        )
     if any(row[0].endswith(OPTUNA_MARK) for row in rows):
         notes.append("† Proposed by Optuna.")
     title = f"Variants on {sized(results, results.headline)}"
     return Table("brief", title, results.context, header, rows, [" ".join(notes)])
+
+
+def _is_open_beyond_zero(verdict: Verdict) -> bool:
+    return verdict.verdict == OPEN and (verdict.low or 0) * (verdict.high or 0) > 0
 
 
 def _compared(verdict: Verdict, width: int, has_interval: bool) -> list[str]:

@@ -64,6 +64,7 @@ def test_degenerate_runs_are_flagged():
     assert degenerate(labels, np.array([True] * 144)) == "predicts one class"
     assert degenerate(labels, np.array([True, True, False, False] * 36)) == "near chance"
     assert degenerate(labels, labels.to_numpy()) == ""
+    assert degenerate(labels, ~labels.to_numpy()) == "below chance"
 
 
 def test_a_metric_is_a_function_of_counts_and_is_left_out_where_its_rows_are_absent():

@@ -14,6 +14,7 @@ from analysis.report.prose.methods_paragraph import methods_paragraph
 from analysis.report.tables.main import main_table
 from analysis.report.tables.metrics import models_table
 from analysis.report.tuned_values import choices
+from analysis.statistics.best_runs import ranked_runs
 from tests.support import ROOT, save_small_encoder
 from tests.tuner.as_a_user import in_process
 from tests.tuner.pretend import plan_of, pretend
@@ -35,6 +36,16 @@ def test_leaked_rows_and_runs_near_chance_reach_the_conclusion_and_the_paper(sma
     assert "7 of the 40 rows of validation" in methods_paragraph(results, Citations())
 
 
+def test_runs_below_chance_are_named_and_are_no_model_to_use_but_have_learnt_something(small):
+    plan = plan_of(**small | {"seeds": "1-3"}, variants="erm,balanced")
+    results = pretend(plan, lambda run, _: 0.1 if run.point.variant == "balanced" else 1)["results"]
+    for text in (" ".join(conclusion(results)), " ".join(main_table(results).notes)):
+        assert "below chance" in text and "3 of 6, with every run of balanced" in text
+    ranked = ranked_runs(results)
+    assert ranked["is_fit"].tolist() == ranked["variant"].eq("erm").tolist()
+    assert not results.learnt_nothing(ranked["key"][~ranked["is_fit"]].tolist(), "validation")
+
+
 def test_copies_of_an_evaluation_row_are_no_further_evidence(small, tmp_path):
     rows = pd.read_csv(small["data"] / "a.csv").drop(columns="id")
     rows.to_csv(tmp_path / "once.csv", index=False)
@@ -49,7 +60,7 @@ def test_copies_of_an_evaluation_row_are_no_further_evidence(small, tmp_path):
         )
         assert (copied["verdict"], copied["high"]) == ("not distinguishable", pytest.approx(once["high"]))
     units = done["data"]["once"]["units"]
-    assert f"the 1,200 rows of copied are {units} units" in " ".join(conclusion(done["results"]))
+    assert f"the 1,200 rows of copied count as {units}" in " ".join(conclusion(done["results"]))
 
 
 def test_the_paper_tells_of_cut_inputs_tuned_values_and_a_set_with_no_groups(small, tmp_path):

@@ -1,6 +1,7 @@
 """Files of predictions, in a study and in `judge`."""
 
 import json
+import re
 import subprocess
 import sys
 from contextlib import nullcontext
@@ -73,12 +74,22 @@ def test_it_is_a_study_with_a_report_and_the_same_verdict_as_in_an_ablation(smal
     ]
 
 
+def test_a_line_says_how_each_kind_of_file_was_matched(gold, capsys):
+    gold[["text"]].assign(pred=gold["label"]).to_csv("b/texts.csv", index=False)
+    said = in_process(capsys, "judge", "gold.csv", "a=a", "b=b").err
+    assert re.findall(r"^  (\w): .* matched by (\w+)", said, re.M) == [
+        ("a", "id"),
+        ("b", "id"),
+        ("b", "text"),
+    ]
+
+
 def test_one_file_has_no_verdict_unless_it_is_fixed(gold, capsys):
     one = ("gold.csv", "a=a", "b=b/0.csv")
     assert [v["verdict"] for v in confirmatory(judged(capsys, *one))] == ["no verdict"]
     assert "fixed" in in_process(capsys, "judge", *one).out.partition("Conclusion")[2]
     assert [v["verdict"] for v in confirmatory(judged(capsys, *one, "--fixed", "b"))] == ["better"]
-    both = judged(capsys, "gold.csv", "a=a/0.csv", "b=b/0.csv", "--fixed", "a", "--fixed", "b")
+    both = judged(capsys, "gold.csv", "a=a/0.csv", "b=b/0.csv", "--fixed", "a,b")
     assert [v["verdict"] for v in confirmatory(both)] == ["better"]
     assert "a fixed system has one" in in_process(capsys, "judge", *one, "--fixed", "a", status=2).err
 

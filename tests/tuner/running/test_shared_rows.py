@@ -48,4 +48,4 @@ def test_copies_among_the_held_out_rows_are_counted(small, tmp_path):
         tmp_path / "copied.csv", index=False
     )
     plan = plan_of(**small | {"data": tmp_path / "copied.csv"}, variants="erm", folds=2)
-    assert "the 240 rows of held_out are 42 units." in " ".join(conclusion(pretend(plan)["results"]))
+    assert "the 240 rows of held_out count as 42." in " ".join(conclusion(pretend(plan)["results"]))
