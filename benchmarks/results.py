@@ -26,6 +26,11 @@ STUDIES = {
     "--seeds 141-145",
     "formal": f"ablate {SYLLOGISMS} --eval pilot={{data}}/semeval/pilot.json --variants formal,vanilla "
     "--model sentence-transformers/all-MiniLM-L6-v2 --seeds 151-155",
+    "imdb": "ablate --system classify --data {data}/imdb --test --column text=Text --column label=Sentiment "
+    "--variants erm --seeds 161-165 --add smooth=loss:examples.losses:smoothed "
+    "--add tfidf=function:examples.tfidf:fit_and_predict --fixed tfidf "
+    "--add sst2=pretrained:distilbert/distilbert-base-uncased-finetuned-sst-2-english "
+    "--add smol=prompt:HuggingFaceTB/SmolLM2-135M-Instruct",
 }
 
 
