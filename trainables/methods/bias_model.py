@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -11,7 +11,7 @@ from pydantic import Field
 from search_spaces import Layout, Range
 from trainables.methods.columns import SLICE
 from trainables.methods.method import NEEDS_GROUPS, FirstStage, Method, TrainingData
-from trainables.methods.shallow import ROWS_FIELD, Shallow
+from trainables.methods.shallow import ROWS_FIELD, USUAL_ROWS, Shallow
 
 if TYPE_CHECKING:
     from trainables.data.tokens import Columns
@@ -27,6 +27,10 @@ PAPER = """
 """
 BiasModel = Literal["second_text", "shallow", "category"]
 SHALLOW_FIELDS = ("shallow_rows", "shallow_epochs")
+# On a larger share a shallow model is nearly as good as the main one, which then learns to contradict it.
+# On the validation rows of IMDb, CEBaB and EDOS, `poe` was at or below chance with half of the rows. This is
+# the largest of 1/2, 1/5, 1/10 and 1/20 that kept its AUROC within 5 points of `erm`'s on all three.
+ROWS_FOR_EACH_SHALLOW_ONE = 20
 
 
 class WithBiasModel(Method):
@@ -36,7 +40,7 @@ class WithBiasModel(Method):
         shallow_rows: int = ROWS_FIELD
         shallow_epochs: int = Field(5, ge=1, le=10_000)
 
-    ranges: ClassVar = {"shallow_rows": Range(500, 8_000, log=True), "shallow_epochs": Range(1, 8)}
+    ranges: ClassVar = {"shallow_rows": Range(20, 8_000, log=True), "shallow_epochs": Range(1, 8)}
 
     @property
     def groups_read(self) -> Literal["training"] | None:
@@ -44,6 +48,11 @@ class WithBiasModel(Method):
 
     def kind(self, layout: Layout) -> BiasModel:
         return self.config.bias_model or ("second_text" if len(layout.texts) > 1 else "shallow")
+
+    def fitted_to(self, data: TrainingData) -> dict[str, Any]:
+        if self.kind(data.layout) != "shallow" or self.config.shallow_rows != USUAL_ROWS:
+            return {}
+        return {"shallow_rows": min(USUAL_ROWS, max(data.rows // ROWS_FOR_EACH_SHALLOW_ONE, 1))}
 
     def first_stages(self, layout: Layout) -> list[FirstStage]:
         if (kind := self.kind(layout)) == "category":
@@ -80,7 +89,7 @@ class WithBiasModel(Method):
         if kind == "shallow" and (half := Shallow(self.config).rows_of(data.rows)) < wanted:
             yield f"the bias model is a shallow run on {half:,} rows, half of all, not {wanted:,}."
         else:
-            yield f"the bias model is {kind}."
+            yield f"the bias model is {self.bias_model_in_words(data)}."
 
     def bias_model_in_words(self, data: TrainingData) -> str:
         return {

@@ -129,6 +129,10 @@ class Method:
         """Given where an epoch is no longer on more training rows than these."""
         return None
 
+    def fitted_to(self, data: TrainingData) -> dict[str, Any]:
+        """Its settings whose default depends on the training rows. Those that were given stay."""
+        return {}
+
     def first_stages(self, layout: Layout) -> list[FirstStage]:
         return []
 

@@ -22,7 +22,8 @@ PAPER = """
   year = {2020}
 }
 """
-ROWS_FIELD = Field(2_000, ge=1)
+USUAL_ROWS = 2_000
+ROWS_FIELD = Field(USUAL_ROWS, ge=1)
 
 
 class Shallow(Method):

@@ -13,6 +13,7 @@ from search_spaces.errors import unknown
 from search_spaces.system import Settings
 from trainables.methods.method import method_of
 from tuner.planning.inputs import Inputs
+from tuner.planning.methods import training_data
 from tuner.planning.runs import Point
 from tuner.spec.options import MAX_RUNS, Kind, StudyOptions
 
@@ -159,6 +160,10 @@ class Grid:
         has_our_head = self.system.classifier == CLASSIFY.classifier
         if has_our_head and self._inputs and self._inputs.has_another_stock_head(config.model):
             usual["stock_head"] = True
+        if self._inputs:
+            data, layout = self._inputs.data, self.system.layout
+            layout = layout.shaped(data.shape) if data.shape else layout
+            usual |= method_of(config).fitted_to(training_data(config, layout, data))
         return usual
 
     def _variants(self) -> dict[str, Settings]:

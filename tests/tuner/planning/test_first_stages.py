@@ -138,7 +138,9 @@ def test_the_metric_chooses_tuned_values(tmp_path):
 def test_a_fallback_is_named_and_what_cannot_be_is_refused(small, tmp_path):
     pd.read_csv(small["data"] / "train.csv").drop(columns="group").to_csv(tmp_path / "plain.csv", index=False)
     plain = small | {"data": tmp_path / "plain.csv"}
-    table = summary_table(study(**plain, variants="balanced,poe")["results"], "validation")
+    table = summary_table(
+        study(**plain, variants="balanced,poe", set={"shallow_rows": 30})["results"], "validation"
+    )
     notes = " ".join(table.notes)
     assert table.rows[0][-1] == "classes only" and "balanced: the training rows have no group column" in notes
     assert "shallow run on 20 rows" in notes and "too few for the worst group" in notes
@@ -175,6 +177,22 @@ def test_search_varies_a_baselines_own_settings(small):
         "jtt_repeats",
     ]
     assert study("search", **small, variants="dfr", trials=2, keep_models="none")["trained"] == 4
+
+
+@pytest.mark.parametrize(
+    ("options", "rows"),
+    [
+        ({}, 60),
+        ({"set": {"max_train_examples": 200}}, 10),
+        ({"set": {"shallow_rows": 2_000}}, 2_000),
+        ({"system": "acda", "set": {"bias_model": "shallow", "max_train_examples": 100}}, 5),
+        # It has no effect here, and another value would change the key.
+        ({"system": "acda"}, 2_000),
+    ],
+)
+def test_a_shallow_bias_model_gets_a_twentieth_of_the_rows_unless_told(tmp_path, options, rows):
+    plan = plan_of(**{"system": "classify", "out": tmp_path} | options, variants="poe,bias_reweight,conf_reg")
+    assert [point.config.shallow_rows for point in plan.points] == [rows] * 3
 
 
 def test_a_shallow_bias_model_is_searched_and_set_only_where_it_is_the_one(small):
