@@ -151,9 +151,10 @@ class Preparation:
 
     def _count_truncated(self, folder: Path, name: str) -> None:
         truncated = PreparedFacts.of(folder).truncated
-        message = (
-            f"{truncated:,} {name} inputs are longer than max_length, or than the encoder takes, and are cut."
-        )
-        if truncated and message not in self._said:
-            self._said.add(message)
-            self.listener.warn(message)
+        # Once for each set, though every fold and setting has its own count.
+        if truncated and name not in self._said:
+            self._said.add(name)
+            self.listener.warn(
+                f"{truncated:,} {name} inputs are longer than max_length, or than the encoder takes, and "
+                "are cut."
+            )
