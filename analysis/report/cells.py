@@ -132,23 +132,23 @@ def as_in(table: str, results: Results) -> Results:
 
 def epoch_notes(results: Results, evaluation: str) -> list[str]:
     """For a table of figures on rows that may have chosen the epochs."""
-    runs = results.runs.reindex(columns=["key", "epoch_chosen_by"], fill_value="")
+    runs = results.runs.reindex(columns=["key", "variant", "epoch_chosen_by"], fill_value="")
     choosing = runs[runs["epoch_chosen_by"] != ""]
     if choosing.empty or not results.study.data.is_validation(evaluation):
         return []
-    name, are_fitted = (
-        results.printed(evaluation),
-        all(results.cross_fitted(key, evaluation) for key in choosing["key"]),
-    )
+    name = results.printed(evaluation)
     halves = "each half at the epoch that the other half chose"
     if not results.is_cross_fitted:
         by_halves = [f"Verdicts score {halves}."] if results.judged.is_cross_fitted else []
         return [" ".join([f"Runs are at their best epoch on {name}, which flatters them.", *by_halves])]
     note = (
-        f"A run's best epoch would flatter it, so {name} is split in two, and these figures score {halves}."
+        f"The rows of {name} also chose each run's epoch, which flatters a run's own figures. These are the "
+        f"ones to cite: they score {halves}."
     )
-    if not are_fitted or choosing["epoch_chosen_by"].eq("first stage").any():
-        note += " A variant with no verdict there cannot be scored so, and its figures are flattered."
+    is_fitted = [bool(results.cross_fitted(key, evaluation)) for key in choosing["key"]]
+    fair = choosing[is_fitted].query("epoch_chosen_by != 'first stage'")
+    if flattered := [shown(results, variant) for variant in choosing.drop(fair.index)["variant"].unique()]:
+        note += f" Those of {some_in_words(flattered)} cannot be scored so, and may be too high."
     return [note]
 
 

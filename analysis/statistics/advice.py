@@ -25,7 +25,7 @@ def should_fold(results: Results, evaluation: str, seeds: int, needed: int | Non
 def remedy(judgement: Judgement, seeds: int, results: Results, evaluation: str, more_seeds: str) -> str:
     """`more_seeds` words the advice for a budget."""
     rows, units = len(results.rows[evaluation]), results.count_units(evaluation)
-    counted = f"{rows:,} rows" if units == rows else f"{units:,} units of rows that belong together"
+    counted = f"{rows:,} rows" if units == rows else f"{units:,} independent rows"
     budget, needed = seed_budget(judgement, seeds), judgement.seeds_needed
     if should_fold(results, evaluation, seeds, needed):
         scarce = f"{seeds} seeds on {counted}" if budget else counted

@@ -32,24 +32,29 @@ def why_not_judged(results: Results, row: Row, evaluation: str, name: str) -> st
 
 
 def has_no_verdict(study: Study) -> bool:
-    """Whether each of its sets chooses something for a side of each comparison."""
+    pairs = pairs_of(study)
+    return bool(pairs) and len(_never_judged(study)) == len(pairs)
+
+
+def no_verdict_warnings(study: Study) -> list[str]:
+    """For a study that has yet to train."""
+    if not (variants := _never_judged(study)):
+        return []
+    on = "" if has_no_verdict(study) else f" on {', '.join(dict.fromkeys(variants))}"
+    return [
+        f"This study will give no verdict{on}, because the rows that choose its settings cannot also judge "
+        f"them. For verdicts, {_remedy(study, study.data.sets[0])}."
+    ]
+
+
+def _never_judged(study: Study) -> list[str]:
+    """The variant of each comparison for one of whose sides every set chooses something."""
     starting = {point.row for point in study.points if point.starts_from_a_chosen_epoch}
     chosen = [
         {*study.chosen_on(name), *(starting if study.data.has_validation_rows(name) else ())}
         for name in study.data.sets
     ]
-    pairs = pairs_of(study)
-    return bool(pairs) and all(pair.sides & rows for pair in pairs for rows in chosen)
-
-
-def no_verdict_warnings(study: Study) -> list[str]:
-    """For a study that has yet to train."""
-    if not has_no_verdict(study):
-        return []
-    return [
-        "This study will give no verdict, because the rows that choose its settings cannot also judge them. "
-        f"For verdicts, {_remedy(study, study.data.sets[0])}."
-    ]
+    return [pair.variant[1] for pair in pairs_of(study) if all(pair.sides & rows for rows in chosen)]
 
 
 def _remedy(study: Study, evaluation: str, folds_help: bool = True) -> str:

@@ -74,10 +74,25 @@ def refuse_a_copy_of_the_gold(gold: SetReader, read: SetReader, rows: pd.DataFra
             for each in others
             if header_key(each) not in golds and 1 < cells[each].map(as_text).nunique() <= most
         ]
-    is_named = label in read.hints.columns or header_key(read.headers[label]) in map(header_key, PREDICTED)
-    if others and not is_named:
+    if others and not _is_named_as_predictions(read):
         cause = (
             f"In {agreement:.0%} of its rows, the column {read.headers[label]!r} of {read.table.source} is "
             f"the gold label, and the predictions may be in {listed(others)}. Name both columns."
         )
         raise Unreadable([cause], [each.hints.option("column", "label", "HEADER") for each in (gold, read)])
+
+
+def refuse_the_gold_as_a_run(read: SetReader, rows: pd.DataFrame) -> None:
+    """A copy of the gold file may lie in a system's folder, and would count as a perfect seed."""
+    if (rows["prediction"] == rows["label"]).all() and not _is_named_as_predictions(read):
+        header = read.headers[read.layout.label.name]
+        cause = (
+            f"In every row, the column {header!r} of {read.table.source} is the gold label. Leave that file "
+            "out or, if it does hold predictions, name the column."
+        )
+        raise Unreadable([cause], [read.hints.option("column", "label", str(header))])
+
+
+def _is_named_as_predictions(read: SetReader) -> bool:
+    label = read.layout.label.name
+    return label in read.hints.columns or header_key(read.headers[label]) in map(header_key, PREDICTED)

@@ -14,7 +14,12 @@ from search_spaces.layout import Shape
 from trainables.data.cells import as_text, key_of, keys_of
 from trainables.data.formats.files import format_of, open_table
 from trainables.data.formats.raw import RawTable
-from trainables.data.gold_in_predictions import PREDICTED, check_own_gold_labels, refuse_a_copy_of_the_gold
+from trainables.data.gold_in_predictions import (
+    PREDICTED,
+    check_own_gold_labels,
+    refuse_a_copy_of_the_gold,
+    refuse_the_gold_as_a_run,
+)
 from trainables.data.headers import find_headers, with_derived_columns
 from trainables.data.hints import SPLIT, SetHints, listed
 from trainables.data.labels import MOST_CLASSES, UnclearNumbers, given_classes
@@ -72,6 +77,7 @@ class Submissions:
             said for note in reader.notes if (said := f"{self.name}: {note}") not in self.gold.notes
         ]
         rows = _matched(ours, rows, theirs, submitted, self.by_order)
+        refuse_the_gold_as_a_run(theirs, rows)
         way = (self.name, self.evaluation, *theirs.headers.values(), *theirs.remarks)
         self.gold.predictions_read.setdefault(way, reader.reading(self.name))
         return rows

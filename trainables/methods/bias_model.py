@@ -31,6 +31,8 @@ SHALLOW_FIELDS = ("shallow_rows", "shallow_epochs")
 # On the validation rows of IMDb, CEBaB and EDOS, `poe` was at or below chance with half of the rows. This is
 # the largest of 1/2, 1/5, 1/10 and 1/20 that kept its AUROC within 5 points of `erm`'s on all three.
 ROWS_FOR_EACH_SHALLOW_ONE = 20
+# That is some fifteen steps, after which BERT-Tiny is still near chance.
+FEW_ROWS = 100
 
 
 class WithBiasModel(Method):
@@ -90,6 +92,16 @@ class WithBiasModel(Method):
             yield f"the bias model is a shallow run on {half:,} rows, half of all, not {wanted:,}."
         else:
             yield f"the bias model is {self.bias_model_in_words(data)}."
+
+    def cautions(self, data: TrainingData) -> Iterator[str]:
+        if (
+            self.kind(data.layout) == "shallow"
+            and (rows := Shallow(self.config).rows_of(data.rows)) < FEW_ROWS
+        ):
+            yield (
+                f"the bias model trains on only {rows} rows and may learn nothing, so a result near erm's "
+                "says little of the method. With groups, try --set bias_model=category."
+            )
 
     def bias_model_in_words(self, data: TrainingData) -> str:
         return {

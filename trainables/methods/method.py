@@ -155,6 +155,10 @@ class Method:
         """Why it cannot run on these rows, to follow the variant's name."""
         return None
 
+    def cautions(self, data: TrainingData) -> Iterator[str]:
+        """What may make its result mean little. They are said before it trains, and under the table."""
+        return iter(())
+
     # What a report says.
 
     def remarks(self, data: TrainingData) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """What the standard methods need of a study's data, what they fall back on, and their first stages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
 from analysis.study.data_facts import MANY_COPIES
@@ -92,9 +92,19 @@ def groups_used(
 
 def fallbacks(points: Sequence[Point], layout: Layout, data: Fingerprints) -> Iterator[str]:
     """For under the table."""
+    return _with_their_variants(points, lambda config: _fallbacks_of(config, layout, data))
+
+
+def cautions(points: Sequence[Point], layout: Layout, data: Fingerprints) -> Iterator[str]:
+    return _with_their_variants(points, lambda config: _cautions_of(config, layout, data))
+
+
+def _with_their_variants(
+    points: Sequence[Point], remarks_of: Callable[[TrainingConfig], Iterator[str]]
+) -> Iterator[str]:
     said: dict[str, dict[str, None]] = {}
     for point in points:
-        for remark in _fallbacks_of(point.config, layout, data):
+        for remark in remarks_of(point.config):
             said.setdefault(remark, {})[point.variant] = None
     return (f"{', '.join(variants)}: {remark}" for remark, variants in said.items())
 
@@ -110,6 +120,11 @@ def _fallbacks_of(config: TrainingConfig, layout: Layout, data: Fingerprints) ->
         ):
             yield f"validation has no rows of {listed(missing)} to fit on, so it cannot predict them."
     yield from method.remarks(training_data(config, layout, data))
+    yield from _cautions_of(config, layout, data)
+
+
+def _cautions_of(config: TrainingConfig, layout: Layout, data: Fingerprints) -> Iterator[str]:
+    return method_of(config).cautions(training_data(config, layout, data))
 
 
 def _grouped(name: str, layout: Layout, data: Fingerprints) -> bool:

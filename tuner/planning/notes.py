@@ -17,7 +17,7 @@ from trainables.encoder.kinds import is_saved_as
 from trainables.methods.added.loss import AddedLoss
 from trainables.methods.method import HOW_TO_GROUP, method_of
 from trainables.recipe import Recipe
-from tuner.planning.methods import check_methods
+from tuner.planning.methods import cautions, check_methods
 from tuner.planning.overrides import check_overrides, check_redeclared
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Point
@@ -45,6 +45,7 @@ def checked_notes(plan: Plan) -> list[str]:
     return [
         *plan.inputs.data.notes,
         *_metric_notes(plan, tried),
+        *cautions(tried, plan.system.layout, plan.inputs.data),
         *_dropped_head_notes(plan),
         *_numbering_notes(plan, tried),
         *plan.grid.notes(),

@@ -100,7 +100,7 @@ Fixed = Annotated[
     AfterValidator(lambda typed: tuple(name for names in typed for name in _split_at_commas(names))),
     Flag("this variant has no random seed, so one run of it can be judged", "NAME", repeated=True),
 ]
-ByOrder = Annotated[bool, Flag("match predictions to rows by their order, where they share no ids or texts")]
+ByOrder = Annotated[bool, Flag("match predictions to rows by their order, for files that share no texts")]
 JSON = Flag("print one JSON document on standard output", name="json", of_the_study=False)
 VERBOSE = Flag("print every table, and a line for each run", of_the_study=False)
 

@@ -106,5 +106,5 @@ def _not_above_chance(results: Results) -> Iterator[str]:
         if count := sum(flag in kinds for flag in runs.values()):
             wholly = [variant for variant, own in flags.items() if kinds.issuperset(own.values())]
             some = [variant for variant, own in flags.items() if kinds.intersection(own.values())]
-            which = f"with every run of {in_words(wholly)}" if wholly else f"in {some_in_words(some)}"
+            which = f"including all those of {in_words(wholly)}" if wholly else f"in {some_in_words(some)}"
             yield f"Runs that {what}: {count:,} of {len(runs):,}, {which}."

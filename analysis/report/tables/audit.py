@@ -96,7 +96,7 @@ def copies_table(audit: Audit) -> Table:
         [each.feature[0].upper() + each.feature[1:], f"{each.rows:,}", _percent(each.share)]
         for each in audit.copies
     ]
-    notes = ["The splits that we make keep such rows together. Splits that come with the data stay."]
+    notes = ["The splits that we make keep such rows together. We never change splits that you supply."]
     return Table(
         "copies",
         "Copies",

@@ -171,7 +171,8 @@ def epochs_table(results: Results) -> Table:
         if results.study.data.is_cross_validated
         else ""
     )
-    return table_of(results, "epochs", "The chosen epoch, on validation", header, rows, note)
+    flattery = "These rows chose the epochs, so these figures may be above the main table's."
+    return table_of(results, "epochs", "The chosen epoch, on validation", header, rows, flattery, note)
 
 
 def models_table(results: Results) -> Table:

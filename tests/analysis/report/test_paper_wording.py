@@ -40,7 +40,7 @@ def test_runs_below_chance_are_named_and_are_no_model_to_use_but_have_learnt_som
     plan = plan_of(**small | {"seeds": "1-3"}, variants="erm,balanced")
     results = pretend(plan, lambda run, _: 0.1 if run.point.variant == "balanced" else 1)["results"]
     for text in (" ".join(conclusion(results)), " ".join(main_table(results).notes)):
-        assert "below chance" in text and "3 of 6, with every run of balanced" in text
+        assert "below chance" in text and "3 of 6, including all those of balanced" in text
     ranked = ranked_runs(results)
     assert ranked["is_fit"].tolist() == ranked["variant"].eq("erm").tolist()
     assert not results.learnt_nothing(ranked["key"][~ranked["is_fit"]].tolist(), "validation")
@@ -169,7 +169,7 @@ def test_the_methods_paragraph_says_what_was_run(small, tmp_path):
     assert re.search(r"For slow, [^.]+ \(Sagawa et al. 2020\)\.", text)
     assert "41 rows of hans for training. Another 7 of its rows" in text and "McCoy" not in text
     text, _ = told(variants="erm,poe")
-    assert "a shallow run on 24 training rows" in text
+    assert "a shallow run on 2 training rows" in text
     text, _ = told("search", trials=2)
     assert (
         "learning_rate from 1e-05 to 0.001" in text

@@ -84,6 +84,13 @@ def test_a_line_says_how_each_kind_of_file_was_matched(gold, capsys):
     ]
 
 
+def test_a_copy_of_the_gold_among_a_systems_files_is_no_perfect_seed(gold, capsys):
+    gold[["id", "label"]].to_csv("b/copy.csv", index=False)
+    assert "copy.csv is the gold label" in in_process(capsys, "judge", "gold.csv", "a=a", "b=b", status=2).err
+    named = judged(capsys, "gold.csv", "a=a", "b=b/copy.csv", "--column", "b:label=label")
+    assert named["runs"][-1]["metrics"]["test"]["accuracy"] == 100
+
+
 def test_one_file_has_no_verdict_unless_it_is_fixed(gold, capsys):
     one = ("gold.csv", "a=a", "b=b/0.csv")
     assert [v["verdict"] for v in confirmatory(judged(capsys, *one))] == ["no verdict"]

@@ -193,6 +193,7 @@ def test_search_varies_a_baselines_own_settings(small):
 def test_a_shallow_bias_model_gets_a_twentieth_of_the_rows_unless_told(tmp_path, options, rows):
     plan = plan_of(**{"system": "classify", "out": tmp_path} | options, variants="poe,bias_reweight,conf_reg")
     assert [point.config.shallow_rows for point in plan.points] == [rows] * 3
+    assert (f"only {rows} rows" in " ".join(checked_notes(plan))) == (rows < 100)
 
 
 def test_a_shallow_bias_model_is_searched_and_set_only_where_it_is_the_one(small):

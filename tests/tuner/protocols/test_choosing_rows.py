@@ -72,4 +72,6 @@ def test_optunas_points_have_no_verdict_on_the_folds_that_it_saw():
 
 def test_a_first_stages_epoch_is_warned_of_before_training(capsys):
     run_study(variants="vanilla,dfr", dry_run=True)
-    assert "This study will give no verdict" in capsys.readouterr().err
+    assert "This study will give no verdict," in capsys.readouterr().err
+    run_study(variants="vanilla,balanced,dfr", dry_run=True)
+    assert "This study will give no verdict on dfr," in " ".join(capsys.readouterr().err.split())
