@@ -142,8 +142,8 @@ def epoch_notes(results: Results, evaluation: str) -> list[str]:
         by_halves = [f"Verdicts score {halves}."] if results.judged.is_cross_fitted else []
         return [" ".join([f"Runs are at their best epoch on {name}, which flatters them.", *by_halves])]
     note = (
-        f"The rows of {name} also chose each run's epoch, which flatters a run's own figures. These are the "
-        f"ones to cite: they score {halves}."
+        f"Because {name} also chose each run's epoch, this table scores {halves}. Cite it, and not a run's "
+        "own figures, which that choice flatters."
     )
     is_fitted = [bool(results.cross_fitted(key, evaluation)) for key in choosing["key"]]
     fair = choosing[is_fitted].query("epoch_chosen_by != 'first stage'")

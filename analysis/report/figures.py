@@ -193,7 +193,8 @@ def _learning_curves(results: Results) -> Iterator[Chart]:
     figure.supxlabel("Epoch", fontsize=8)
     figure.supylabel("Accuracy (%)", fontsize=8)
     figure.legend(handles=panels[0].lines[:2], loc="outside upper center", ncols=2)
-    yield Chart("learning-curves", "Accuracy after each epoch, one line for each run.", figure)
+    caption = "Each run's accuracy on validation after an epoch, and on its training batches during it."
+    yield Chart("learning-curves", caption, figure)
 
 
 def _front(results: Results) -> Iterator[Chart]:

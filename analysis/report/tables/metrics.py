@@ -164,15 +164,18 @@ def epochs_table(results: Results) -> Table:
             *(runs[name] for name in diagnostics),
         ]
         rows.append([variant, _epochs(runs), *map(spread, figures)])
-    header = ["Variant", "Chosen epochs", "Training accuracy", "Accuracy", "Accuracy, last epoch"]
+    header = ["Variant", "Chosen epochs", "Training batches", "Accuracy", "Accuracy, last epoch"]
     header += [metric_title(str(name).removeprefix("diagnostic_")) for name in diagnostics]
     note = (
         "In this table the deviation is over every fold's run."
         if results.study.data.is_cross_validated
         else ""
     )
-    flattery = "These rows chose the epochs, so these figures may be above the main table's."
-    return table_of(results, "epochs", "The chosen epoch, on validation", header, rows, flattery, note)
+    meaning = (
+        "Training batches is the accuracy on those during the epoch, while the model was still learning. "
+        "Where validation chose the epoch, its figures here may be above the main table's."
+    )
+    return table_of(results, "epochs", "The chosen epoch, on validation", header, rows, meaning, note)
 
 
 def models_table(results: Results) -> Table:
@@ -208,6 +211,8 @@ def _metric_cells(results: Results, seeds: pd.DataFrame, evaluation: str) -> dic
 
 
 def _epochs(runs: pd.DataFrame) -> str:
+    """A refit of a last layer takes no steps of its own, and has no epochs to choose from."""
+    runs = runs[runs["steps"] != runs.get("first_stage_steps", 0)]
     return " ".join(runs["best_epoch"].dropna().astype(int).astype(str)) or NOTHING
 
 

@@ -348,7 +348,7 @@ def test_a_misspelt_set_in_a_label_is_refused(tmp_path):
 def test_a_class_that_only_an_evaluation_set_has_is_refused(tmp_path):
     extra = {"new": table(tmp_path, [["a", "positive"], ["b", "Mixed"]])}
     with pytest.raises(
-        InputError, match=r"(?s)unknown label 'Mixed'.*training rows.*--label new:Mixed=CLASS"
+        InputError, match=r"(?s)unknown label 'Mixed'.*'negative', 'positive'.*--label new:Mixed=CLASS"
     ):
         DataRequest.of(CLASSIFY, "generated", eval=extra).read()
     assert (

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from analysis.report.tables.metrics import summary_table
+from analysis.report.tables.metrics import epochs_table, summary_table
 from search_spaces import InputError, with_baselines
 from tests.support import MLACI
 from tests.tuner.pretend import plan_of, pretend
@@ -223,3 +223,8 @@ def test_it_fails_once_if_either_first_stage_does(small):
         failing = lambda job, method=method: job.config["method"] == method  # noqa: E731
         (run,) = study(**small | {"out": small["out"] / method}, variants="conf_reg", failing=failing)["runs"]
         assert run["status"] == "failed" and "Its first stage" in run["error"]
+
+
+def test_a_refit_is_shown_with_no_chosen_epoch(small):
+    table = epochs_table(study(**small, variants="erm,dfr", set={"epochs": 1})["results"])
+    assert [row[:2] for row in table.rows] == [["erm", "1"], ["dfr", "–"]]
