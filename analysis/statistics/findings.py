@@ -13,7 +13,8 @@ from analysis.study.verdicts import Finding
 NO_VERDICT, SAME_RUN, SAME_PREDICTIONS = "no verdict", "same run", "same predictions"
 # The verdicts of a variant that stands for another, and is not compared.
 TWINS = (SAME_RUN, SAME_PREDICTIONS)
-LEARNT_NOTHING = "the runs learnt nothing, so this says nothing of the methods"
+# Stored advice is known by this ending.
+LEARNT_NOTHING = "so this says nothing of the methods"
 
 
 def findings(
@@ -69,7 +70,7 @@ def _judged(
     is_idle = any(contrast.unlearnt) if judgement.verdict == EQUIVALENT else set(contrast.unlearnt) == {True}
     if is_idle and judgement.verdict in (EQUIVALENT, OPEN):
         judgement = replace(judgement, verdict=OPEN, seeds_can_help=False, seeds_needed=None)
-        advice.append(LEARNT_NOTHING)
+        advice.append(f"half of the runs or more are near chance, {LEARNT_NOTHING}")
     elif judgement.verdict == OPEN:
         if judgement.low > 0 or judgement.high < 0:
             advice.append(f"the interval excludes 0, but not once {comparisons} comparisons are allowed for")

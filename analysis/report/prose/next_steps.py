@@ -36,8 +36,8 @@ def settling(results: Results) -> Iterator[str]:
         yield from _remedy(results, hopeful)
     elif still_open:
         yield (
-            "The runs learnt nothing, so more seeds cannot help. Check the labels, and try more epochs, "
-            "another learning_rate or a larger model."
+            "Half of the runs or more are near chance, so more seeds cannot help. Check the labels, and try "
+            "more epochs, another learning_rate or a larger model."
         )
 
 

@@ -41,7 +41,11 @@ def fairness_tables(results: Results) -> Iterator[Table]:
         rows.append(
             [
                 *cells,
-                f"yes: {'; '.join(answers)}" if answers else "it learnt nothing" if is_idle else "not shown",
+                f"yes: {'; '.join(answers)}"
+                if answers
+                else "not shown: near chance"
+                if is_idle
+                else "not shown",
             ]
         )
     titles = [
