@@ -1,5 +1,6 @@
 """Reads gold labels and a file of predictions for them."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -191,4 +192,4 @@ def _with_predicted_classes(reader: RowReader, name: str, table: RawTable, layou
 
 
 def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name.lower()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).lower()))

@@ -289,3 +289,9 @@ def test_a_study_of_files_alone_has_a_report_though_validation_is_unscored(small
     added = {name: f"predictions:{name}?.csv" for name in "xy"}
     done = study(**small, variants="x,y", add=added, eval={"held": small["data"] / "a.csv"})
     assert Path(in_process(capsys, "report", done["study"], "--out", small["out"]).out.strip()).exists()
+
+
+def test_a_class_in_full_width_letters_is_not_counted_as_wrong(gold, capsys):
+    answers = gold["label"].mask(gold.index == gold["label"].eq("positive").idxmax(), "\uff50ositive")
+    gold[["id"]].assign(prediction=answers).to_csv("b/wide.csv", index=False)
+    assert "another spelling" in in_process(capsys, "judge", "gold.csv", "a=a", "b=b", status=2).err
