@@ -145,10 +145,13 @@ def epoch_notes(results: Results, evaluation: str) -> list[str]:
         f"Because {name} also chose each run's epoch, this table scores {halves}. Cite it, and not a run's "
         "own figures, which that choice flatters."
     )
-    is_fitted = [bool(results.cross_fitted(key, evaluation)) for key in choosing["key"]]
-    fair = choosing[is_fitted].query("epoch_chosen_by != 'first stage'")
-    if flattered := [shown(results, variant) for variant in choosing.drop(fair.index)["variant"].unique()]:
-        note += f" Those of {some_in_words(flattered)} cannot be scored so, and may be too high."
+    flattered = dict.fromkeys(
+        shown(results, variant)
+        for key, variant, chosen_by in choosing.itertuples(index=False)
+        if chosen_by == "first stage" or not results.cross_fitted(key, evaluation)
+    )
+    if flattered:
+        note += f" Those of {some_in_words(list(flattered))} cannot be scored so, and may be too high."
     return [note]
 
 

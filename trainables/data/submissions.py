@@ -80,7 +80,8 @@ class Submissions:
         rows = _matched(ours, rows, theirs, submitted, self.by_order)
         refuse_the_gold_as_a_run(theirs, rows)
         way = (self.name, self.evaluation, *theirs.headers.values(), *theirs.remarks)
-        self.gold.predictions_read.setdefault(way, reader.reading(self.name))
+        if way not in self.gold.predictions_read:
+            self.gold.predictions_read[way] = reader.reading(self.name)
         return rows
 
 

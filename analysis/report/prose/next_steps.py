@@ -131,8 +131,8 @@ def _offer(results: Results, changes: Mapping[str, object], runs: int) -> Iterat
             words[words.index(option) + 1] = str(value)
         else:
             words += [option, str(value)]
-    seconds = results.runs.filter(["train_seconds", "first_stage_seconds"]).sum(axis=1, min_count=1)
-    minutes = max(runs * seconds.mean() / 60, 1)
+    # A run's seconds include its first stages'.
+    minutes = max(runs * results.runs["train_seconds"].mean() / 60, 1)
     stages = " and their first stages" if "first_stage_steps" in results.runs else ""
     duration = f"{minutes:.0f} min" if minutes < 120 else f"{minutes / 60:,.0f} h"
     yield (
