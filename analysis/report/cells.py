@@ -28,8 +28,7 @@ MEANINGS = {
     "content_effect": "The content effect is how much accuracy depends on whether a conclusion sounds true, "
     "and on its validity; lower is better.",
     "score": "The score is accuracy, discounted by the content effect.",
-    "worst_group_accuracy": "The worst group is each seed's lowest accuracy on the rows of one label, and of "
-    "one group where there are groups.",
+    "worst_group_accuracy": "The worst group is each seed's lowest accuracy on one label within one group.",
     "fpr_gap": "The FPR gap is the highest false-positive rate of any group less the lowest.",
     "tpr_gap": "The TPR gap is the highest true-positive rate of any group less the lowest.",
     "calibration_error": "The calibration error is the mean gap between confidence and accuracy.",
@@ -141,17 +140,14 @@ def epoch_notes(results: Results, evaluation: str) -> list[str]:
     if not results.is_cross_fitted:
         by_halves = [f"Verdicts score {halves}."] if results.judged.is_cross_fitted else []
         return [" ".join([f"Runs are at their best epoch on {name}, which flatters them.", *by_halves])]
-    note = (
-        f"Because {name} also chose each run's epoch, this table scores {halves}. Cite it, and not a run's "
-        "own figures, which that choice flatters."
-    )
+    note = f"Since {name} chose the epochs, this table scores {halves}."
     flattered = dict.fromkeys(
         shown(results, variant)
         for key, variant, chosen_by in choosing.itertuples(index=False)
         if chosen_by == "first stage" or not results.cross_fitted(key, evaluation)
     )
     if flattered:
-        note += f" Those of {some_in_words(list(flattered))} cannot be scored so, and may be too high."
+        note += f" That cannot be done for {some_in_words(list(flattered))}, whose figures may be too high."
     return [note]
 
 

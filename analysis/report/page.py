@@ -147,7 +147,7 @@ def _settings_table(results: Results) -> Table:
             ", ".join(
                 f"{name}={results.plain_name(str(value)) if name in ('model', 'wordnet') else value}"
                 for name, value in point.settings.items()
-                if point is usual or value != usual.settings.get(name)
+                if point is usual or (name, value) not in usual.settings.items()
             ),
         ]
         for point in [usual, *(point for point in points if point is not usual)]

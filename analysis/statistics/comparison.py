@@ -217,7 +217,7 @@ def _traits(side: Side) -> dict[str, str]:
         "seeds": ",".join(map(str, side.readings()[0])),
         "metric": study.question.metric,
     }
-    for name in points[0].config:
+    for name in (name for name in points[0].config if name not in points[0].inert or name == "method"):
         values = (point.config[name] for point in points)
         traits[name] = " or ".join(
             dict.fromkeys(value if isinstance(value, str) else short(value) for value in values)

@@ -49,6 +49,8 @@ class PointRecord(Part):
     tuned: dict[str, JsonValue] = {}
     # The fields that have an effect. Of a baseline, those of its method alone.
     in_effect: list[str] = []
+    # The fields that have none, such as another method's.
+    inert: list[str] = []
     # Of `tuned`, the fields that have none.
     tuned_in_vain: list[str] = []
     # None where the system trains in its own way.
@@ -74,9 +76,9 @@ class PointRecord(Part):
 
     @property
     def settings(self) -> dict[str, JsonValue]:
-        """To show. What does not fine-tune has only its own."""
-        names = [name for name in self.config if name != "added"] if self.leaves_a_model else self.in_effect
-        return {name: self.config[name] for name in names}
+        """Those that have an effect, to show. What does not fine-tune has only its own."""
+        names = [name for name in self.config if name not in ("added", *self.inert)]
+        return {name: self.config[name] for name in (names if self.leaves_a_model else self.in_effect)}
 
     @property
     def files(self) -> frozenset[str]:

@@ -34,7 +34,10 @@ class Terminal:
         self.messages.print(Text(printable(message), style), soft_wrap=True)
 
     def warn(self, message: str) -> None:
-        self.say(f"Note: {message}", "yellow")
+        note = f"Note: {message}"
+        self.say(
+            "\n".join(wrapped(note, self.messages.width)) if self.messages.is_terminal else note, "yellow"
+        )
 
     def result(self, message: str) -> None:
         self.results.print(Text(printable(message)), soft_wrap=True)

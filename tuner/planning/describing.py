@@ -157,6 +157,7 @@ def _point(
         beside=point.beside,
         adaptation=adaptation_of(point.config),
         tuned=point.config.model_dump(mode="json", include=set(point.tuned)),
+        inert=sorted(point.config.inert_fields()),
         tuned_in_vain=sorted(point.config.inert_fields().intersection(point.tuned)),
     )
 

@@ -107,6 +107,7 @@ def _alike(results: Results) -> Iterator[str]:
 
 
 def _by_verdict(found: Sequence[tuple[str, Finding]], study: Study, titles: dict[str, str]) -> Iterator[str]:
+    why = next((each.advice for _, each in found if each.optimistic or each.advice == ONE_RUN), None)
     for verdict, title in (
         titles | {OPEN: "Not distinguishable, and so still open", NO_VERDICT: "No verdict"}
     ).items():
@@ -117,9 +118,8 @@ def _by_verdict(found: Sequence[tuple[str, Finding]], study: Study, titles: dict
         ]
         if names:
             within = f", within {study.question.margin:g} points" if verdict == EQUIVALENT else ""
-            yield f"{title}{within}: {some_in_words(names)}."
-    if why := next((each.advice for _, each in found if each.optimistic or each.advice == ONE_RUN), None):
-        yield f"That is because {why}."
+            because = f", because {why}" if why and verdict == NO_VERDICT else ""
+            yield f"{title}{within}: {some_in_words(names)}{because}."
 
 
 def _further_pairs(results: Results) -> Iterator[str]:

@@ -76,12 +76,12 @@ def lacking_notes(of: str, missing: list[str]) -> Iterator[str]:
 def small_groups_notes(members: pd.DataFrame, units: np.ndarray, of: str) -> Iterator[str]:
     distinct = one_of_each(members, units)
     sizes = names_of(in_a_group(distinct)).value_counts()
-    counted = "rows" if len(distinct) == len(members) else "rows, counting near copies once"
+    counted = "rows" if len(distinct) == len(members) else "independent rows"
     if small := int((sizes < SMALL_GROUP).sum()):
         yield (
-            f"Groups of {of} with under {SMALL_GROUP} {counted}: {small:,} of {len(sizes):,} "
-            f"({sizes.idxmin()} has {sizes.min()}). That is too few for the worst group's accuracy to "
-            "mean much."
+            f"The worst group means little, as {small:,} of the {len(sizes):,} groups of {of} "
+            f"{'has' if small == 1 else 'have'} under {SMALL_GROUP} {counted}: {sizes.idxmin()} has "
+            f"{sizes.min()}."
         )
 
 

@@ -23,6 +23,10 @@ from analysis.study.study import Study
 SYSTEMS = {"mlaci": "MLA-CI", "acda": "acda"}
 DATA, HANS_ROWS = ("semeval", "snli", "mnli"), 30_000
 NAMED_OTHERWISE = ("model", "method", "wordnet", "added", "lora_rank", "lora_alpha", "freeze_encoder")
+NEAR_COPIES = (
+    "Near copies are texts that differ in one span of at most two words, or whose sets of words have a "
+    "Jaccard index of at least 0.6."
+)
 # Said in a sentence of their own, or of no use to a reader.
 GENERAL = set(
     "model epochs learning_rate batch_size accumulation_steps weight_decay warmup_ratio max_grad_norm "
@@ -86,6 +90,8 @@ def _data(results: Results, usual: PointRecord, cite: Citations) -> Iterator[str
         )
     if sets := [rows_of(name, sizes[name]) for name in study.data.sets if name not in described]:
         yield f"We {'also ' if described else ''}evaluated on {in_words(sets)}."
+    if described and "near copies" in alike:
+        yield NEAR_COPIES
     yield from shared_rows(results)
     yield from repeated_rows(results)
 

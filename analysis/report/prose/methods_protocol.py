@@ -143,7 +143,7 @@ def _intervals(results: Results, others: str) -> Iterator[str]:
     yield (
         "The seeds were fixed beforehand, for one look at the results."
         if results.study.question.planned
-        else "The intervals are widened to allow for looking at the results while seeds are added: with n "
-        f"seeds, their half-width is at the level α / max({FEWEST_SHARES_FOR_SEEDS}, n) and that of the "
-        f"rows at α / {SHARES_FOR_ROWS}, which kept false verdicts under α in simulations."
+        else "The number of seeds was not fixed beforehand, so the intervals were widened to stay valid as "
+        f"seeds are added: the part for n seeds used the level α / max({FEWEST_SHARES_FOR_SEEDS}, n), and "
+        f"the part for the rows α / {SHARES_FOR_ROWS}. In simulations that kept false verdicts under α."
     )

@@ -100,18 +100,22 @@ def _remedy(results: Results, still_open: Sequence[Verdict]) -> Iterator[str]:
     seeding = {point.row: point.seeding for point in study.points}
     if should_fold(results, results.headline, nearest.seeds, nearest.seeds_needed):
         # Other rows make it another study.
-        name = {"--name": f"{study.name}-folds"} if study.question.is_named else {}
-        yield from _offer(results, {"--folds": FOLDS, **name}, FOLDS * len(study.keys))
+        changes: dict[str, object] = {"--name": f"{study.name}-folds"} if study.question.is_named else {}
+        seeds, runs = study.question.seeds, FOLDS * len(study.keys)
+        if len(seeds) < SEEDS_ADVISED and not study.question.max_seeds:
+            changes["--seeds"] = f"{seeds[0]}-{seeds[0] + SEEDS_ADVISED - 1}"
+            runs = runs * SEEDS_ADVISED // len(seeds)
+        yield from _offer(results, {"--folds": FOLDS, **changes}, runs)
     elif not (budget := nearest.max_seeds):
         yield "What is open needs more evaluation rows; more seeds cannot settle it."
     elif elsewhere := [row_shown(results, row) for row in nearest.sides if seeding[row] == "own"]:
-        yield f"To settle what is open, give {budget} files for {in_words(elsewhere)}, each of another seed."
+        yield f"More seeds may settle what is open: give {budget} files for {in_words(elsewhere)}."
     elif study.question.planned:
         yield from _with_seeds(results, budget)
     else:
-        seeds = results.scored().groupby(["model", "variant"]).size()
+        had = results.scored().groupby(["model", "variant"]).size()
         growing = {row for verdict in still_open if verdict.max_seeds for row in verdict.sides}
-        runs = sum(max(budget - seeds[row], 0) for row in growing if seeding[row] == "shared") * splits
+        runs = sum(max(budget - had[row], 0) for row in growing if seeding[row] == "shared") * splits
         yield from _offer(results, {"--max-seeds": budget}, runs)
 
 

@@ -250,7 +250,7 @@ def test_every_set_with_small_groups_is_named(small):
         "results"
     ]
     notes = " ".join(main_table(results, ["worst_group_accuracy"]).notes)
-    assert all(f"Groups of {name} with under 30" in notes for name in ("a", "b", "validation"))
+    assert all(f"groups of {name} ha" in notes for name in ("a", "b", "validation"))
 
 
 def test_score_names_the_worst_group(tmp_path, capsys):

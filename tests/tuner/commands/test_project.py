@@ -184,7 +184,7 @@ def test_the_name_alone_continues_a_study_and_finds_its_model(small, tmp_path, c
         capsys, "predict", "a", tmp_path / "rows.csv", "--output", "a.csv", "--out", small["out"]
     )
     assert "text from 'My text'" in predicted.err and "No model is fit to use." in predicted.err
-    assert "too few for the worst group" in said[1] and said[-2].startswith("No model is fit to use.")
+    assert "The worst group means little" in said[1] and said[-2].startswith("No model is fit to use.")
     exported = in_process(capsys, "export", "a:erm", tmp_path / "stock", "--out", small["out"])
     card = (tmp_path / "stock" / "README.md").read_text()
     assert "| Worst group |" in card and all("No model is fit" in text for text in (card, exported.err))

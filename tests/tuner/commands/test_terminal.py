@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from analysis.report.prose.next_steps import settling
 from tests.tuner.as_a_user import in_process
 from tests.tuner.pretend import plan_of, pretend
 from tests.tuner.without_ray import study
@@ -61,3 +62,28 @@ def test_an_unknown_name_alone_starts_no_study(tmp_path, capsys):
     in_process(
         capsys, "ablate", "--name", "flims", "--system", "mlaci", "--out", tmp_path / "runs", "--dry-run"
     )
+
+
+@pytest.fixture
+def open_baselines(tmp_path):
+    """Eight variants that three seeds and a small group leave open."""
+    options = {"system": "classify", "variants": "baselines,focal", "seeds": "1-3", "name": "films"}
+    options |= {"metric": "worst_group_accuracy", "group": {"film": "words:thriller"}}
+    return pretend(plan_of(out=tmp_path, **options))["results"]
+
+
+def test_the_notes_of_a_study_of_groups_fit_the_screen_too(open_baselines, capsys, monkeypatch):
+    lines = printed(open_baselines, capsys, monkeypatch)
+    assert len(lines) <= 37 and "The worst group is each seed's" in " ".join(lines)
+
+
+def test_the_next_step_adds_folds_and_enough_seeds_and_counts_their_runs(open_baselines):
+    cost, command = settling(open_baselines)
+    assert "--folds 5" in command and "--seeds 1-5" in command and "--name films-folds" in command
+    assert f"up to {8 * 5 * 5} runs" in cost
+
+
+def test_a_variant_shows_its_own_settings_and_no_other_methods(open_baselines):
+    settings = {point.variant: point.settings for point in open_baselines.study.points}
+    assert settings["jtt"]["jtt_repeats"] == 7 and "epochs" in settings["erm"]
+    assert not {"jtt_repeats", "shallow_rows"} & {*settings["erm"], *settings["balanced"]}
