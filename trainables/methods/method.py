@@ -134,6 +134,7 @@ class Method:
         return {}
 
     def first_stages(self, layout: Layout) -> list[FirstStage]:
+        """Each is made by `stage`, and is stored and shared like any run."""
         return []
 
     def stage(self, name: str, **changes: object) -> FirstStage:
@@ -141,11 +142,11 @@ class Method:
         return FirstStage(name, self.config.model_copy(update=changes))
 
     def version(self, layout: Layout) -> int | None:
-        """Part of the key. Raise it when the method gives other results."""
+        """Part of the key. Raise it when the method gives other results, as its source is not hashed."""
         return None
 
     def inert_fields(self) -> set[str]:
-        """The settings that have no effect, given the others."""
+        """The settings that have no effect, given the others. They leave its key, and are not tuned."""
         return set()
 
     def fields_in_effect(self, layout: Layout) -> list[str]:
@@ -192,7 +193,7 @@ class Method:
         return texts
 
     def earlier(self, layout: Layout, columns: Columns, stages: Sequence[np.ndarray]) -> np.ndarray | None:
-        """The column `EARLIER`, given each first stage's probabilities."""
+        """The column `columns.EARLIER`, given each first stage's probabilities on the training rows."""
         return stages[0] if stages else None
 
     def draw(self, columns: Columns, seed: int, rng: np.random.Generator) -> np.ndarray:
@@ -206,7 +207,10 @@ class Method:
         """It may be called again for the same step, so it changes no lasting state."""
 
     def loss(self, output: Output, batch: Batch) -> Tensor:
-        """The mean over the batch's rows."""
+        """The mean over the batch's rows.
+
+        A batch that does not fit in memory is split, so whatever depends on all its rows goes in `weigh`.
+        """
         from torch.nn.functional import cross_entropy
 
         return cross_entropy(output.logits, batch.columns["label"])

@@ -1,7 +1,7 @@
 """Feeds jobs to a running `Tuner.fit`, one trial each, and keeps idle workers for the next ones.
 
 Tune ends a worker that has no trial waiting for it. So a finished trial is parked, neither stepped nor
-stopped, until another trial wants its worker.
+stopped, until another trial wants its worker. A new worker would take seconds to import torch.
 """
 
 import itertools

@@ -1,4 +1,8 @@
-"""The share of the processors and of a GPU that one trial gets."""
+"""The share of the processors and of a GPU that one trial gets.
+
+Workers are reused, so all have one share, and a trial that asked for more could wait long behind small ones.
+Runs that lack GPU memory therefore wait for the others, and all workers then start anew.
+"""
 
 import math
 from dataclasses import dataclass, replace

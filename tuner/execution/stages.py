@@ -1,4 +1,7 @@
-"""A round's work that has not ended, and which of it waits for a first stage."""
+"""A round's work that has not ended, and which of it waits for a first stage.
+
+A run starts once its first stage is in the store, so resuming, sharing and clusters need nothing more.
+"""
 
 from collections.abc import Mapping
 

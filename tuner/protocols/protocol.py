@@ -1,4 +1,8 @@
-"""What every protocol does. Its answer is a function of the store, so resuming needs nothing more."""
+"""What every protocol does: it looks at finished runs, and says which it wants.
+
+A look at the seeds, and Optuna's next points, wait for every run before them. Otherwise a study's runs would
+depend on which worker was faster.
+"""
 
 import typing
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,7 @@
-"""Optuna's extra points: for each model, those proposed earlier, and the next once those have ended."""
+"""Optuna's extra points: for each model, those proposed earlier, and the next once those have ended.
+
+There is no early stopping: a point counts only with all its seeds, and a stopped run is no result.
+"""
 
 import math
 from collections.abc import Sequence

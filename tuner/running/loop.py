@@ -1,4 +1,8 @@
-"""Carries out a plan: ask the protocol, train what is missing, and ask again."""
+"""Carries out a plan: ask the protocol, train what is missing, and ask again.
+
+The store decides what runs. `Tuner.restore` can rerun finished trials and ignores added ones, and `fit`
+returns normally after failures.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager

@@ -1,1 +1,1 @@
-"""What is on disk? Typed records, and the only code that knows the paths."""
+"""What is on disk? Typed records, and where each is. Only `migrations` knows an earlier format."""

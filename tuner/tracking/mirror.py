@@ -1,7 +1,8 @@
 """The driver's handle on the MLflow mirror.
 
-MLflow takes many seconds to import and to create its database, and a server may hang. So a helper
-process writes the mirror while training goes on, and its failure is only ever a warning.
+MLflow takes many seconds to import and to create its database, simultaneous creators break that database,
+and a server may hang. So one helper process writes the mirror while training goes on, and its failure is
+only ever a warning.
 """
 
 import json
