@@ -204,7 +204,7 @@ class Results:
             for run in (self.predictions(key, evaluation) for key in keys):
                 right[number, run.rows] += run.labels == labels[run.rows]
                 seen[number, run.rows] += 1
-        return right / seen
+        return np.divide(right, seen, out=np.full_like(right, np.nan), where=seen > 0)
 
     def figures_of(self, key: str, evaluation: str) -> dict[str, float]:
         """Those that one run has on a set."""

@@ -102,10 +102,13 @@ class TrainingConfig(BaseModel):
 
     def deciding_fields(self) -> dict[str, Any]:
         """What a run key takes from the config. The model enters it by content, not by name."""
-        left_out = self.inert_fields() | {"model"}
-        if not self.lora_rank:
-            left_out |= {"lora_alpha"} - redeclared_fields(type(self))
-        return self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
+        return self.model_dump(mode="json", exclude=idle_fields(self) | {"model"}, exclude_defaults=True)
+
+
+def idle_fields(config: TrainingConfig) -> set[str]:
+    """Its inert fields, with the one that no system's override of `inert_fields` has to name."""
+    of_lora = set() if config.lora_rank else {"lora_alpha"} - redeclared_fields(type(config))
+    return config.inert_fields() | of_lora
 
 
 @cache

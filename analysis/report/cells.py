@@ -136,19 +136,26 @@ def epoch_notes(results: Results, evaluation: str) -> list[str]:
     if choosing.empty or not results.study.data.is_validation(evaluation):
         return []
     name = results.printed(evaluation)
-    halves = "each half at the epoch that the other half chose"
     if not results.is_cross_fitted:
-        by_halves = [f"Verdicts score {halves}."] if results.judged.is_cross_fitted else []
+        by_halves = ["The main table and the verdicts correct for that."] * results.judged.is_cross_fitted
         return [" ".join([f"Runs are at their best epoch on {name}, which flatters them.", *by_halves])]
-    note = f"Since {name} chose the epochs, this table scores {halves}."
+    note = f"Since {name} chose the epochs, it is scored in two halves, each at the other's choice."
     flattered = dict.fromkeys(
         shown(results, variant)
         for key, variant, chosen_by in choosing.itertuples(index=False)
         if chosen_by == "first stage" or not results.cross_fitted(key, evaluation)
     )
     if flattered:
-        note += f" That cannot be done for {some_in_words(list(flattered))}, whose figures may be too high."
+        note += (
+            f" That cannot be done for {some_in_words(list(flattered))}, whose figures there may be too high."
+        )
     return [note]
+
+
+def unequal_seeds_notes(results: Results) -> list[str]:
+    counts = results.scored().query("seeding == 'shared'").groupby("variant").size()
+    note = "A comparison has only the seeds that both sides have, so it may disagree with the means."
+    return [note] if counts.nunique() > 1 else []
 
 
 def shown_variants(results: Results, evaluation: str | None = None) -> list[tuple[str, pd.DataFrame]]:

@@ -5,7 +5,7 @@ from itertools import cycle
 
 from matplotlib.figure import Figure
 
-from analysis.report.cells import metric_title, shown_variants
+from analysis.report.cells import meanings, metric_title, shown_variants
 from analysis.report.figures import BLUE, GREEN, GREY, MOST_CURVES, ORANGE, PAGE_INCHES, Chart
 from analysis.report.tables.fairness import gaps_of
 from analysis.results import Results
@@ -28,6 +28,8 @@ def fairness_charts(results: Results) -> Iterator[Chart]:
     panels[0].set_ylabel("Accuracy (%)")
     figure.legend(panels[0].lines[1::2], [name for name, _ in variants], loc="outside right upper")
     caption = (
-        f"Accuracy against the gaps on {results.printed(results.headline)}. Large marks are means over seeds."
+        f"Accuracy against the gaps on {results.printed(results.headline)}, with {results.positive} as the "
+        "positive class. Large marks are means over seeds."
     )
+    caption = " ".join([caption, *meanings(gap.name for gap in gaps)])
     yield Chart("fairness", caption, figure)

@@ -14,6 +14,7 @@ from analysis.report.cells import (
     as_in,
     condition_metrics,
     condition_title,
+    epoch_notes,
     metric_title,
     reference_shown,
     shown,
@@ -22,6 +23,7 @@ from analysis.report.cells import (
 from analysis.report.front import pareto_front, traded_metric, whole_points
 from analysis.results import Results
 from analysis.statistics.verdicts import verdicts
+from analysis.study.names import VALIDATION
 
 COLUMN_INCHES, PAGE_INCHES = 3.3, 6.8
 MOST_VARIANTS, MOST_CURVES, MOST_LABELS = 30, 12, 14
@@ -132,7 +134,8 @@ def _sweep(results: Results) -> Iterator[Chart]:
     )
     yield Chart(
         "sweep",
-        f"Results on {results.printed(results.headline)} against {field}, with each seed shown.",
+        f"Results on {results.printed(results.headline)} against {field}, with each seed shown."
+        + _flattery(results, results.headline),
         figure,
     )
 
@@ -162,9 +165,12 @@ def _conditions(results: Results) -> Iterator[Chart]:
     axes.set_yticks(range(len(variants)), [name for name, _ in variants])
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
+    rows = results.rows[results.headline]
+    kind = "class" if rows["condition"].nunique() == rows["label"].nunique() else "condition"
     yield Chart(
         "conditions",
-        f"Accuracy (%) on {results.printed(results.headline)} by condition or class, as the mean over seeds.",
+        f"Accuracy (%) on {results.printed(results.headline)} by {kind}, as the mean over seeds."
+        + _flattery(results, results.headline),
         figure,
     )
 
@@ -198,10 +204,13 @@ def _learning_curves(results: Results) -> Iterator[Chart]:
 
 
 def _front(results: Results) -> Iterator[Chart]:
-    points, front = whole_points(results), pareto_front(results)
+    """Of a search, it has the figures of the search's table. Otherwise it has those of the main table."""
+    is_search = (results.runs["origin"] == "optuna").any()
+    results, rows = (results, VALIDATION) if is_search else (results.judged, results.headline)
+    points, front = whole_points(results, rows), pareto_front(results, rows)
     if len(points) < 2 or not front:
         return
-    traded = str(traded_metric(results))
+    traded = str(traded_metric(results, rows))
     means = {name: (runs[traded].mean(), runs["accuracy"].mean()) for name, runs in points.items()}
     named = list(means if len(means) <= MOST_LABELS else front)[:MOST_LABELS]
     figure = Figure((COLUMN_INCHES, 2.5 + 0.13 * len(named)))
@@ -228,7 +237,14 @@ def _front(results: Results) -> Iterator[Chart]:
         handlelength=0,
         columnspacing=0.5,
     )
-    yield Chart("front", "Means over seeds on validation. Squares mark the Pareto front.", figure)
+    caption = f"Means over seeds on {results.printed(rows)}. Squares mark the Pareto front."
+    yield Chart("front", caption + _flattery(results, rows), figure)
+
+
+def _flattery(results: Results, evaluation: str) -> str:
+    """For a caption, where the figures are not the main table's."""
+    notes = [] if results.is_cross_fitted else epoch_notes(results, evaluation)
+    return "".join(f" {note}" for note in notes)
 
 
 def _history(results: Results) -> Iterator[Chart]:

@@ -18,6 +18,7 @@ class Audit:
     findings: list[Finding]
     # A study that trains against the strongest findings.
     command: str | None
+    split_is_published: bool = False
     # Of the study whose reliance the findings have.
     results: Results | None = None
 

@@ -34,5 +34,5 @@ def remedy(judgement: Judgement, seeds: int, results: Results, evaluation: str, 
         return f"{counted} are too few for this difference: use a larger set"
     change = f"{more_seeds.format(budget)}, for {budget / seeds:.2g} times the runs"
     if needed is None or needed > budget:
-        return f"more seeds may settle it, if the difference is not as it now seems: {change}"
+        return f"more seeds may settle it, if the true difference is larger than this one: {change}"
     return f"more seeds are likely to settle it: {change}"

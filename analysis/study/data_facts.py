@@ -51,6 +51,8 @@ class DataFacts(Part):
     validation_is_split_off: bool = False
     # What the splits that it made keep on one side. A published split may keep nothing.
     kept_together: Literal["units", "texts"] | None = None
+    # Whether it made the MLA-CI paper's split, which ignores units.
+    split_is_published: bool = False
     fold_by: str | None = None
 
     # By set, how many of its rows have a training row's texts, where any does.
@@ -98,6 +100,11 @@ class DataFacts(Part):
         return sorted(
             self.evaluations, key=lambda name: (name == VALIDATION, not self.is_pooled(name), name != "test")
         )
+
+    @property
+    def reported_sets(self) -> list[str]:
+        """Validation rows that each fold splits off only choose, and are some of the held-out ones."""
+        return [name for name in self.sets if name != VALIDATION or not self.is_dealt(name)]
 
     @property
     def rows_seen(self) -> dict[str, dict[str, int]]:

@@ -101,6 +101,10 @@ class Dataset(Split):
     # The texts of a test split that is not scored, where they were asked for.
     unscored: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
+    @property
+    def split_is_published(self) -> bool:
+        return bool(self.made) and not self.kept_apart
+
     @classmethod
     def of(
         cls, given: Mapping[str, RowSet], layout: Layout, folds: int | None, name: str, by_units: bool

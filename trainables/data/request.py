@@ -212,7 +212,7 @@ def _part_source(table: RawTable, role: str) -> Source:
 
 def reading_of(name: str, reader: SetReader, rows: RowSet, unread: list[str]) -> Reading:
     if (units := rows.units.max() + 1) < len(rows):
-        reader.remarks.append(f"{units:,} independent units, with near copies counted once")
+        reader.remarks.append(f"{units:,} independent units, as rows that belong together count once")
     passed_over = [*passed_over_by(reader), *(unread if name == TRAIN else [])]
     layout = reader.layout
     headers = {

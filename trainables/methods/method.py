@@ -152,6 +152,14 @@ class Method:
     def fields_in_effect(self, layout: Layout) -> list[str]:
         return list(self.Fields.model_fields)
 
+    def fields_passed_over(self, layout: Layout) -> set[str]:
+        """Those at their default that say nothing of a run on such rows, though they are not inert on all."""
+        return {
+            name
+            for name, field in self.Fields.model_fields.items()
+            if name not in self.fields_in_effect(layout) and getattr(self.config, name) == field.default
+        }
+
     def refusal(self, data: TrainingData) -> str | None:
         """Why it cannot run on these rows, to follow the variant's name."""
         return None

@@ -45,6 +45,7 @@ def audit(subject: Subject) -> Audit:
         if subject.results
         else findings,
         command=_next_command(subject, found.findings),
+        split_is_published=dataset.split_is_published,
         results=subject.results,
     )
 

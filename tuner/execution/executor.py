@@ -100,7 +100,7 @@ class Executor:
                     figure = (
                         "trained"
                         if self.plan.inputs.request.trains_on_all_rows
-                        else f"{name} {metrics[name]:.1f}"
+                        else f"validation {name} {metrics[name]:.1f}"
                         if job.train
                         else "scored"
                     )

@@ -9,6 +9,7 @@ from analysis.study.names import TRAIN, VALIDATION, short
 from analysis.study.points import PointRecord, Slot
 from analysis.study.question import Goal, OwnMetric, PublishedTable, Question
 from search_spaces import Range, TrainingConfig
+from search_spaces.config import idle_fields
 from trainables.methods.method import method_of
 from tuner.planning.methods import adaptation_of, fallbacks, groups_used, training_data
 from tuner.planning.plan import Plan
@@ -94,6 +95,7 @@ def _data_facts(plan: Plan) -> DataFacts:
         units=data.units,
         validation_is_split_off=data.validation_is_split_off,
         kept_together="units" if data.keeps_units and has_units else None,
+        split_is_published=data.validation_is_split_off and not data.keeps_units,
         fold_by=" or ".join(plan.options.fold_by) or None,
         overlaps=data.overlaps,
         validation_overlaps=data.validation_overlaps,
@@ -157,7 +159,7 @@ def _point(
         beside=point.beside,
         adaptation=adaptation_of(point.config),
         tuned=point.config.model_dump(mode="json", include=set(point.tuned)),
-        inert=sorted(point.config.inert_fields()),
+        inert=sorted(idle_fields(point.config) | method.fields_passed_over(layout)),
         tuned_in_vain=sorted(point.config.inert_fields().intersection(point.tuned)),
     )
 

@@ -114,7 +114,8 @@ def _metric_notes(plan: Plan, points: list[Point]) -> Iterator[str]:
     if WORST_GROUP_ACCURACY.name in (plan.primary.name, plan.objective.name):
         # A fold chooses by its own validation rows.
         sizes = data.smallest_groups | {VALIDATION: data.splits[0].smallest_groups[VALIDATION]}
-        if small := [f"{size} in {name}" for name, size in sizes.items() if size < SMALL_GROUP]:
+        names = {VALIDATION: "a fold's validation, which only chooses"} if plan.options.folds else {}
+        if small := [f"{n} in {names.get(name, name)}" for name, n in sizes.items() if n < SMALL_GROUP]:
             remedy = "" if plan.options.folds else f" --folds {FOLDS} judges on all the training rows."
             yield (
                 f"The smallest group has too few rows for its accuracy to mean much, with copies "

@@ -50,7 +50,7 @@ def announce(plan: Plan, listener: Listener) -> None:
         sizes = f"{data.sizes['train']:,} rows in {len(data.splits)} folds; the first has {sizes}"
     listener.say(f"Study {name}: {plan.system.name}, profile {plan.options.profile}", style="bold")
     if plan.options.name and plan.store.study(name):
-        listener.say(f"It continues, with all that it had, as: {plan.options.command(plan.kind)}")
+        listener.say(f"This continues the study. Its whole command is: {plan.options.command(plan.kind)}")
     listener.say(f"Model: {', '.join(plan.models)}\nData:  {plan.data_label} ({sizes})")
     for part, facts in plan.facts.items():
         if facts.reading and (request.source != "generated" or part in request.eval):
@@ -73,7 +73,9 @@ def announce_work(plan: Plan, runs: Sequence[Run], work: Sequence[Work], listene
     for reading in plan.given_files.readings:
         listener.say(f"  {reading}")
     total, training = len(set(map(plan.keys.of_run, runs))), sum(each.train for each in asked)
-    line = f"Plan:  {total} runs, {training} to train, {total - training} to reuse"
+    line = (
+        f"Plan:  {total} {'run' if total == 1 else 'runs'}, {training} to train, {total - training} to reuse"
+    )
     if scoring := sum(not (each.train or each.regrouped) for each in asked):
         line += f" ({scoring} of them to score on new rows)"
     if stages := sum(each.train and not each.is_asked for each in work):

@@ -31,6 +31,8 @@ def run_judging(judging: Judging, listener: Listener, show: Callable[[Finished],
     lines = {key: judging.lines(run.point, run.slot) for key, run in missing.items()}
     for reading in judging.reader.predictions_read.values():
         listener.say(f"  {reading}")
+    if others := max(len(missing) - len(judging.reader.predictions_read), 0):
+        listener.say(f"  Further files, read in the same ways: {others}.")
     for note in judging.reader.notes:
         listener.warn(note)
     with while_locked(store, listener), Mirror(store, listener) as mirror:

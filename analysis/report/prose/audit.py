@@ -15,6 +15,6 @@ def summary(audit: Audit) -> list[str]:
     return [
         "This command trains the standard methods against the strongest findings that have enough exceptions "
         "to learn from. Keep only the --group options whose words should not decide the label. Each makes a "
-        "group, and a row may be in several:",
+        "group, and a row may be in several. Add --dry-run to see its cost first:",
         ShellLine(audit.command),
     ]

@@ -79,7 +79,7 @@ def small_groups_notes(members: pd.DataFrame, units: np.ndarray, of: str) -> Ite
     counted = "rows" if len(distinct) == len(members) else "independent rows"
     if small := int((sizes < SMALL_GROUP).sum()):
         yield (
-            f"The worst group means little, as {small:,} of the {len(sizes):,} groups of {of} "
+            f"On {of} the worst group means little, as {small:,} of {len(sizes):,} groups "
             f"{'has' if small == 1 else 'have'} under {SMALL_GROUP} {counted}: {sizes.idxmin()} has "
             f"{sizes.min()}."
         )
@@ -100,13 +100,19 @@ def group_accuracies(results: Results, evaluation: str) -> dict[str, pd.DataFram
 
     def measure() -> dict[str, pd.DataFrame]:
         groups = names_of(_members(results, evaluation))
-        return {
-            variant: 100
-            * pd.DataFrame(results.correct(seeds, evaluation).T[groups.index])
-            .groupby(groups.to_numpy())
-            .mean()
-            for variant, seeds in shown_variants(results, evaluation)
-        }
+
+        def of_seeds(seeds: pd.DataFrame) -> pd.DataFrame:
+            right = pd.DataFrame(results.correct(seeds, evaluation).T[groups.index])
+            return 100 * right.groupby(groups.to_numpy()).mean()
+
+        def over_folds(seeds: pd.DataFrame) -> pd.DataFrame:
+            """As every other figure of such a set, it is the mean of the folds' own."""
+            folds = (pd.DataFrame({"keys": [[key] for key in keys]}) for keys in seeds["keys"])
+            return pd.concat([of_seeds(runs).mean(axis=1) for runs in folds], axis=1)
+
+        data = results.study.data
+        measured = over_folds if data.is_dealt(evaluation) and not data.is_pooled(evaluation) else of_seeds
+        return {variant: measured(seeds) for variant, seeds in shown_variants(results, evaluation)}
 
     return results.once(("groups", evaluation), measure)
 

@@ -25,7 +25,7 @@ DATA, HANS_ROWS = ("semeval", "snli", "mnli"), 30_000
 NAMED_OTHERWISE = ("model", "method", "wordnet", "added", "lora_rank", "lora_alpha", "freeze_encoder")
 NEAR_COPIES = (
     "Near copies are texts that differ in one span of at most two words, or whose sets of words have a "
-    "Jaccard index of at least 0.6."
+    "Jaccard index of at least 0.6, as found by MinHash."
 )
 # Said in a sentence of their own, or of no use to a reader.
 GENERAL = set(

@@ -145,5 +145,6 @@ def _intervals(results: Results, others: str) -> Iterator[str]:
         if results.study.question.planned
         else "The number of seeds was not fixed beforehand, so the intervals were widened to stay valid as "
         f"seeds are added: the part for n seeds used the level α / max({FEWEST_SHARES_FOR_SEEDS}, n), and "
-        f"the part for the rows α / {SHARES_FOR_ROWS}. In simulations that kept false verdicts under α."
+        f"the part for the rows α / {SHARES_FOR_ROWS}. In simulations, this kept the share of "
+        "false verdicts under α."
     )

@@ -18,6 +18,7 @@ from analysis.study.verdicts import Verdict
 FLAGS = {NEAR_CHANCE: "is near chance", BELOW_CHANCE: "is below chance", ONE_CLASS: "predicts one class"}
 NONE_IS_FIT = "No model is fit to use."
 SEEDS_ADVISED = 5
+LIKELIEST = "The likeliest way to settle what is open"
 
 
 class ShellLine(str):
@@ -31,7 +32,7 @@ def settling(results: Results) -> Iterator[str]:
     if results.warnings or not study.ended:
         yield from ("To finish the study:", ShellLine(question.command))
     elif found and study.lacks_seeds:
-        yield from _with_seeds(results, SEEDS_ADVISED)
+        yield from _with_seeds(results, SEEDS_ADVISED, f"Going to {SEEDS_ADVISED} seeds")
     elif hopeful:
         yield from _remedy(results, hopeful)
     elif still_open:
@@ -53,7 +54,7 @@ def model_to_use(results: Results) -> Iterator[str]:
     kept, best = ranked[ranked["kept_model"] != ""], ranked.iloc[0]
     if study.data.is_cross_validated:
         run, model = best, study.name
-        which = f"{_named(results, best)}, which `predict` first trains on all the training rows"
+        which = f"{_named(results, best)}, which `predict` will retrain on all the training rows"
     elif kept.empty:
         yield (
             f"No model was kept. {_named(results, best)} has the best {mean}; --keep-models all "
@@ -107,7 +108,7 @@ def _remedy(results: Results, still_open: Sequence[Verdict]) -> Iterator[str]:
             runs = runs * SEEDS_ADVISED // len(seeds)
         yield from _offer(results, {"--folds": FOLDS, **changes}, runs)
     elif not (budget := nearest.max_seeds):
-        yield "What is open needs more evaluation rows; more seeds cannot settle it."
+        yield "To settle what is open, you need more rows to judge on; more seeds cannot do it."
     elif elsewhere := [row_shown(results, row) for row in nearest.sides if seeding[row] == "own"]:
         yield f"More seeds may settle what is open: give {budget} files for {in_words(elsewhere)}."
     elif study.question.planned:
@@ -119,16 +120,18 @@ def _remedy(results: Results, still_open: Sequence[Verdict]) -> Iterator[str]:
         yield from _offer(results, {"--max-seeds": budget}, runs)
 
 
-def _with_seeds(results: Results, count: int) -> Iterator[str]:
+def _with_seeds(results: Results, count: int, step: str = LIKELIEST) -> Iterator[str]:
     study, seeds = results.study, results.study.question.seeds
     first, had = (study.first_fresh_seed, 0) if study.question.planned else (seeds[0], len(seeds))
     changes = {"--seeds": f"{first}-{first + count - 1}"}
     if study.question.planned and study.question.is_named:
         changes["--name"] = f"{study.name}-{first}"
-    return _offer(results, changes, len(study.keys) // len(seeds) * (count - had))
+    return _offer(results, changes, len(study.keys) // len(seeds) * (count - had), step)
 
 
-def _offer(results: Results, changes: Mapping[str, object], runs: int) -> Iterator[str]:
+def _offer(
+    results: Results, changes: Mapping[str, object], runs: int, step: str = LIKELIEST
+) -> Iterator[str]:
     words = shlex.split(results.study.question.command)
     for option, value in changes.items():
         if option in words:
@@ -139,10 +142,7 @@ def _offer(results: Results, changes: Mapping[str, object], runs: int) -> Iterat
     minutes = max(runs * results.runs["train_seconds"].mean() / 60, 1)
     stages = " and their first stages" if "first_stage_steps" in results.runs else ""
     duration = f"{minutes:.0f} min" if minutes < 120 else f"{minutes / 60:,.0f} h"
-    yield (
-        f"The likeliest way to settle what is open takes up to {runs:,} runs{stages}, or {duration} on one "
-        "worker:"
-    )
+    yield f"{step} takes up to {runs:,} runs{stages}, or {duration} on one worker:"
     yield ShellLine(shlex.join(words))
 
 
@@ -159,8 +159,10 @@ def _doubts(results: Results, run: pd.Series) -> Iterator[str]:
     elif found and not ranked:
         yield "no variant is shown to be better than another"
     elif found and not any(winner == row for winner, _ in ranked):
-        yield "it is not shown to be better than any other"
+        yield "no verdict here puts it above another"
     if headline != VALIDATION and (flag := results.flag(run["key"], headline)):
         yield f"it {FLAGS[flag]} on {results.printed(headline)}"
+    if run.get("epoch_chosen_by") == "first stage":
+        yield "that mean may be too high"
     if VALIDATION in results.study.data.overlaps:
         yield "validation has training rows in it"

@@ -8,7 +8,6 @@ from analysis.report.prose.groups import worst_group_limits
 from analysis.report.tuned_values import choices
 from analysis.results import BELOW_CHANCE, NEAR_CHANCE, ONE_CLASS, Results, by_variant
 from analysis.study.data_facts import MANY_COPIES
-from analysis.study.names import VALIDATION
 
 # A share of a set's rows.
 MUCH_TRUNCATED = 0.1
@@ -17,7 +16,8 @@ MUCH_TRUNCATED = 0.1
 def reservations(results: Results, metrics: Collection[str]) -> Iterator[str]:
     """For the results of one model."""
     if WORST_GROUP_ACCURACY.name in metrics:
-        yield from (note for name in results.study.data.sets for note in worst_group_limits(results, name))
+        for name in results.study.data.reported_sets:
+            yield from worst_group_limits(results, name)
     yield from shared_rows(results)
     yield from repeated_rows(results)
     yield from _not_above_chance(results)
@@ -31,6 +31,8 @@ def reservations(results: Results, metrics: Collection[str]) -> Iterator[str]:
 
 def shared_rows(results: Results) -> Iterator[str]:
     study = results.study
+    if study.data.split_is_published:
+        yield "The split is the MLA-CI paper's, in which some validation rows have near copies in training."
     for seen, overlaps in study.data.rows_seen.items():
         if shares := [
             f"{count:,} of the {study.data.sizes[name]:,} rows of {results.printed(name)}"
@@ -40,10 +42,7 @@ def shared_rows(results: Results) -> Iterator[str]:
 
 
 def repeated_rows(results: Results) -> Iterator[str]:
-    study = results.study
-    # Dealt validation rows are some of the held-out ones.
-    sets = [name for name in results.rows if name != VALIDATION or not study.data.is_dealt(name)]
-    units = {name: results.count_units(name) for name in sets}
+    units = {name: results.count_units(name) for name in results.study.data.reported_sets}
     if repeats := [
         f"the {len(results.rows[name]):,} rows of {results.printed(name)} count as {count:,}"
         for name, count in units.items()

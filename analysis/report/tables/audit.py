@@ -53,7 +53,8 @@ def findings_table(audit: Audit, most: int | None = None) -> Table:
         YOU_CHOOSE,
     ]
     of = f"the first {len(shown)} of {len(audit.cues)} findings" if len(shown) < len(audit.cues) else ""
-    context = ", ".join(filter(None, [f"{audit.rows:,} training rows, {tried:,} features tried", of]))
+    searched = f"{audit.rows:,} training rows outside validation, {tried:,} features tried"
+    context = ", ".join(filter(None, [searched, of]))
     return Table("findings", "What gives the label away", context, header, rows, notes)
 
 
@@ -73,11 +74,16 @@ def reliance_table(audit: Audit, most: int | None = None) -> Table:
         for at, each in enumerate(measured):
             named = ["", ""] if at else [str(number), _title(finding)]
             rows.append([*named, row_shown(results, (each.model, each.variant)), *_reliance_cells(each)])
+    of_one_text = (
+        " For one text of a pair, it is accuracy where that text suffices, minus accuracy where it does not."
+        if any(finding.kind == "partial_input" for finding in audit.cues)
+        else ""
+    )
     notes = [
-        "Reliance is accuracy on the rows that have the feature and the label it points to, less accuracy on "
-        "those that have it and another label. Elsewhere is the same on the rows without the feature: a "
-        "model that merely favours a class has both alike. For one text alone, it is accuracy where that "
-        "text suffices, less accuracy where it does not. A finding with too few judged rows is left out.",
+        "Reliance is accuracy on the rows that have the feature and the label it points to, minus accuracy "
+        "on those that have it and another label. Elsewhere is the same on the rows without the feature: a "
+        f"model that merely favours a class has both alike.{of_one_text} A finding with too few judged rows "
+        "is left out.",
         *results.warnings,
     ]
     header = ["#", "Finding", "Variant", "Reliance", "95% interval", "Elsewhere"]
@@ -96,7 +102,11 @@ def copies_table(audit: Audit) -> Table:
         [each.feature[0].upper() + each.feature[1:], f"{each.rows:,}", _percent(each.share)]
         for each in audit.copies
     ]
-    notes = ["The splits that we make keep such rows together. We never change splits that you supply."]
+    notes = [
+        "These rows have the MLA-CI paper's split, which does not keep such rows together. --folds does."
+        if audit.split_is_published
+        else "The splits that we make keep such rows together. We never change splits that you supply."
+    ]
     return Table(
         "copies",
         "Copies",

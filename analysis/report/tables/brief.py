@@ -12,6 +12,7 @@ from analysis.report.cells import (
     shown,
     signed,
     sized,
+    unequal_seeds_notes,
 )
 from analysis.report.render.table import NOTHING, Table
 from analysis.results import Results, by_variant
@@ -52,6 +53,7 @@ def brief_table(results: Results, with_intervals: bool = True) -> Table:
         notes[0] += (
             f" The difference is in {metric_name(question.metric)}, against {reference_shown(results)}."
         )
+        notes += unequal_seeds_notes(results)
     else:
         rows = [row[: len(header)] for row in rows]
     if has_intervals and any(map(_is_open_beyond_zero, found.values())):

@@ -17,6 +17,7 @@ from analysis.report.cells import (
     spread,
     steps_of,
     table_of,
+    unequal_seeds_notes,
 )
 from analysis.report.prose.reservations import reservations
 from analysis.report.render.table import NOTHING, Cell, Table
@@ -33,7 +34,7 @@ def main_table(results: Results, metrics: Sequence[str] = ()) -> Table:
     names = list(metrics or dict.fromkeys([study.question.metric, "accuracy", CONTENT_EFFECT.name]))
     columns = [
         (evaluation, metric)
-        for evaluation in study.data.sets
+        for evaluation in study.data.reported_sets
         for name in names
         for metric in results.metrics_on(evaluation)
         if metric.name == name
@@ -52,7 +53,7 @@ def main_table(results: Results, metrics: Sequence[str] = ()) -> Table:
     had = [name for name in names if any(metric.name == name for _, metric in columns)] or names
     title, notes = f"{', '.join(map(metric_name, had))} (%)", _notes(results, columns)
     if study.has_methods and any(point.groups_used for point in study.points):
-        notes.append("Group labels: the splits whose group labels a method used, to train or to choose.")
+        notes.append("Group labels: those that a method used, to train or to choose its epoch or settings.")
     notes += [*meanings(had), *reservations(results, had)]
     return table_of(results, "main", title[0].upper() + title[1:], header, rows, *notes, spans=spans)
 
@@ -91,7 +92,9 @@ def _column(results: Results, evaluation: str, metric: Metric) -> dict[str, str]
 
 def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]:
     study = results.study
-    notes = [f"Means over {seeds_had(results)}; bold is the best variant that predicts more than one class."]
+    flags = (results.flag(key, name) for key in results.runs["key"] for name in study.data.sets)
+    unless = ", unless it predicts one class" if ONE_CLASS in flags else ""
+    notes = [f"Means over {seeds_had(results)}; the best is bold{unless}."]
     if study.question.reference and not study.lacks_seeds and results.scored()["variant"].nunique() > 1:
         alike = (
             f", ≈ equivalent to it within {study.question.margin:g} points" if study.question.margin else ""
@@ -105,13 +108,13 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
                 f"Only {metric_name(study.question.metric)} on {results.printed(results.headline)} is "
                 "confirmatory; any other mark is exploratory."
             )
-        if results.scored().query("seeding == 'shared'").groupby("variant").size().nunique() > 1:
-            notes.append("A mark is from the seeds that both sides have, so it may disagree with the means.")
+        notes += unequal_seeds_notes(results)
     if lower := dict.fromkeys(metric_name(metric.name) for _, metric in columns if metric.lower_is_better):
         notes.append(f"Lower is better for {', '.join(lower)}.")
-    notes += epoch_notes(results, VALIDATION)
-    if chose := [results.printed(name) for name in study.data.sets if study.chosen_on(name)]:
+    if VALIDATION in study.data.reported_sets:
+        notes += epoch_notes(results, VALIDATION)
+    if chose := [results.printed(name) for name in study.data.reported_sets if study.chosen_on(name)]:
         notes.append(f"Settings were chosen on {' and '.join(chose)}, which flatters their figures there.")
     if "first_stage_steps" in results.runs:
-        notes.append("Steps include first stages.")
+        notes.append("Training steps include those of any model that a method needs first.")
     return notes

@@ -11,10 +11,11 @@ from analysis.study.names import VALIDATION
 
 
 def search_table(results: Results) -> Table:
-    points, objective = whole_points(results), results.study.question.objective
+    points, objective = whole_points(results, VALIDATION), results.study.question.objective
     values = {name: value for name, seeds in points.items() if pd.notna(value := seeds["objective"].iloc[0])}
     ranked = sorted(values, key=values.__getitem__, reverse=objective.direction == "maximize")
-    front, metrics = pareto_front(results), [metric.name for metric in results.brief_metrics(VALIDATION)]
+    front = pareto_front(results, VALIDATION)
+    metrics = [metric.name for metric in results.brief_metrics(VALIDATION)]
     header = ["Point", "Objective", *map(metric_title, metrics)]
     rows = [
         [name, f"{values[name]:.1f}", *(spread(points[name][metric]) for metric in metrics)]
@@ -26,7 +27,7 @@ def search_table(results: Results) -> Table:
     if front:
         header.append("On the front")
         rows = [[*row, "yes" if row[0] in front else ""] for row in rows]
-        traded = metric_title(str(traded_metric(results))).lower()
+        traded = metric_title(str(traded_metric(results, VALIDATION))).lower()
         notes.append(f"On the front: no other point has both a higher accuracy and a lower {traded}.")
     return table_of(
         results,

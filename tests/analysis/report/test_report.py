@@ -34,7 +34,7 @@ def test_models_are_never_averaged_together():
 
 def test_the_front_drops_beaten_points_and_those_that_lack_a_seed():
     results = simulated_results({"full": 70, "best": 99, "partial": 100}, failed=[("partial", 1)])
-    assert pareto_front(results) == ["best"]
+    assert pareto_front(results, "validation") == ["best"]
 
 
 def test_every_table_says_that_runs_failed(report):

@@ -1,0 +1,58 @@
+"""A report's figures, tables and sentences say the same of one study."""
+
+import numpy as np
+import pytest
+
+from analysis.metrics.counts import Predicted
+from analysis.report.figures import charts
+from analysis.report.prose.citations import Citations
+from analysis.report.prose.conclusion import conclusion
+from analysis.report.prose.groups import group_accuracies
+from analysis.report.prose.methods_paragraph import methods_paragraph
+from analysis.report.tables.main import main_table
+from tests.tuner.as_a_user import in_process
+from tests.tuner.pretend import plan_of, pretend
+from tests.tuner.protocols.test_choosing_rows import as_if_chosen_among_epochs
+from trainables.worker.epoch_file import EPOCHS, write_epochs
+from tuner.store.outcome import Outcome
+from tuner.store.results import results_of
+
+TWO = {"variants": "full,no_focal", "seeds": "1-2"}
+
+
+def test_the_front_has_the_main_tables_figures_and_a_flattered_picture_says_so(tmp_path):
+    plan, rng = plan_of(**TWO, out=tmp_path), np.random.default_rng(0)
+    study = as_if_chosen_among_epochs(plan)
+    for key in sorted(study.keys):
+        guesses = rng.random((2, study.data.sizes["validation"])) < 0.5
+        write_epochs(plan.store.run_folder(key) / EPOCHS, list(map(Predicted.of_all, guesses)))
+    results = results_of(Outcome(plan.store, study))
+    drawn = {chart.name: chart for chart in charts(results)}
+    marks = [line for line in drawn["front"].figure.axes[0].lines if line.get_marker() in ("s", "o")]
+    in_the_table = [float(row[1].split()[0]) for row in main_table(results).rows]
+    assert [mark.get_ydata()[0] for mark in marks] == pytest.approx(in_the_table, abs=0.051)
+    assert "flatters" in drawn["conditions"].caption and "flatters" not in drawn["front"].caption
+
+
+def test_the_folds_own_validation_is_averaged_alike_everywhere_and_is_not_in_the_main_table(tmp_path):
+    results = pretend(plan_of(**TWO, folds=3, out=tmp_path))["results"]
+    means = results.scored("validation").groupby("variant")["accuracy_pv"].mean()
+    by_group = group_accuracies(results, "validation")
+    assert {name: each.loc["PV"].mean() for name, each in by_group.items()} == pytest.approx(means.to_dict())
+    assert set(main_table(results).spans) == {"", "held_out"}
+
+
+@pytest.mark.parametrize("folds", [None, 2])
+def test_the_papers_split_is_not_said_to_keep_near_copies_together(tmp_path, monkeypatch, capsys, folds):
+    monkeypatch.setattr("trainables.data.dataset.has_a_published_split", lambda rows: True)
+    results = pretend(plan_of(**TWO, folds=folds, out=tmp_path))["results"]
+    for text in (" ".join(conclusion(results)), methods_paragraph(results, Citations())):
+        assert ("have near copies in training" in text) == (folds is None)
+    audit = in_process(capsys, "audit", results.study.name, "--out", tmp_path).out
+    assert ("The splits that we make keep" in audit) == (folds is not None)
+
+
+def test_a_bias_model_that_is_not_shallow_shows_no_shallow_settings(tmp_path):
+    results = pretend(plan_of(system="acda", variants="erm,poe", seeds="1", out=tmp_path))["results"]
+    shown = {name for point in results.study.points for name in point.settings}
+    assert "method" in shown and not shown & {"shallow_rows", "bias_model", "lora_alpha"}
