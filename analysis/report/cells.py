@@ -12,6 +12,7 @@ from analysis.statistics.judging import BETTER, EQUIVALENT, WORSE
 from analysis.study.points import Row
 
 OPTUNA_MARK = " †"
+GROUP_LABELS = "Group labels: those that a method used, to train or to choose its epoch or settings."
 MARKS = {BETTER: "▲", WORSE: "▼", EQUIVALENT: "≈"}
 EXPLORATORY_MARKS = {BETTER: "△", WORSE: "▽", EQUIVALENT: "∼"}
 LONGEST_INITIALS = 2
@@ -137,7 +138,9 @@ def epoch_notes(results: Results, evaluation: str) -> list[str]:
         return []
     name = results.printed(evaluation)
     if not results.is_cross_fitted:
-        by_halves = ["The main table and the verdicts correct for that."] * results.judged.is_cross_fitted
+        by_halves = [
+            "Verdicts, and tables without this note, correct for that."
+        ] * results.judged.is_cross_fitted
         return [" ".join([f"Runs are at their best epoch on {name}, which flatters them.", *by_halves])]
     note = f"Since {name} chose the epochs, it is scored in two halves, each at the other's choice."
     flattered = dict.fromkeys(
@@ -150,6 +153,11 @@ def epoch_notes(results: Results, evaluation: str) -> list[str]:
             f" That cannot be done for {some_in_words(list(flattered))}, whose figures there may be too high."
         )
     return [note]
+
+
+def flattery_notes(results: Results, evaluation: str) -> list[str]:
+    """For any table or picture whose figures may not be the main table's."""
+    return [] if results.is_cross_fitted else epoch_notes(results, evaluation)
 
 
 def unequal_seeds_notes(results: Results) -> list[str]:
@@ -174,7 +182,7 @@ def table_of(
     """Adds what every table must say: its context, the meaning of its marks, and any gaps in the study."""
     cells = [cell for row in rows for cell in row]
     marks = {
-        " ± ": "± is the sample deviation over seeds.",
+        " ± ": "± is the sample standard deviation over seeds.",
         OPTUNA_MARK: "† Proposed by Optuna from validation results.",
     }
     legend = [note for mark, note in marks.items() if any(mark in cell for cell in cells)]

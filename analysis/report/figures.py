@@ -14,7 +14,7 @@ from analysis.report.cells import (
     as_in,
     condition_metrics,
     condition_title,
-    epoch_notes,
+    flattery_notes,
     metric_title,
     reference_shown,
     shown,
@@ -96,7 +96,9 @@ def _effects(results: Results) -> Iterator[Chart]:
             f"Each variant minus {reference_shown(results)} on {results.printed(results.headline)}, with "
             "its 95% interval."
         )
-        caption += " A verdict allows for the number of variants, so it is stricter than the interval."
+        caption += " The band is the margin." if margin else ""
+        if len(found) > 1:
+            caption += " A verdict allows for the number of variants, so it is stricter than the interval."
         caption += " These verdicts are exploratory." if found["exploratory"].all() else ""
         yield Chart(f"effects-{metric}", caption, figure)
 
@@ -242,9 +244,7 @@ def _front(results: Results) -> Iterator[Chart]:
 
 
 def _flattery(results: Results, evaluation: str) -> str:
-    """For a caption, where the figures are not the main table's."""
-    notes = [] if results.is_cross_fitted else epoch_notes(results, evaluation)
-    return "".join(f" {note}" for note in notes)
+    return "".join(f" {note}" for note in flattery_notes(results, evaluation))
 
 
 def _history(results: Results) -> Iterator[Chart]:

@@ -93,7 +93,12 @@ def write_report(results: Results, folder: Path, metrics: Sequence[str] = ()) ->
             [*main_tables(part), epochs_table(part), *searched, *of_sets, *categories],
         )
         add(f"Beside the paper{of}", part, prefix, published_tables(part))
-        add(f"Single rows{of}", part, prefix, [changed_rows_table(part), *small_set_tables(part)])
+        add(
+            f"Single rows{of}",
+            part,
+            prefix,
+            [changed_rows_table(part.judged), *small_set_tables(part.judged)],
+        )
     add("Further verdicts", results, "", pair_tables(results) if models else ())
     if models and (len(models) > 1 or "models" in study.question.tables):
         add("Encoders", results, "", [models_table(results)])

@@ -16,6 +16,7 @@ from analysis.study.points import MethodAccount
 from search_spaces import Layout, Range, TrainingConfig
 from search_spaces.added import KINDS, addition_of
 from search_spaces.baselines import BaselineConfig
+from search_spaces.config import idle_fields
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -152,14 +153,6 @@ class Method:
     def fields_in_effect(self, layout: Layout) -> list[str]:
         return list(self.Fields.model_fields)
 
-    def fields_passed_over(self, layout: Layout) -> set[str]:
-        """Those at their default that say nothing of a run on such rows, though they are not inert on all."""
-        return {
-            name
-            for name, field in self.Fields.model_fields.items()
-            if name not in self.fields_in_effect(layout) and getattr(self.config, name) == field.default
-        }
-
     def refusal(self, data: TrainingData) -> str | None:
         """Why it cannot run on these rows, to follow the variant's name."""
         return None
@@ -245,6 +238,16 @@ def method_of(config: TrainingConfig) -> Method:
     if isinstance(config, BaselineConfig) and config.method:
         return config.methods[config.method](config)
     return OwnTraining(config)
+
+
+def unshown_fields(config: TrainingConfig, layout: Layout) -> set[str]:
+    """The idle ones, and those at their default that its method passes over on such rows."""
+    method = method_of(config)
+    return idle_fields(config) | {
+        name
+        for name, field in method.Fields.model_fields.items()
+        if name not in method.fields_in_effect(layout) and getattr(config, name) == field.default
+    }
 
 
 def row_losses(logits: Tensor, batch: Batch) -> Tensor:

@@ -9,6 +9,7 @@ from analysis.report.render.table import Table
 from search_spaces import TrainingConfig
 from search_spaces.added import addition_of
 from search_spaces.baselines import BaselineConfig
+from trainables.methods.method import unshown_fields
 from tuner.console.terminal import Terminal
 from tuner.planning.plan import Plan
 from tuner.running.dry_run import DryRun
@@ -33,7 +34,7 @@ def show_dry_run(plan: Plan, dry: DryRun, terminal: Terminal) -> None:
             if isinstance(value, dict) and name == "added"
             else f"{name}={value}"
             for name, value in point.config.model_dump(exclude=_inert_if_added(point.config)).items()
-            if value != usual[name] or name in idle - point.config.inert_fields()
+            if value != usual[name] or name in idle - unshown_fields(point.config, plan.system.layout)
         ]
         steps = steps_of[point]
         work = ["–", "–"] if dry.sizes is None else [str(len(steps)), f"{sum(steps):,}"]

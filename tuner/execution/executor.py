@@ -71,7 +71,7 @@ class Executor:
 
         with (
             self.listener.training({key: (p.work.run.label, p.cost) for key, p in prepared.items()}) as board,
-            self.listener.awaiting("word from a trial, or a free worker", SECONDS_OF_A_START) as heard,
+            self.listener.awaiting("word from a run, or a free worker", SECONDS_OF_A_START) as heard,
         ):
             submit(stages.ready())
             while stages.work:

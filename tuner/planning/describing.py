@@ -9,8 +9,7 @@ from analysis.study.names import TRAIN, VALIDATION, short
 from analysis.study.points import PointRecord, Slot
 from analysis.study.question import Goal, OwnMetric, PublishedTable, Question
 from search_spaces import Range, TrainingConfig
-from search_spaces.config import idle_fields
-from trainables.methods.method import method_of
+from trainables.methods.method import method_of, unshown_fields
 from tuner.planning.methods import adaptation_of, fallbacks, groups_used, training_data
 from tuner.planning.plan import Plan
 from tuner.planning.runs import Point, Run
@@ -159,7 +158,7 @@ def _point(
         beside=point.beside,
         adaptation=adaptation_of(point.config),
         tuned=point.config.model_dump(mode="json", include=set(point.tuned)),
-        inert=sorted(idle_fields(point.config) | method.fields_passed_over(layout)),
+        inert=sorted(unshown_fields(point.config, layout)),
         tuned_in_vain=sorted(point.config.inert_fields().intersection(point.tuned)),
     )
 

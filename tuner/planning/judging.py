@@ -1,5 +1,6 @@
 """Reads what `judge` is given: the gold rows, and each system's files of predictions."""
 
+import shlex
 from functools import cached_property
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from trainables.data.dataset import RowSet
 from trainables.data.facts import facts_of_a_set
 from trainables.data.fingerprints import fingerprint
 from trainables.data.formats.files import open_table
+from trainables.data.lacking import text_like
 from trainables.data.positive import positive_class
 from trainables.data.reader import RowReader
 from trainables.data.request import declared_units, reading_of
@@ -153,6 +155,15 @@ class Judging:
             raise InputError(f"Every row of {self.options.gold} has an empty text.")
         if not is_kept.all():
             reader.readers[TEST].dropped["empty text"] = int((~is_kept).sum())
+        if not texts and declared is None and (unread := text_like(reader.readers[TEST].table.cells)):
+            named = zip(("text", "text_pair") if layout.is_open else layout.text_names, unread, strict=False)
+            options = shlex.join(word for name, header in named for word in ("--column", f"{name}={header}"))
+            raise InputError(
+                f"The column {unread[0]!r} of {self.options.gold} looks like a text, and rows that share a "
+                "text are not independent. Name the texts, as in "
+                f"{options}, or give "
+                "--fold-by with a column that says which rows belong together, such as the id."
+            )
         # With no texts, each row stands alone.
         self.texts = texts or layout.text_names[:1]
         rows = rows if texts else rows.assign(**{self.texts[0]: [f"#{number}" for number in rows.index]})

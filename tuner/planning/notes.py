@@ -113,8 +113,8 @@ def _metric_notes(plan: Plan, points: list[Point]) -> Iterator[str]:
     data, configs = plan.inputs.data, [point.config for point in points]
     if WORST_GROUP_ACCURACY.name in (plan.primary.name, plan.objective.name):
         # A fold chooses by its own validation rows.
-        sizes = data.smallest_groups | {VALIDATION: data.splits[0].smallest_groups[VALIDATION]}
-        names = {VALIDATION: "a fold's validation, which only chooses"} if plan.options.folds else {}
+        sizes = data.smallest_groups | {VALIDATION: min(s.smallest_groups[VALIDATION] for s in data.splits)}
+        names = {VALIDATION: "the rows that choose a fold's epoch"} if plan.options.folds else {}
         if small := [f"{n} in {names.get(name, name)}" for name, n in sizes.items() if n < SMALL_GROUP]:
             remedy = "" if plan.options.folds else f" --folds {FOLDS} judges on all the training rows."
             yield (

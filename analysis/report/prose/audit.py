@@ -14,7 +14,7 @@ def summary(audit: Audit) -> list[str]:
         return ["No finding has both a rule and enough rows that go against it for a method to learn from."]
     return [
         "This command trains the standard methods against the strongest findings that have enough exceptions "
-        "to learn from. Keep only the --group options whose words should not decide the label. Each makes a "
-        "group, and a row may be in several. Add --dry-run to see its cost first:",
+        "to learn from. Keep only the --group options whose features should not decide the label. Each "
+        "makes a group, and a row may be in several. Add --dry-run to see its cost first:",
         ShellLine(audit.command),
     ]

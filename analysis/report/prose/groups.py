@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.groups import in_a_group, memberships, names_of, one_of_each
 from analysis.metrics.standard import SMALL_GROUP
-from analysis.report.cells import condition_title, in_words, shown_variants
+from analysis.report.cells import condition_title, in_words, shown_variants, some_in_words
 from analysis.results import Results
 
 MOST_GROUPS_SHOWN, MOST_VARIANTS_NAMED = 30, 8
@@ -43,6 +43,20 @@ def worst_group_limits(results: Results, evaluation: str) -> Iterator[str]:
 def missing_groups_notes(results: Results, evaluation: str) -> Iterator[str]:
     if facts := results.study.data.contents.get(evaluation):
         yield from lacking_notes(results.printed(evaluation), facts.missing_groups)
+    if lacking := groups_that_a_fold_lacks(results, evaluation):
+        yield (
+            f"Some folds have no {results.printed(evaluation)} rows of {some_in_words(lacking)}. Their worst "
+            "group is then an easier one, and so is the mean over folds."
+        )
+
+
+def groups_that_a_fold_lacks(results: Results, evaluation: str) -> list[str]:
+    """Of a set that each fold splits off for itself. A rule of --group does not steer that split."""
+    if evaluation in results.study.data.reported_sets or results.scored(evaluation).empty:
+        return []
+    groups = names_of(in_a_group(_members(results, evaluation)))
+    folds = (results.predictions(key, evaluation).rows for key in results.scored(evaluation)["keys"].iloc[0])
+    return sorted({name for rows in folds for name in set(groups) - set(groups[groups.index.isin(rows)])})
 
 
 def groups_by_rules(rules: Mapping[str, str], texts: Sequence[str]) -> str:
@@ -61,7 +75,8 @@ def groups_by_rules(rules: Mapping[str, str], texts: Sequence[str]) -> str:
         }[kind]
 
     groups = "; ".join(f"“{name}”, the rows {rows_of(rule)}" for name, rule in rules.items())
-    return f"The groups were {groups}; and all other rows.{' A row may be in several.' * (len(rules) > 1)}"
+    overlap = " A row may have several." * (len(rules) > 1)
+    return f"The group labels were {groups}; and all other rows.{overlap}"
 
 
 def lacking_notes(of: str, missing: list[str]) -> Iterator[str]:

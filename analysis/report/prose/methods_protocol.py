@@ -114,7 +114,7 @@ def _test(results: Results, cite: Citations) -> Iterator[str]:
             f"Those in {metric_name(question.metric)} on {results.printed(results.headline)} are "
             "confirmatory, and all others are exploratory."
         )
-        if results.judged.is_cross_fitted:
+        if results.judged.is_cross_fitted and VALIDATION in study.data.reported_sets:
             yield (
                 "For the main table and the verdicts, each half of validation was scored at the epoch that "
                 "the other half chose."
@@ -145,6 +145,6 @@ def _intervals(results: Results, others: str) -> Iterator[str]:
         if results.study.question.planned
         else "The number of seeds was not fixed beforehand, so the intervals were widened to stay valid as "
         f"seeds are added: the part for n seeds used the level α / max({FEWEST_SHARES_FOR_SEEDS}, n), and "
-        f"the part for the rows α / {SHARES_FOR_ROWS}. In simulations, this kept the share of "
-        "false verdicts under α."
+        f"the part for the rows α / {SHARES_FOR_ROWS}. In debias-tune's simulations, this kept the "
+        "share of false verdicts under α."
     )

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from analysis.report.cells import in_words, metric_name, row_shown
+from analysis.metrics.standard import WORST_GROUP_ACCURACY
+from analysis.report.cells import in_words, metric_name, row_shown, some_in_words
+from analysis.report.prose.groups import groups_that_a_fold_lacks
 from analysis.results import BELOW_CHANCE, NEAR_CHANCE, ONE_CLASS, Results
 from analysis.statistics.advice import FOLDS, should_fold
 from analysis.statistics.best_runs import ranked_runs
@@ -162,6 +164,9 @@ def _doubts(results: Results, run: pd.Series) -> Iterator[str]:
         yield "no verdict here puts it above another"
     if headline != VALIDATION and (flag := results.flag(run["key"], headline)):
         yield f"it {FLAGS[flag]} on {results.printed(headline)}"
+    by_groups = results.study.question.ranked_by.name == WORST_GROUP_ACCURACY.name
+    if by_groups and (lacking := groups_that_a_fold_lacks(results, VALIDATION)):
+        yield f"some folds have no validation rows of {some_in_words(lacking)}"
     if run.get("epoch_chosen_by") == "first stage":
         yield "that mean may be too high"
     if VALIDATION in results.study.data.overlaps:

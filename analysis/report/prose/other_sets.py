@@ -17,7 +17,8 @@ def other_sets(results: Results) -> Iterator[str]:
     """For the results of one model."""
     headline = results.headline
     others = [name for name in results.study.data.sets if name not in (headline, VALIDATION)]
-    steps = [(VALIDATION, headline), *((headline, name) for name in others)]
+    steps = [(VALIDATION, headline)] if VALIDATION in results.study.data.reported_sets else []
+    steps += [(headline, name) for name in others]
     for metric in (each for each in results.metrics if each is results.metrics[0] or each is ACCURACY):
         for source, target in steps:
             yield from _falls(results.judged, metric, source, target)

@@ -106,4 +106,6 @@ def _not_above_chance(results: Results) -> Iterator[str]:
             wholly = [variant for variant, own in flags.items() if kinds.issuperset(own.values())]
             some = [variant for variant, own in flags.items() if kinds.intersection(own.values())]
             which = f"including all those of {in_words(wholly)}" if wholly else f"in {some_in_words(some)}"
+            if wholly and (partly := [variant for variant in some if variant not in wholly]):
+                which += f", and some of {some_in_words(partly)}"
             yield f"Runs that {what}: {count:,} of {len(runs):,}, {which}."

@@ -55,7 +55,7 @@ def flowing(text: str) -> str:
     """A long name may break across lines."""
 
     def breakable(word: str) -> str:
-        parts = re.findall(r"[^_/=+]{1,16}[_/=+]*|[_/=+]+", word) if len(word) > 16 else [word]
+        parts = re.findall(r"[^_/=+]{1,16}[_/=+.,;:)]*|[_/=+]+", word) if len(word) > 16 else [word]
         return r"\allowbreak{}".join(map(escaped, parts))
 
     return " ".join(map(breakable, text.split()))

@@ -6,6 +6,7 @@ from analysis.metrics import Metric
 from analysis.metrics.mlaci import CONTENT_EFFECT
 from analysis.report.cells import (
     EXPLORATORY_MARKS,
+    GROUP_LABELS,
     MARKS,
     epoch_notes,
     meanings,
@@ -53,7 +54,7 @@ def main_table(results: Results, metrics: Sequence[str] = ()) -> Table:
     had = [name for name in names if any(metric.name == name for _, metric in columns)] or names
     title, notes = f"{', '.join(map(metric_name, had))} (%)", _notes(results, columns)
     if study.has_methods and any(point.groups_used for point in study.points):
-        notes.append("Group labels: those that a method used, to train or to choose its epoch or settings.")
+        notes.append(GROUP_LABELS)
     notes += [*meanings(had), *reservations(results, had)]
     return table_of(results, "main", title[0].upper() + title[1:], header, rows, *notes, spans=spans)
 
@@ -106,10 +107,12 @@ def _notes(results: Results, columns: Sequence[tuple[str, Metric]]) -> list[str]
         if len(columns) > 1 or any(is_exploratory(results, name, metric.name) for name, metric in columns):
             notes.append(
                 f"Only {metric_name(study.question.metric)} on {results.printed(results.headline)} is "
-                "confirmatory; any other mark is exploratory."
+                f"confirmatory. Exploratory marks are △ better, ▽ worse{', ∼ equivalent' * bool(alike)}."
             )
         notes += unequal_seeds_notes(results)
-    if lower := dict.fromkeys(metric_name(metric.name) for _, metric in columns if metric.lower_is_better):
+    # The content effect's meaning says so.
+    unsaid = (metric for _, metric in columns if metric.lower_is_better and metric is not CONTENT_EFFECT)
+    if lower := dict.fromkeys(metric_name(metric.name) for metric in unsaid):
         notes.append(f"Lower is better for {', '.join(lower)}.")
     if VALIDATION in study.data.reported_sets:
         notes += epoch_notes(results, VALIDATION)

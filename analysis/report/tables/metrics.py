@@ -8,11 +8,13 @@ import pandas as pd
 from analysis.groups import memberships
 from analysis.metrics import CATEGORY_PREFIX
 from analysis.report.cells import (
+    GROUP_LABELS,
     NOTHING,
     as_in,
     condition_metrics,
     condition_title,
     epoch_notes,
+    flattery_notes,
     meanings,
     metric_title,
     shown_variants,
@@ -61,7 +63,7 @@ def summary_table(results: Results, evaluation: str) -> Table:
     if "first_stage_steps" in results.runs:
         notes.append("Steps and seconds include first stages.")
     if "Group labels" in header and any(used.values()):
-        notes.append("Group labels: the splits whose group labels a method used, to train or to choose.")
+        notes.append(GROUP_LABELS)
     for metric in results.metrics_on(evaluation):
         if metric.by_chance:
             notes.append(
@@ -89,7 +91,8 @@ def seeds_table(results: Results) -> Table:
     ]
     header = ["Variant", "Seed", *map(metric_title, metrics)]
     title = f"Each seed on {results.printed(results.headline)}"
-    return table_of(results, "seeds", title, header, rows, *missing_groups_notes(results, results.headline))
+    notes = [*flattery_notes(results, results.headline), *missing_groups_notes(results, results.headline)]
+    return table_of(results, "seeds", title, header, rows, *notes)
 
 
 def conditions_table(results: Results, evaluation: str) -> Table:
@@ -110,6 +113,7 @@ def conditions_table(results: Results, evaluation: str) -> Table:
         rows.append([cell for _, cell in cells])
     if evaluation != results.headline:
         notes += worst_group_notes(results, evaluation)
+    notes += flattery_notes(results, evaluation)
     if with_deviation:
         notes.append("σ is the deviation over the conditions.")
     if results.study.data.is_cross_validated and not results.study.data.is_pooled(evaluation):
@@ -180,7 +184,8 @@ def epochs_table(results: Results) -> Table:
 
 def models_table(results: Results) -> Table:
     """Takes the results of all models."""
-    scored, primary = as_in("models", results).scored(), results.metrics[0].name
+    results = as_in("models", results)
+    scored, primary = results.scored(), results.metrics[0].name
     variants = list(scored["variant"].unique())
     rows = [
         [
@@ -195,6 +200,7 @@ def models_table(results: Results) -> Table:
         f"{metric_title(primary)} on {results.headline} by encoder",
         ["Model", *map(results.printed, variants)],
         rows,
+        *flattery_notes(results, results.headline),
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from analysis.report.cells import metric_title, spread, table_of
+from analysis.report.cells import flattery_notes, metric_title, spread, table_of
 from analysis.report.render.table import Table
 from analysis.results import Results, by_variant
 from analysis.study.names import VALIDATION
@@ -45,4 +45,5 @@ def published_tables(results: Results) -> Iterator[Table]:
                 ["Variant", *header],
                 rows,
                 note,
+                *flattery_notes(results, VALIDATION),
             )

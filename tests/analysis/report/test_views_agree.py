@@ -1,6 +1,9 @@
 """A report's figures, tables and sentences say the same of one study."""
 
+import re
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from analysis.metrics.counts import Predicted
@@ -10,6 +13,8 @@ from analysis.report.prose.conclusion import conclusion
 from analysis.report.prose.groups import group_accuracies
 from analysis.report.prose.methods_paragraph import methods_paragraph
 from analysis.report.tables.main import main_table
+from analysis.report.tables.metrics import conditions_table, main_tables
+from analysis.report.tables.published import published_tables
 from tests.tuner.as_a_user import in_process
 from tests.tuner.pretend import plan_of, pretend
 from tests.tuner.protocols.test_choosing_rows import as_if_chosen_among_epochs
@@ -32,6 +37,8 @@ def test_the_front_has_the_main_tables_figures_and_a_flattered_picture_says_so(t
     in_the_table = [float(row[1].split()[0]) for row in main_table(results).rows]
     assert [mark.get_ydata()[0] for mark in marks] == pytest.approx(in_the_table, abs=0.051)
     assert "flatters" in drawn["conditions"].caption and "flatters" not in drawn["front"].caption
+    for table in [*main_tables(results), *published_tables(results)]:
+        assert "which flatters them" in " ".join(table.notes), table.name
 
 
 def test_the_folds_own_validation_is_averaged_alike_everywhere_and_is_not_in_the_main_table(tmp_path):
@@ -56,3 +63,25 @@ def test_a_bias_model_that_is_not_shallow_shows_no_shallow_settings(tmp_path):
     results = pretend(plan_of(system="acda", variants="erm,poe", seeds="1", out=tmp_path))["results"]
     shown = {name for point in results.study.points for name in point.settings}
     assert "method" in shown and not shown & {"shallow_rows", "bias_model", "lora_alpha"}
+
+
+def test_a_group_that_some_folds_cannot_choose_by_is_named(small):
+    rows = pd.read_csv(small["data"] / "train.csv")[["text", "label"]]
+    rows.loc[rows.index[rows["label"] == rows["label"][0]][:6], "text"] += " Zebra."
+    rows.to_csv(file := small["out"].parent / "zebras.csv", index=False)
+    options = {"data": file, "variants": "erm", "folds": 5, "group": {"rare": "words:zebra"}}
+    results = pretend(plan_of(**small | options, metric="worst_group_accuracy"))["results"]
+    notes = " ".join(conditions_table(results, "validation").notes)
+    assert re.search(rf"Some folds have no validation rows of [^.]*{rows['label'][0]} × rare", notes)
+    assert "Some folds" not in " ".join(conditions_table(results, "held_out").notes)
+
+
+def test_judge_does_not_take_rows_whose_texts_it_did_not_read_for_independent(tmp_path, capsys):
+    gold = pd.DataFrame({"id": range(40), "label": ["yes", "no"] * 20})
+    gold["Scene"] = [f"A person walks down street {number // 4} at night." for number in gold["id"]]
+    gold.to_csv(tmp_path / "gold.csv", index=False)
+    words = ["judge", tmp_path / "gold.csv", "--out", tmp_path / "runs"]
+    for answer in ("yes", "no"):
+        gold[["id"]].assign(prediction=answer).to_csv(tmp_path / f"{answer}.csv", index=False)
+        words.append(f"{answer}={tmp_path / answer}.csv")
+    assert "--column text=Scene" in in_process(capsys, *words, status=2).err
