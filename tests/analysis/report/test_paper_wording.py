@@ -190,7 +190,7 @@ def test_small_groups_and_runs_near_chance_are_found_among_copies(small, tmp_pat
     options = small | {"variants": "erm", "metric": "worst_group_accuracy", "eval": {"x": tmp_path / "x.csv"}}
     results = study(**options)["results"]
     assert " in x" in capsys.readouterr().err.partition("smallest group has too few rows")[2].split(".")[0]
-    assert "under 30 rows, counting near copies once: 4 of 4" in " ".join(conclusion(results))
+    assert "4 of 4 groups have under 30 independent rows" in " ".join(conclusion(results))
     labels = results.rows["x"]["label"]
     guesses = labels.where(
         labels.index % 30 < 18, labels.map({"positive": "negative", "negative": "positive"})
@@ -250,7 +250,7 @@ def test_every_set_with_small_groups_is_named(small):
         "results"
     ]
     notes = " ".join(main_table(results, ["worst_group_accuracy"]).notes)
-    assert all(f"groups of {name} ha" in notes for name in ("a", "b", "validation"))
+    assert all(f"On {name} the worst group means little" in notes for name in ("a", "b", "validation"))
 
 
 def test_score_names_the_worst_group(tmp_path, capsys):
@@ -259,7 +259,7 @@ def test_score_names_the_worst_group(tmp_path, capsys):
     )
     rows.to_csv(file := tmp_path / "rows.csv", index=False)
     said = in_process(capsys, "score", file, file).err
-    assert "Worst group: b × y, of size 2." in said and "under 30 rows: 3 of 3" in said
+    assert "Worst group: b × y, of size 2." in said and "3 of 3 groups have under 30 rows" in said
 
 
 def test_a_text_with_two_labels_hides_no_run_that_predicts_one_class(small, tmp_path):

@@ -83,7 +83,7 @@ def test_the_terminal_fits_80_columns_and_cuts_nothing(ablation, monkeypatch, ca
 
 def test_the_main_table_and_its_latex(ablation):
     table = main_table(ablation["results"], ["accuracy", "content_effect"])
-    assert table.spans == ["", "held_out", "held_out", "validation", "validation", ""]
+    assert table.spans == ["", "held_out", "held_out", ""]
     assert main_table(ablation["results"]).header[-2:] == ["Content effect", "Steps"]
     assert [(row[1].mark, row[1].is_best) for row in table.rows[:3]] == [
         ("", False),
@@ -184,7 +184,7 @@ def test_the_name_alone_continues_a_study_and_finds_its_model(small, tmp_path, c
         capsys, "predict", "a", tmp_path / "rows.csv", "--output", "a.csv", "--out", small["out"]
     )
     assert "text from 'My text'" in predicted.err and "No model is fit to use." in predicted.err
-    assert "The worst group means little" in said[1] and said[-2].startswith("No model is fit to use.")
+    assert "the worst group means little" in said[1] and said[-2].startswith("No model is fit to use.")
     exported = in_process(capsys, "export", "a:erm", tmp_path / "stock", "--out", small["out"])
     card = (tmp_path / "stock" / "README.md").read_text()
     assert "| Worst group |" in card and all("No model is fit" in text for text in (card, exported.err))

@@ -143,7 +143,7 @@ def test_a_fallback_is_named_and_what_cannot_be_is_refused(small, tmp_path):
     )
     notes = " ".join(table.notes)
     assert table.rows[0][-1] == "classes only" and "balanced: the training rows have no group column" in notes
-    assert "shallow run on 20 rows" in notes and "The worst group means little" in notes
+    assert "shallow run on 20 rows" in notes and "the worst group means little" in notes
     for options, message in (
         ({"variants": "group_adversary"}, "several groups"),
         ({"variants": "poe", "set": {"bias_model": "category"}}, "several groups"),
