@@ -29,7 +29,8 @@ MEANINGS = {
     "content_effect": "The content effect is how much accuracy depends on whether a conclusion sounds true, "
     "and on its validity; lower is better.",
     "score": "The score is accuracy, discounted by the content effect.",
-    "worst_group_accuracy": "The worst group is each seed's lowest accuracy on one label within one group.",
+    "worst_group_accuracy": "The worst group is each seed's lowest accuracy on one label, within one group "
+    "if there are groups.",
     "fpr_gap": "The FPR gap is the highest false-positive rate of any group less the lowest.",
     "tpr_gap": "The TPR gap is the highest true-positive rate of any group less the lowest.",
     "calibration_error": "The calibration error is the mean gap between confidence and accuracy.",
@@ -131,16 +132,14 @@ def as_in(table: str, results: Results) -> Results:
 
 
 def epoch_notes(results: Results, evaluation: str) -> list[str]:
-    """For a table of figures on rows that may have chosen the epochs."""
+    """Every table of figures on rows that may have chosen the epochs says how those are scored."""
     runs = results.runs.reindex(columns=["key", "variant", "epoch_chosen_by"], fill_value="")
     choosing = runs[runs["epoch_chosen_by"] != ""]
     if choosing.empty or not results.study.data.is_validation(evaluation):
         return []
     name = results.printed(evaluation)
     if not results.is_cross_fitted:
-        by_halves = [
-            "Verdicts, and tables without this note, correct for that."
-        ] * results.judged.is_cross_fitted
+        by_halves = ["Verdicts correct for that."] * results.judged.is_cross_fitted
         return [" ".join([f"Runs are at their best epoch on {name}, which flatters them.", *by_halves])]
     note = f"Since {name} chose the epochs, it is scored in two halves, each at the other's choice."
     flattered = dict.fromkeys(
@@ -153,11 +152,6 @@ def epoch_notes(results: Results, evaluation: str) -> list[str]:
             f" That cannot be done for {some_in_words(list(flattered))}, whose figures there may be too high."
         )
     return [note]
-
-
-def flattery_notes(results: Results, evaluation: str) -> list[str]:
-    """For any table or picture whose figures may not be the main table's."""
-    return [] if results.is_cross_fitted else epoch_notes(results, evaluation)
 
 
 def unequal_seeds_notes(results: Results) -> list[str]:

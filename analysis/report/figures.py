@@ -14,7 +14,7 @@ from analysis.report.cells import (
     as_in,
     condition_metrics,
     condition_title,
-    flattery_notes,
+    epoch_notes,
     metric_title,
     reference_shown,
     shown,
@@ -244,7 +244,9 @@ def _front(results: Results) -> Iterator[Chart]:
 
 
 def _flattery(results: Results, evaluation: str) -> str:
-    return "".join(f" {note}" for note in flattery_notes(results, evaluation))
+    """For a caption, where the figures are not the main table's."""
+    notes = [] if results.is_cross_fitted else epoch_notes(results, evaluation)
+    return "".join(f" {note}" for note in notes)
 
 
 def _history(results: Results) -> Iterator[Chart]:

@@ -12,6 +12,10 @@ from analysis.report.cells import condition_title, in_words, shown_variants, som
 from analysis.results import Results
 
 MOST_GROUPS_SHOWN, MOST_VARIANTS_NAMED = 30, 8
+OVERLAPPING = (
+    " A row may have several. A metric counts it under each, and a method that learns from groups takes each "
+    "combination of them, with each class, as one group."
+)
 
 
 def worst_group_notes(results: Results, evaluation: str) -> Iterator[str]:
@@ -75,7 +79,7 @@ def groups_by_rules(rules: Mapping[str, str], texts: Sequence[str]) -> str:
         }[kind]
 
     groups = "; ".join(f"“{name}”, the rows {rows_of(rule)}" for name, rule in rules.items())
-    overlap = " A row may have several." * (len(rules) > 1)
+    overlap = OVERLAPPING * (len(rules) > 1)
     return f"The group labels were {groups}; and all other rows.{overlap}"
 
 

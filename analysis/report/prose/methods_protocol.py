@@ -114,10 +114,10 @@ def _test(results: Results, cite: Citations) -> Iterator[str]:
             f"Those in {metric_name(question.metric)} on {results.printed(results.headline)} are "
             "confirmatory, and all others are exploratory."
         )
-        if results.judged.is_cross_fitted and VALIDATION in study.data.reported_sets:
+        if results.judged.is_cross_fitted:
             yield (
-                "For the main table and the verdicts, each half of validation was scored at the epoch that "
-                "the other half chose."
+                "Wherever validation was judged, each half of it was scored at the epoch that the other half "
+                "chose."
             )
         if question.margin:
             yield f"A difference within {question.margin:g} points by two one-sided tests is equivalent."

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from analysis.report.cells import spread, table_of
+from analysis.report.cells import epoch_notes, spread, table_of
 from analysis.report.prose.groups import (
     MOST_GROUPS_SHOWN,
     group_accuracies,
@@ -22,5 +22,5 @@ def groups_table(results: Results, evaluation: str) -> Table:
     ]
     note = f"The hardest {len(hardest)} of {len(sizes):,}." if len(hardest) < len(sizes) else ""
     title = f"Accuracy by group on {results.printed(evaluation)}"
-    notes = [note, *missing_groups_notes(results, evaluation)]
+    notes = [note, *epoch_notes(results, evaluation), *missing_groups_notes(results, evaluation)]
     return table_of(results, f"groups-{evaluation}", title, ["Group", "Rows", *accuracies], rows, *notes)

@@ -14,7 +14,6 @@ from analysis.report.cells import (
     condition_metrics,
     condition_title,
     epoch_notes,
-    flattery_notes,
     meanings,
     metric_title,
     shown_variants,
@@ -91,7 +90,7 @@ def seeds_table(results: Results) -> Table:
     ]
     header = ["Variant", "Seed", *map(metric_title, metrics)]
     title = f"Each seed on {results.printed(results.headline)}"
-    notes = [*flattery_notes(results, results.headline), *missing_groups_notes(results, results.headline)]
+    notes = [*epoch_notes(results, results.headline), *missing_groups_notes(results, results.headline)]
     return table_of(results, "seeds", title, header, rows, *notes)
 
 
@@ -113,11 +112,12 @@ def conditions_table(results: Results, evaluation: str) -> Table:
         rows.append([cell for _, cell in cells])
     if evaluation != results.headline:
         notes += worst_group_notes(results, evaluation)
-    notes += flattery_notes(results, evaluation)
+    notes += epoch_notes(results, evaluation)
     if with_deviation:
         notes.append("σ is the deviation over the conditions.")
     if results.study.data.is_cross_validated and not results.study.data.is_pooled(evaluation):
-        notes.append("A seed's figures are the mean over its folds' models.")
+        counts = ", and counts are of all their rows" * results.study.data.is_dealt(evaluation)
+        notes.append(f"A seed's figures are the mean over its folds' models{counts}.")
     name = "conditions" if evaluation == VALIDATION else f"conditions-{evaluation}"
     return table_of(
         results, name, f"Accuracy by condition on {sized(results, evaluation)}", header, rows, *notes
@@ -131,9 +131,8 @@ def metrics_table(results: Results, evaluation: str) -> Table:
         for variant, seeds in shown_variants(results, evaluation)
     ]
     title, header = f"Every metric on {sized(results, evaluation)}", ["Variant", *map(metric_title, metrics)]
-    return table_of(
-        results, f"metrics-{evaluation}", title, header, rows, *missing_groups_notes(results, evaluation)
-    )
+    notes = [*epoch_notes(results, evaluation), *missing_groups_notes(results, evaluation)]
+    return table_of(results, f"metrics-{evaluation}", title, header, rows, *notes)
 
 
 def categories_table(results: Results, evaluation: str) -> Table:
@@ -149,6 +148,7 @@ def categories_table(results: Results, evaluation: str) -> Table:
         f"Accuracy by category on {results.printed(evaluation)}",
         header,
         rows,
+        *epoch_notes(results, evaluation),
     )
 
 
@@ -177,7 +177,7 @@ def epochs_table(results: Results) -> Table:
     )
     meaning = (
         "Training batches is the accuracy on those during the epoch, while the model was still learning. "
-        "Where validation chose the epoch, its figures here may be above the main table's."
+        "Where validation chose the epoch, its figures here may be above those that verdicts use."
     )
     return table_of(results, "epochs", "The chosen epoch, on validation", header, rows, meaning, note)
 
@@ -200,7 +200,7 @@ def models_table(results: Results) -> Table:
         f"{metric_title(primary)} on {results.headline} by encoder",
         ["Model", *map(results.printed, variants)],
         rows,
-        *flattery_notes(results, results.headline),
+        *epoch_notes(results, results.headline),
     )
 
 

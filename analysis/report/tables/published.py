@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from analysis.report.cells import flattery_notes, metric_title, spread, table_of
+from analysis.report.cells import epoch_notes, metric_title, spread, table_of
 from analysis.report.render.table import Table
 from analysis.results import Results, by_variant
 from analysis.study.names import VALIDATION
@@ -33,7 +33,7 @@ def published_tables(results: Results) -> Iterator[Table]:
             else f"another model, {results.plain_name(results.model)}"
         )
         note = (
-            f"Published: {table.model} on {table.data}. Ours: {model}, on "
+            f"Published: {table.model} on {table.data}. Ours: {model}, on the validation rows of "
             f"{results.plain_name(results.study.data.source)} ({results.study.data.sizes['train']:,} "
             "training rows, before any sampling)."
         )
@@ -45,5 +45,5 @@ def published_tables(results: Results) -> Iterator[Table]:
                 ["Variant", *header],
                 rows,
                 note,
-                *flattery_notes(results, VALIDATION),
+                *epoch_notes(results, VALIDATION),
             )

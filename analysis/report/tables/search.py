@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from analysis.report.cells import flattery_notes, metric_title, spread, table_of
+from analysis.report.cells import epoch_notes, metric_title, spread, table_of
 from analysis.report.front import pareto_front, traded_metric, whole_points
 from analysis.report.prose.groups import missing_groups_notes
 from analysis.report.render.table import Table
@@ -36,6 +36,6 @@ def search_table(results: Results) -> Table:
         header,
         rows,
         *notes,
-        *flattery_notes(results, VALIDATION),
+        *epoch_notes(results, VALIDATION),
         *missing_groups_notes(results, VALIDATION),
     )

@@ -12,8 +12,9 @@ from analysis.report.prose.citations import Citations
 from analysis.report.prose.conclusion import conclusion
 from analysis.report.prose.groups import group_accuracies
 from analysis.report.prose.methods_paragraph import methods_paragraph
+from analysis.report.tables.groups import groups_table
 from analysis.report.tables.main import main_table
-from analysis.report.tables.metrics import conditions_table, main_tables
+from analysis.report.tables.metrics import conditions_table, main_tables, metrics_table
 from analysis.report.tables.published import published_tables
 from tests.tuner.as_a_user import in_process
 from tests.tuner.pretend import plan_of, pretend
@@ -39,6 +40,8 @@ def test_the_front_has_the_main_tables_figures_and_a_flattered_picture_says_so(t
     assert "flatters" in drawn["conditions"].caption and "flatters" not in drawn["front"].caption
     for table in [*main_tables(results), *published_tables(results)]:
         assert "which flatters them" in " ".join(table.notes), table.name
+    for table in (metrics_table, groups_table, conditions_table):
+        assert "in two halves" in " ".join(table(results.judged, "validation").notes)
 
 
 def test_the_folds_own_validation_is_averaged_alike_everywhere_and_is_not_in_the_main_table(tmp_path):
@@ -85,3 +88,9 @@ def test_judge_does_not_take_rows_whose_texts_it_did_not_read_for_independent(tm
         gold[["id"]].assign(prediction=answer).to_csv(tmp_path / f"{answer}.csv", index=False)
         words.append(f"{answer}={tmp_path / answer}.csv")
     assert "--column text=Scene" in in_process(capsys, *words, status=2).err
+
+
+@pytest.mark.parametrize("rules", [{"a": "words:film"}, {"a": "words:film", "b": "length:6"}])
+def test_the_methods_paragraph_says_what_is_balanced_where_groups_overlap(small, rules):
+    results = pretend(plan_of(**small, variants="erm,balanced", group=rules))["results"]
+    assert ("each combination" in methods_paragraph(results, Citations())) == (len(rules) > 1)
