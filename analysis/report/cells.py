@@ -140,7 +140,9 @@ def epoch_notes(results: Results, evaluation: str) -> list[str]:
     name = results.printed(evaluation)
     if not results.is_cross_fitted:
         by_halves = ["Verdicts correct for that."] * results.judged.is_cross_fitted
-        return [" ".join([f"Runs are at their best epoch on {name}, which flatters them.", *by_halves])]
+        return [
+            " ".join([f"Runs are at their best epoch on {name}, which tends to flatter them.", *by_halves])
+        ]
     note = f"Since {name} chose the epochs, it is scored in two halves, each at the other's choice."
     flattered = dict.fromkeys(
         shown(results, variant)

@@ -23,9 +23,6 @@ Keys = tuple[tuple[str, ...], ...]
 Block = list[tuple[float, Keys]]
 
 TOO_FEW_SEEDS = "it takes two seeds that both sides finished"
-ONE_RUN = (
-    "one run cannot tell a difference from the seeds' noise: give more, or name it as fixed if it has no seed"
-)
 UNFINISHED_PLAN = "a planned study is judged once, when all its seeds have finished"
 
 
@@ -141,10 +138,13 @@ class Contrasts:
         for point in self.results.study.points:
             if point.row in blocks and self.evaluation in point.unscored:
                 return f"{point.variant} has no predictions for these rows"
-        is_one_run = any(
-            self._seeding[row] == "own" and len(block[0][1]) == 1 for row, block in blocks.items()
-        )
-        return ONE_RUN if is_one_run else TOO_FEW_SEEDS
+        for row, block in blocks.items():
+            if self._seeding[row] == "own" and len(block[0][1]) == 1:
+                return (
+                    f"{row[1]} has one run, which cannot tell a difference from the seeds' noise: give more, "
+                    f"or --fixed {row[1]} if it has no seed"
+                )
+        return TOO_FEW_SEEDS
 
     def _readings(self, blocks: list[Block], metric: Metric) -> tuple[Reading, ...]:
         """Those of a system's own metric are stored, for a report that has none of its code."""

@@ -16,7 +16,7 @@ from analysis.report.prose.next_steps import model_to_use, settling
 from analysis.report.prose.other_sets import other_sets
 from analysis.report.prose.reservations import reservations
 from analysis.results import Results
-from analysis.statistics.contrasts import ONE_RUN, Contrasts
+from analysis.statistics.contrasts import Contrasts
 from analysis.statistics.findings import NO_VERDICT, SAME_PREDICTIONS, SAME_RUN
 from analysis.statistics.judging import BETTER, EQUIVALENT, OPEN, WORSE
 from analysis.statistics.verdicts import confirmatory, effects, verdicts
@@ -107,7 +107,6 @@ def _alike(results: Results) -> Iterator[str]:
 
 
 def _by_verdict(found: Sequence[tuple[str, Finding]], study: Study, titles: dict[str, str]) -> Iterator[str]:
-    why = next((each.advice for _, each in found if each.optimistic or each.advice == ONE_RUN), None)
     for verdict, title in (
         titles | {OPEN: "Not distinguishable, and so still open", NO_VERDICT: "No verdict"}
     ).items():
@@ -118,8 +117,17 @@ def _by_verdict(found: Sequence[tuple[str, Finding]], study: Study, titles: dict
         ]
         if names:
             within = f", within {study.question.margin:g} points" if verdict == EQUIVALENT else ""
-            because = f", because {why}" if why and verdict == NO_VERDICT else ""
+            because = _why_no_verdict(found) if verdict == NO_VERDICT else ""
             yield f"{title}{within}: {some_in_words(names)}{because}."
+
+
+def _why_no_verdict(found: Sequence[tuple[str, Finding]]) -> str:
+    """The first reason, which is said to be of all only where it is. The report has the others."""
+    reasons = {name: finding.advice for name, finding in found if finding.verdict == NO_VERDICT}
+    name, why = next(((name, why) for name, why in reasons.items() if why), ("", ""))
+    if not why:
+        return ""
+    return f", because {why}" if set(reasons.values()) == {why} else f". For {name}, that is because {why}"
 
 
 def _further_pairs(results: Results) -> Iterator[str]:

@@ -56,7 +56,7 @@ def model_to_use(results: Results) -> Iterator[str]:
     kept, best = ranked[ranked["kept_model"] != ""], ranked.iloc[0]
     if study.data.is_cross_validated:
         run, model = best, study.name
-        which = f"{_named(results, best)}, which `predict` will retrain on all the training rows"
+        which = f"{_named(results, best)}, which `predict` will retrain with no fold held out"
     elif kept.empty:
         yield (
             f"No model was kept. {_named(results, best)} has the best {mean}; --keep-models all "

@@ -2,7 +2,7 @@
 
 from shlex import quote
 
-from analysis.report.cells import row_shown, signed, sized, some_in_words
+from analysis.report.cells import epoch_notes, row_shown, signed, sized, some_in_words
 from analysis.report.render.table import NOTHING, Cell, Table
 from analysis.shortcuts.audit import Audit
 from analysis.shortcuts.features import title_of
@@ -84,6 +84,7 @@ def reliance_table(audit: Audit, most: int | None = None) -> Table:
         "on those that have it and another label. Elsewhere is the same on the rows without the feature: a "
         f"model that merely favours a class has both alike.{of_one_text} A finding with too few judged rows "
         "is left out.",
+        *epoch_notes(results.judged, results.headline),
         *results.warnings,
     ]
     header = ["#", "Finding", "Variant", "Reliance", "95% interval", "Elsewhere"]

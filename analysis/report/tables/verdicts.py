@@ -85,6 +85,8 @@ def findings_table(
     title += " (exploratory)" if kinds == {True} else ""
     if not results.study.question.max_seeds and len({finding.seeds for _, finding in found}) == 1:
         left_out.add("Seeds")
+    elif any(point.seeding == "none" for point in results.study.points):
+        notes = (*notes, "Seeds are those of the comparison: beside a system with none, the other side's.")
     header = [column for column in rows[0] if column not in left_out]
     advice = [f"[{number}] {advice}." for advice, number in numbers.items()]
     return table_of(

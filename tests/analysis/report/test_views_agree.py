@@ -37,9 +37,9 @@ def test_the_front_has_the_main_tables_figures_and_a_flattered_picture_says_so(t
     marks = [line for line in drawn["front"].figure.axes[0].lines if line.get_marker() in ("s", "o")]
     in_the_table = [float(row[1].split()[0]) for row in main_table(results).rows]
     assert [mark.get_ydata()[0] for mark in marks] == pytest.approx(in_the_table, abs=0.051)
-    assert "flatters" in drawn["conditions"].caption and "flatters" not in drawn["front"].caption
+    assert "flatter" in drawn["conditions"].caption and "flatter" not in drawn["front"].caption
     for table in [*main_tables(results), *published_tables(results)]:
-        assert "which flatters them" in " ".join(table.notes), table.name
+        assert "tends to flatter them" in " ".join(table.notes), table.name
     for table in (metrics_table, groups_table, conditions_table):
         assert "in two halves" in " ".join(table(results.judged, "validation").notes)
 
@@ -94,3 +94,14 @@ def test_judge_does_not_take_rows_whose_texts_it_did_not_read_for_independent(tm
 def test_the_methods_paragraph_says_what_is_balanced_where_groups_overlap(small, rules):
     results = pretend(plan_of(**small, variants="erm,balanced", group=rules))["results"]
     assert ("each combination" in methods_paragraph(results, Citations())) == (len(rules) > 1)
+
+
+def test_a_reference_with_one_file_is_named_as_the_side_that_lacks_runs(tmp_path, capsys):
+    gold, rng = pd.DataFrame({"id": range(40), "label": ["yes", "no"] * 20}), np.random.default_rng(0)
+    gold.to_csv(tmp_path / "gold.csv", index=False)
+    for name in ("base", "mine-1", "mine-2"):
+        guesses = gold[["id"]].assign(prediction=rng.permutation(gold["label"]))
+        guesses.to_csv(tmp_path / f"{name}.csv", index=False)
+    systems = [f"base={tmp_path}/base.csv", f"mine={tmp_path}/mine-*.csv"]
+    said = in_process(capsys, "judge", tmp_path / "gold.csv", *systems, "--out", tmp_path / "runs").out
+    assert "because base has one run" in said and "--fixed base" in said
