@@ -99,7 +99,9 @@ def refuse_first(table: RawTable, cells: pd.Series, wrong: pd.Series, cause: str
         first, *others = wrong.index[wrong][: MOST_OTHERS_NAMED + 2]
         places = [*map(str, others[:MOST_OTHERS_NAMED]), *["…"] * (len(others) > MOST_OTHERS_NAMED)]
         also = f" See also {table.unit}{'s' * (len(others) > 1)} {', '.join(places)}." if others else ""
-        raise table.error(first, cause.format(value=cells[first][:60]) + also)
+        # Only our placeholder is filled, since a header or a class in the cause may have braces.
+        said = re.sub(r"\{value(!r)?\}", lambda ours: ours[0].format(value=cells[first][:60]), cause, count=1)
+        raise table.error(first, said + also)
 
 
 def _is_a_list_of_one(cell: Any) -> bool:

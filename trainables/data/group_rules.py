@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from shlex import quote
 
 import numpy as np
 import pandas as pd
@@ -146,7 +147,10 @@ def _are_true(cells: pd.Series, rule: GroupRule, reader: SetReader) -> np.ndarra
     # A share is never a thousand, so a comma in it is a decimal one.
     numbers = pd.to_numeric(keys.str.replace(",", "."), errors="coerce")
     numbers = keys.map(TRUTH | UNRATED).astype(float).fillna(numbers)
-    cause = f"{rule.option} takes true, false or a number, and the column {rule.test!r} has {{value!r}}."
+    cause = (
+        f"{rule.option} takes true, false or a number, and the column {rule.test!r} has {{value!r}}. "
+        f"For one group of each value, give --column group={quote(str(rule.test))} instead."
+    )
     refuse_first(reader.table, cells.set_axis(rows), numbers.isna().set_axis(rows), cause)
     return (numbers >= 0.5).to_numpy()
 

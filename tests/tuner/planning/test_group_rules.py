@@ -46,6 +46,12 @@ def test_identity_columns_give_groups_that_overlap(tmp_path, capsys):
     )
 
 
+def test_a_column_of_categories_is_refused_with_the_option_that_takes_it_whatever_its_header(tmp_path):
+    rows = {"text": ["one", "two", "three"], "kind {x}": ["tea", "jam", "tea"]}
+    with pytest.raises(InputError, match=r"has 'tea'.*--column group='kind \{x\}'"):
+        categories(tmp_path, rows, g="column:kind {x}")
+
+
 def test_each_kind_of_rule_takes_its_rows(tmp_path):
     rows = {
         "premise": ["A dog runs.", "Two cats sleep.", "Nobody came."],
