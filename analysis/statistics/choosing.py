@@ -42,8 +42,8 @@ def no_verdict_warnings(study: Study) -> list[str]:
         return []
     on = "" if has_no_verdict(study) else f" on {', '.join(dict.fromkeys(variants))}"
     return [
-        f"This study will give no verdict{on}, because the rows that choose its settings cannot also judge "
-        f"them. For verdicts, {_remedy(study, study.data.sets[0])}."
+        f"This study will give no verdict{on}, because rows that choose a variant's settings, or the model "
+        f"that it starts from, cannot also judge it. For verdicts, {_remedy(study, study.data.sets[0])}."
     ]
 
 

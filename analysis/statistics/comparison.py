@@ -84,7 +84,9 @@ def compare(first: Side, others: Sequence[Side], margin: float | None) -> list[V
             exploratory=evaluation != first.results.headline,
         )
         for label, finding in [
-            *findings(family, possible, judged_as, evaluation, "{} seeds in each study"),
+            *findings(
+                family, possible, judged_as, evaluation, lambda count, _: f"{count} seeds in each study"
+            ),
             *((name, same) for name in twins),
         ]:
             side, match = matches[label]

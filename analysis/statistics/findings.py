@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from analysis.metrics import Metric
 from analysis.results import Results
-from analysis.statistics.advice import remedy, seed_budget
+from analysis.statistics.advice import MoreSeeds, remedy, seed_budget
 from analysis.statistics.contrasts import Contrast
 from analysis.statistics.judging import EQUIVALENT, OPEN, Judgement, Name, judge
 from analysis.study.verdicts import Finding
@@ -22,9 +22,9 @@ def findings(
     metrics: Sequence[Metric],
     results: Results,
     evaluation: str,
-    more_seeds: str,
+    more_seeds: MoreSeeds,
 ) -> Iterator[tuple[Name, Finding]]:
-    """By metric, then by contrast. `more_seeds` words the advice for a budget."""
+    """By metric, then by contrast."""
     for metric in metrics:
         differences = {
             name: c.differences[metric.name] for name, c in family.items() if metric.name in c.differences
@@ -64,7 +64,7 @@ def _judged(
     comparisons: int,
     results: Results,
     evaluation: str,
-    more_seeds: str,
+    more_seeds: MoreSeeds,
 ) -> Finding:
     widest, advice = (1 + contrast.is_interaction) * (metric.limits[1] - metric.limits[0]), []
     is_idle = any(contrast.unlearnt) if judgement.verdict == EQUIVALENT else set(contrast.unlearnt) == {True}
@@ -74,8 +74,12 @@ def _judged(
     elif judgement.verdict == OPEN:
         if judgement.low > 0 or judgement.high < 0:
             advice.append(f"the interval excludes 0, but not once {comparisons} comparisons are allowed for")
-        more_seeds = "{} runs of each" if contrast.has_own_seeds else more_seeds
-        advice.append(remedy(judgement, contrast.seeds, results, evaluation, more_seeds))
+        would_grow = not (contrast.is_interaction or is_exploratory(results, evaluation, metric.name))
+
+        def in_words(count: int) -> str:
+            return f"{count} runs of each" if contrast.has_own_seeds else more_seeds(count, would_grow)
+
+        advice.append(remedy(judgement, contrast.seeds, results, evaluation, in_words))
     return Finding(
         metric=metric.name,
         seeds=contrast.seeds,

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 
 from analysis.metrics import Metric
 from analysis.results import Results, by_variant
+from analysis.statistics.advice import option_for_seeds
 from analysis.statistics.contrasts import Contrast, Contrasts
 from analysis.statistics.factorial import terms_of
 from analysis.statistics.findings import SAME_PREDICTIONS, SAME_RUN, findings, is_exploratory
@@ -71,7 +73,7 @@ def findings_by(results: Results, evaluation: str, metrics: Sequence[Metric]) ->
     for model in dict.fromkeys(model for model, _ in contrasts.keys):
         for term, weights in terms_of(study.question.factorial).items():
             family[model, term] = contrasts.of({(model, cell): w for cell, w in weights.items()}, ":" in term)
-    more_seeds = "a new plan with {} fresh seeds" if study.question.planned else "--max-seeds {}"
+    more_seeds = partial(option_for_seeds, study.question)
     for name, finding in [*findings(family, metrics, results, evaluation, more_seeds), *alike]:
         if not isinstance(name, Pair):
             yield Effect(**asdict(finding), model=name[0], evaluation=evaluation, term=name[1])

@@ -66,7 +66,8 @@ def model_to_use(results: Results) -> Iterator[str]:
     else:
         run, model = kept.iloc[0], kept.iloc[0]["kept_model"]
         which = f"{_named(results, run)} at seed {run['seed']}"
-    why = f"Its variant has the best {mean}"
+    as_good = ranked[ranked["variant_merit"] == run["variant_merit"]].groupby(["model", "variant"]).ngroups
+    why = f"Its variant {'has' if as_good == 1 else 'ties for'} the best {mean}"
     if run["variant_merit"] < ranked["variant_merit"].max():
         why += f"{' of those' if is_first else ','} with a finished, kept model that is above chance"
     if (flag := results.flag(run["key"], VALIDATION)) and not ranked["is_fit"].any():

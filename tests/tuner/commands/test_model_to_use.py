@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from analysis.report.prose.next_steps import model_in_words
 from analysis.statistics.best_runs import ranked_runs
 from search_spaces.config import BERT_TINY
 from tests.tuner.as_a_user import in_process
@@ -22,6 +23,13 @@ def test_a_variant_is_chosen_by_its_mean(tmp_path):
 
     results = pretend(plan_of(variants="full,no_focal", seeds="1-3", out=tmp_path), skill)["results"]
     assert ranked_runs(results)["variant"].tolist() == ["full"] * 3 + ["no_focal"] * 3
+
+
+@pytest.mark.parametrize(("skill", "said"), [(1.0, "ties for the best"), (0.7, "has the best")])
+def test_a_tie_is_not_called_a_win(tmp_path, skill, said):
+    plan = plan_of(variants="full,no_focal", seeds="1,2", folds=2, out=tmp_path)
+    results = pretend(plan, lambda run, _: 1.0 if run.point.variant == "full" else skill)["results"]
+    assert said in " ".join(model_in_words(results))
 
 
 def test_keeping_the_best_keeps_the_best_variants_best_run(small, tmp_path):

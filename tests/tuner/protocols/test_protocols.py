@@ -165,6 +165,23 @@ def test_a_factorials_cells_grow_while_a_main_effect_is_open():
     assert [effect["seeds"] for effect in summary["effects"][:3]] == [6] * 3
 
 
+@pytest.mark.parametrize("cap", [{}, {"max_seeds": 3}])
+def test_seeds_that_a_cap_would_not_add_are_advised_as_seeds_and_that_advice_adds_them(cap):
+    def findings(**options):
+        plan = plan_of(factorial="focal_loss,oversampling", folds=2, **options)
+        summary = pretend(plan, lambda run, _: 0.7 + 0.05 * run.config.focal_loss * (run.seed % 2))
+        return [*summary["verdicts"], *summary["effects"]]
+
+    found = findings(seeds="4-6", **cap)
+    capped = [each for each in found if ": --max-seeds" in each["advice"]]
+    assert capped and not any(each["exploratory"] or ":" in each.get("term", "") for each in capped)
+    others = [each for each in found if ": --seeds" in each["advice"]]
+    assert others and all(("in place of --max-seeds" in each["advice"]) == bool(cap) for each in others)
+    nearest = min(others, key=lambda each: each["max_seeds"])
+    advised = nearest["advice"].partition(": --seeds ")[2].split()[0].rstrip(",")
+    assert {each["seeds"] for each in findings(seeds=advised)} == {nearest["max_seeds"]}
+
+
 def test_a_value_that_won_by_one_lucky_seed_widens_the_interval():
     def skill(run, _):
         luck = {(1, 1): 0.99, (2, 1): 0.6, (2, 2): 0.8, (2, 3): 0.8}
