@@ -22,8 +22,8 @@ def auroc(counts: Counts) -> np.ndarray:
 def calibration_error(counts: Counts) -> np.ndarray:
     """Over equal bins of the predicted class's probability, the mean gap between it and the accuracy."""
     predictions, probabilities = _in_lower_case(counts.cells["prediction"]), _by_class(counts)
-    if not set(predictions) <= probabilities.keys():
-        # A label that covers several classes has no probability of its own.
+    if not {*predictions, *_in_lower_case(counts.cells["label"])} <= probabilities.keys():
+        # A label that covers several classes has no probability of its own, even if a run never predicts it.
         return counts.undefined
     confidence = np.zeros(len(predictions))
     for name in set(predictions):

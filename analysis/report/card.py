@@ -58,9 +58,10 @@ def _what_the_rows_chose(results: Results, row: Row) -> Iterator[str]:
         study.data.is_seen_by_all_folds(headline)
         and len(ranked_runs(results).groupby(["model", "variant"])) > 1
     ):
-        chose.append(
-            "Variants were ranked on these rows, so the figures of the one that came first are flattered."
+        rows = (
+            "these rows" if study.data.is_validation(headline) else "validation, which has some of these rows"
         )
+        chose.append(f"Variants were ranked on {rows}. That flatters the one that came first there.")
     if study.data.is_pooled(headline) and sum(point.row == row for point in study.points) > 1:
         chose.append(
             "Each fold's figures are at the tuned values that it chose without its held-out rows. A final "

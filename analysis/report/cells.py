@@ -65,11 +65,13 @@ def sized(results: Results, evaluation: str) -> str:
 
 
 def spread(values: pd.Series) -> str:
-    values = values.dropna()
+    """A mean that leaves out seeds without the figure says so, since they may be the worst."""
+    seeds, values = len(values), values.dropna()
     if values.empty:
         return NOTHING
     mean, deviation = float(values.mean()), float(values.std(ddof=1)) if len(values) > 1 else None
     text = f"{mean:.1f}" if deviation is None else f"{mean:.1f} ± {deviation:.1f}"
+    text += f" ({len(values)} of {seeds} seeds)" * (len(values) < seeds)
     return Cell(text, {"mean": mean, "deviation": deviation})
 
 

@@ -46,7 +46,7 @@ def is_exploratory(results: Results, evaluation: str, metric: str) -> bool:
 
 
 def _unjudged(metric: Metric, contrast: Contrast) -> Finding:
-    why = "too few rows have this metric" + ", or a side has no probabilities" * metric.reads_probabilities
+    why = "too few rows have this metric" + ", or a run lacks probabilities" * metric.reads_probabilities
     why = why if metric.function else "it needs the system's code: run the study's command"
     return Finding(
         metric=metric.name,

@@ -4,7 +4,7 @@ from analysis.results import Results, figures_name
 from analysis.study.verdicts import Verdicts
 
 # Raise it when the statistics or their advice change, so that stored verdicts are computed again.
-VERSION = 4
+VERSION = 5
 
 
 def basis_of(results: Results) -> str:

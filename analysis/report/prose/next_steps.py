@@ -38,9 +38,10 @@ def settling(results: Results) -> Iterator[str]:
     elif hopeful:
         yield from _remedy(results, hopeful)
     elif still_open:
+        idle = dict.fromkeys(row_shown(results, row) for verdict in still_open for row in verdict.sides)
         yield (
-            "Half of the runs or more are near chance, so more seeds cannot help. Check the labels, and try "
-            "more epochs, another learning_rate or a larger model."
+            f"More seeds cannot settle what is open, since many runs of {some_in_words(list(idle))} are near "
+            "chance. Check the labels, and try more epochs, another learning_rate or a larger model."
         )
 
 

@@ -63,9 +63,9 @@ def _column(results: Results, evaluation: str, metric: Metric) -> dict[str, str]
     found = verdicts(results, evaluation)
     judged = {v.variant: v for v in found if v.metric == metric.name and v.verdict not in TWINS}
     twins = {v.variant: v.advice.removeprefix("as ") for v in found if v.verdict in TWINS}
-    values = {variant: seeds[metric.name].dropna() for variant, seeds in by_variant(results, evaluation)}
+    values = {variant: seeds[metric.name] for variant, seeds in by_variant(results, evaluation)}
     merits = {
-        variant: round(metric.merit(seeds.mean()), 1) for variant, seeds in values.items() if len(seeds)
+        variant: round(metric.merit(seeds.mean()), 1) for variant, seeds in values.items() if seeds.count()
     }
     # One class can be right on most rows of a set, or on all, and that is no merit.
     constant = {

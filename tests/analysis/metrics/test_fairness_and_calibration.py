@@ -62,6 +62,13 @@ def test_auroc_and_calibration_error_are_scikit_learns(table):
     )
 
 
+def test_a_two_way_set_has_no_calibration_error_even_for_a_run_that_never_predicts_the_coarse_label():
+    rows = rows_of(0, 3, 30, 6)[0].assign(prediction="a")
+    assert "calibration_error" in evaluate(rows)
+    coarse = rows["label"].where(rows["label"] == "a", "not a")
+    assert "calibration_error" not in evaluate(rows.assign(label=coarse, condition=coarse))
+
+
 def test_a_redraw_weighs_rows_as_scikit_learn_does():
     rows, shares = rows_of(0, 2, 60, 1)
     run = Predicted(np.arange(60), rows["prediction"].to_numpy(), {"a": shares[:, 0], "b": shares[:, 1]})

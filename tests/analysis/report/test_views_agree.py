@@ -7,11 +7,13 @@ import pandas as pd
 import pytest
 
 from analysis.metrics.counts import Predicted
+from analysis.report.cells import spread
 from analysis.report.figures import charts
 from analysis.report.prose.citations import Citations
 from analysis.report.prose.conclusion import conclusion
 from analysis.report.prose.groups import group_accuracies
 from analysis.report.prose.methods_paragraph import methods_paragraph
+from analysis.report.prose.next_steps import settling
 from analysis.report.tables.groups import groups_table
 from analysis.report.tables.main import main_table
 from analysis.report.tables.metrics import conditions_table, main_tables, metrics_table
@@ -105,3 +107,14 @@ def test_a_reference_with_one_file_is_named_as_the_side_that_lacks_runs(tmp_path
     systems = [f"base={tmp_path}/base.csv", f"mine={tmp_path}/mine-*.csv"]
     said = in_process(capsys, "judge", tmp_path / "gold.csv", *systems, "--out", tmp_path / "runs").out
     assert "because base has one run" in said and "--fixed base" in said
+
+
+def test_a_mean_of_some_seeds_says_how_many():
+    assert spread(pd.Series([3.0, np.nan, 5.0, 4.0])) == "4.0 ± 1.0 (3 of 4 seeds)"
+    assert spread(pd.Series([3.0, 5.0, 4.0])) == "4.0 ± 1.0"
+
+
+def test_runs_near_chance_are_laid_only_to_the_variants_that_are_still_open(tmp_path):
+    plan = plan_of(variants="full,no_focal,vanilla", folds=2, out=tmp_path)
+    results = pretend(plan, lambda run, _: 0.95 if run.point.variant == "vanilla" else 0.5)["results"]
+    assert "many runs of no_focal and full are near chance" in " ".join(settling(results))
