@@ -18,6 +18,9 @@ class Audit:
     findings: list[Finding]
     # A study that trains against the strongest findings.
     command: str | None
+    # Whether that study has groups of the audit's making, and whether it has rules that the user gave.
+    adds_groups: bool = True
+    keeps_rules: bool = False
     split_is_published: bool = False
     # Of the study whose reliance the findings have.
     results: Results | None = None

@@ -1,5 +1,6 @@
 """A study's configs, and the runs of each."""
 
+from pathlib import PurePath
 from typing import Final, Literal
 
 from pydantic import JsonValue
@@ -61,6 +62,8 @@ class PointRecord(Part):
     # Whether it was given validation's labels, to do with as it likes.
     sees_validation: bool = False
     seeding: Seeding = "shared"
+    # For each run that was made elsewhere, its file for each set.
+    paths: list[dict[str, str]] = []
     # The sets that it has no predictions for.
     unscored: list[str] = []
     # The study's model in whose table it stands, where the variant names a model of its own.
@@ -86,6 +89,16 @@ class PointRecord(Part):
         added = self.config.get("added")
         files = added.get("file_digests") if isinstance(added, dict) else self.config.get("files")
         return frozenset(map(str, files) if isinstance(files, list) else ())
+
+    def run_name(self, seed: int, evaluation: str) -> str:
+        """A file's own seed is unknown, and its number here is only its place among the names."""
+        if self.seeding != "own":
+            return str(seed)
+        if not (paths := [PurePath(run[evaluation]) for run in self.paths if evaluation in run]):
+            return f"file {seed}"
+        path = paths[seed - 1]
+        shared = [folder for folder in path.parents if all(each.is_relative_to(folder) for each in paths)]
+        return str(path.relative_to(shared[0]) if shared else path)
 
     @property
     def keys(self) -> list[str]:

@@ -101,6 +101,11 @@ class Method:
         return None
 
     @property
+    def paths(self) -> Sequence[dict[str, str]]:
+        """For each run that was made elsewhere, its file for each set."""
+        return ()
+
+    @property
     def fits_on_validation(self) -> bool:
         """Whether its producer learns from the validation rows, and so predicts each half from the other."""
         return False

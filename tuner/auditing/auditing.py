@@ -36,6 +36,7 @@ def audit(subject: Subject) -> Audit:
         across = beside.submit(lambda: list(_across_splits(dataset)))
         found = search(train, units, ["category", *dataset.layout.attribute_names])
         findings = [*found.findings, *copies_within(train, units), *across.result()]
+    strong = _strong(found.findings)
     return Audit(
         source=subject.source,
         rows=len(rows),
@@ -44,7 +45,9 @@ def audit(subject: Subject) -> Audit:
         findings=with_reliance(findings, subject.results, dataset.layout.as_judged)
         if subject.results
         else findings,
-        command=_next_command(subject, found.findings),
+        command=_next_command(subject, strong) if strong else None,
+        adds_groups=_needs_rules(strong),
+        keeps_rules=bool(subject.reading.group),
         split_is_published=dataset.split_is_published,
         results=subject.results,
     )
@@ -75,14 +78,20 @@ def _rows_against(finding: Finding) -> float:
     return finding.rows * (1 - finding.share)
 
 
-def _next_command(subject: Subject, findings: list[Finding]) -> str | None:
+def _strong(findings: list[Finding]) -> list[Finding]:
     usable = [each for each in findings if each.rule or each.kind == "group"]
     usable = [each for each in usable if _rows_against(each) >= ROWS_AGAINST]
-    if not (strong := [each for each in usable if (each.z or 0) >= SUGGESTED_STRENGTH * (usable[0].z or 0)]):
-        return None
+    return [each for each in usable if (each.z or 0) >= SUGGESTED_STRENGTH * (usable[0].z or 0)]
+
+
+def _needs_rules(strong: list[Finding]) -> bool:
+    """Rules would replace a group column, and the user's own rules are their choice already."""
+    return not any(each.kind == "group" for each in strong)
+
+
+def _next_command(subject: Subject, strong: list[Finding]) -> str:
     asked: dict[str, object] = {"variants": ("baselines",), "metric": "worst_group_accuracy"}
-    # Rules would replace a group column, and the user's own rules are their choice already.
-    if not any(each.kind == "group" for each in strong):
+    if _needs_rules(strong):
         # Two bounds on one measure would make one of its groups needlessly small.
         distinct: dict[str | None, str] = {}
         for each in strong:

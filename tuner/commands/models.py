@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.report.cells import metric_name, row_shown
-from analysis.report.prose.next_steps import unfitness
+from analysis.report.cells import row_shown
+from analysis.report.prose.next_steps import standing, unfitness
 from analysis.results import Results
 from analysis.statistics.best_runs import best_point, ranked_runs
 from analysis.study.points import PointRecord
@@ -89,7 +89,7 @@ def _model_of(
         folder, which = final_model(store, study, point, terminal), "the final run"
     else:
         folder, which = Path(best["kept_model"]), f"seed {best['seed']}"
-    why = "" if variant else f", by mean {metric_name(study.question.ranked_by.name)} on validation"
+    why = "" if variant else f", which {standing(results, runs, best)}"
     terminal.say(f"Using {which} of {row_shown(results, point.row)}{why}: {folder}")
     return LoadedModel(folder), Origin(results, point, folder.parent.name)
 

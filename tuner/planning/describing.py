@@ -154,6 +154,7 @@ def _point(
         ),
         sees_validation=method.sees_validation,
         seeding=point.seeding,
+        paths=list(method.paths),
         unscored=[name for name in plan.inputs.data.evaluations if not method.scores(name)],
         beside=point.beside,
         adaptation=adaptation_of(point.config),

@@ -1,6 +1,7 @@
 """The record of a study that trains nothing: predictions from elsewhere, on one set."""
 
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from analysis.study.data_facts import DataFacts
@@ -25,10 +26,17 @@ def check_names(names: Collection[str], fixed: Collection[str]) -> None:
 
 
 def judged_study(
-    runs: Mapping[str, Sequence[str]], fixed: Collection[str], data: DataFacts, **asked: Any
+    runs: Mapping[str, Sequence[str]],
+    fixed: Collection[str],
+    data: DataFacts,
+    files: Mapping[str, Sequence[Path]] | None = None,
+    **asked: Any,
 ) -> Study:
     """`runs` has, by name, what identifies each run's predictions. `asked` are fields of the question."""
-    points = [_point(name, identities, name in fixed) for name, identities in runs.items()]
+    points = [
+        _point(name, identities, name in fixed, files[name] if files else ())
+        for name, identities in runs.items()
+    ]
     usual: dict[str, Any] = {"command": "", "system": "classify", "tables": {}}
     question = Question(
         kind=KIND,
@@ -44,7 +52,7 @@ def judged_study(
     return Study(name="", question=question, data=data, points=points)
 
 
-def _point(name: str, identities: Sequence[str], is_fixed: bool) -> PointRecord:
+def _point(name: str, identities: Sequence[str], is_fixed: bool, files: Sequence[Path]) -> PointRecord:
     point, seeds = digest([KIND, identities, is_fixed]), [0] if is_fixed else range(1, len(identities) + 1)
     return PointRecord(
         variant=name,
@@ -57,4 +65,5 @@ def _point(name: str, identities: Sequence[str], is_fixed: bool) -> PointRecord:
         method=MethodAccount(name="predictions", sentence=said_of_files(len(seeds), is_fixed), references=[]),
         leaves_a_model=False,
         seeding="none" if is_fixed else "own",
+        paths=[{TEST: str(file)} for file in files],
     )

@@ -85,6 +85,7 @@ class Judging:
             runs,
             options.fixed,
             self._data,
+            self.files,
             command=options.command(KIND),
             folder=str(Path.cwd()),
             is_named=bool(options.name),

@@ -12,9 +12,14 @@ def summary(audit: Audit) -> list[str]:
         ]
     if not audit.command:
         return ["No finding has both a rule and enough rows that go against it for a method to learn from."]
+    against = (
+        f"{'your own groups and ' * audit.keeps_rules}the strongest findings that have enough exceptions to "
+        "learn from. Keep only the --group options whose features should not decide the label. Each makes a "
+        "group, and a row may be in several"
+        if audit.adds_groups
+        else "the groups that the rows already have, since at least one of them is a strong finding"
+    )
     return [
-        "This command trains the standard methods against the strongest findings that have enough exceptions "
-        "to learn from. Keep only the --group options whose features should not decide the label. Each "
-        "makes a group, and a row may be in several. Add --dry-run to see its cost first:",
+        f"This command trains the standard methods against {against}. Add --dry-run to see its cost first:",
         ShellLine(audit.command),
     ]

@@ -19,6 +19,11 @@ from analysis.study.verdicts import Verdict
 
 FLAGS = {NEAR_CHANCE: "is near chance", BELOW_CHANCE: "is below chance", ONE_CLASS: "predicts one class"}
 NONE_IS_FIT = "No model is fit to use."
+MUST_BE = {
+    "leaves_a_model": "that we fine-tuned",
+    "is_whole": "whose runs have all finished",
+    "has_a_fit_run": "that have a run above chance",
+}
 SEEDS_ADVISED = 5
 LIKELIEST = "The likeliest way to settle what is open"
 
@@ -48,29 +53,23 @@ def settling(results: Results) -> Iterator[str]:
 def model_to_use(results: Results) -> Iterator[str]:
     if "kept_model" not in results.runs:
         return
-    study, ranked = results.study, ranked_runs(results)
-    is_first = ranked["leaves_a_model"].head(1).all()
-    if (ranked := ranked[ranked["leaves_a_model"]]).empty:
+    study, rivals = results.study, ranked_runs(results)
+    if (ranked := rivals[rivals["leaves_a_model"]]).empty:
         return
-    mean = f"mean {metric_name(study.question.ranked_by.name)} on validation"
-    mean += "" if is_first else " of those that we fine-tuned"
     kept, best = ranked[ranked["kept_model"] != ""], ranked.iloc[0]
     if study.data.is_cross_validated:
         run, model = best, study.name
         which = f"{_named(results, best)}, which `predict` will retrain with no fold held out"
     elif kept.empty:
         yield (
-            f"No model was kept. {_named(results, best)} has the best {mean}; --keep-models all "
-            "keeps its models."
+            f"No model was kept. {_named(results, best)} {standing(results, rivals, best)}; "
+            "--keep-models all keeps its models."
         )
         return
     else:
         run, model = kept.iloc[0], kept.iloc[0]["kept_model"]
         which = f"{_named(results, run)} at seed {run['seed']}"
-    as_good = ranked[ranked["variant_merit"] == run["variant_merit"]].groupby(["model", "variant"]).ngroups
-    why = f"Its variant {'has' if as_good == 1 else 'ties for'} the best {mean}"
-    if run["variant_merit"] < ranked["variant_merit"].max():
-        why += f"{' of those' if is_first else ','} with a finished, kept model that is above chance"
+    why = f"Its variant {standing(results, rivals, run)}"
     if (flag := results.flag(run["key"], VALIDATION)) and not ranked["is_fit"].any():
         yield f"{NONE_IS_FIT} Even the best run of {_named(results, run)} {FLAGS[flag]} on validation:"
     elif flag:
@@ -81,6 +80,21 @@ def model_to_use(results: Results) -> Iterator[str]:
     words = shlex.split(study.question.command) if study.data.is_cross_validated else []
     out = words[words.index("--out") :][:2] if "--out" in words else []
     yield ShellLine(shlex.join(["debias-tune", "predict", model, "FILE", "--output", "labels.json", *out]))
+
+
+def standing(results: Results, ranked: pd.DataFrame, run: pd.Series) -> str:
+    """Why a run's variant is chosen, with whatever rules out each one that has a better mean."""
+    ahead = ranked[ranked["variant_merit"] > run["variant_merit"]]
+    conditions = []
+    for column, condition in MUST_BE.items():
+        if run[column] and not ahead[column].all():
+            conditions.append(condition)
+            ahead = ahead[ahead[column]]
+    conditions += [] if ahead.empty else ["that have a kept model"]
+    as_good = ranked[ranked["variant_merit"] == run["variant_merit"]].groupby(["model", "variant"]).ngroups
+    mean = f"mean {metric_name(results.study.question.ranked_by.name)} on validation"
+    among = f" of those {in_words(conditions)}" if conditions else ""
+    return f"{'has' if as_good == 1 else 'ties for'} the best {mean}{among}"
 
 
 def model_in_words(results: Results) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """The tables of a study's figures, for the results of one model unless said otherwise."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -84,7 +85,7 @@ def summary_table(results: Results, evaluation: str) -> Table:
 def seeds_table(results: Results) -> Table:
     metrics = [metric.name for metric in results.brief_metrics()]
     rows = [
-        [variant, str(seed["seed"]), *(f"{seed[metric]:.1f}" for metric in metrics)]
+        [variant, _run_name(results, seed, results.headline), *(f"{seed[metric]:.1f}" for metric in metrics)]
         for variant, seeds in shown_variants(results)
         for seed in seeds.to_dict("records")
     ]
@@ -222,12 +223,21 @@ def _epochs(runs: pd.DataFrame) -> str:
     return " ".join(runs["best_epoch"].dropna().astype(int).astype(str)) or NOTHING
 
 
+def _run_name(results: Results, run: Mapping[Hashable, Any], evaluation: str) -> str:
+    point = next(point for point in results.study.points if point.variant == run["variant"])
+    return point.run_name(run["seed"], evaluation)
+
+
 def _flags(results: Results, evaluation: str) -> Iterator[str]:
     for variant, seeds in shown_variants(results, evaluation):
         flagged: dict[str, list[str]] = {}
         for run in results.runs_of(seeds).to_dict("records"):
             fold = f" (fold {run['fold']})" if results.study.data.is_cross_validated else ""
-            flagged.setdefault(results.flag(run["key"], evaluation), []).append(f"{run['seed']}{fold}")
+            name = _run_name(results, {**run, "variant": seeds["variant"].iloc[0]}, evaluation)
+            flagged.setdefault(results.flag(run["key"], evaluation), []).append(name + fold)
         for flag, runs in flagged.items():
-            where = "" if seeds["seeding"].eq("none").all() else f" at seed {', '.join(runs)}"
+            listed = ", ".join(runs)
+            where = {"shared": f" at seed {listed}", "own": f" in {listed}", "none": ""}[
+                seeds["seeding"].iloc[0]
+            ]
             yield from [f"{variant}: {flag}{where}."] if flag else ()

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
+from analysis.report.tables.metrics import summary_table
 from search_spaces import InputError
 from tests.tuner.added import write_predictions
 from tests.tuner.as_a_user import environment, in_process, mlflow_runs
@@ -42,6 +43,18 @@ def judged(capsys, *arguments):
 
 def confirmatory(summary):
     return [verdict for verdict in summary["verdicts"] if not verdict["exploratory"]]
+
+
+@pytest.mark.parametrize("name", ["seed{}.csv", "seed{}/answers.csv"])
+def test_a_run_below_chance_is_named_by_its_file_and_not_by_its_place(small, gold, capsys, name):
+    for seed, wrong in ((0, 1), (2, len(gold) - 1), (10, 2)):
+        (file := Path("c", name.format(seed))).parent.mkdir(parents=True, exist_ok=True)
+        write_predictions(gold, file, wrong)
+    pattern, flag = f"c/{name.format('*')}", f"c: below chance in {name.format(2)}."
+    said = in_process(capsys, "judge", "gold.csv", "b=b", f"c={pattern}", "--verbose").out
+    assert flag in " ".join(said.split())
+    added = study(**small, variants="b,c", add={"b": "predictions:b", "c": f"predictions:{pattern}"})
+    assert flag in summary_table(added["results"], "validation").notes
 
 
 def test_judge_on_a_studys_own_files_gives_its_differences(small, gold, tmp_path, capsys):

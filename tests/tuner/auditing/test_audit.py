@@ -125,6 +125,18 @@ def test_the_suggested_study_keeps_the_users_groups_where_they_are_strongest(cap
     assert "--group" not in audited(capsys, "--data", "generated")["command"]
 
 
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ([], "against the strongest findings"),
+        (["--group", "mine=words:amber"], "against the groups that the rows already have"),
+        (["--group", "mine=words:w7"], "against your own groups and the strongest findings"),
+    ],
+)
+def test_the_users_groups_are_not_called_the_strongest_findings(capsys, options, said):
+    assert said in " ".join(in_process(capsys, "audit", "--data", "data", *options).out.split())
+
+
 @pytest.mark.parametrize(("judged", "is_folded"), [(100, True), (900, False)])
 def test_the_suggested_study_is_cross_validated_where_few_judged_rows_go_against_a_finding(
     tmp_path, capsys, judged, is_folded

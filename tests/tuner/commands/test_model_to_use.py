@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from analysis.report.prose.next_steps import model_in_words
+from analysis.report.prose.next_steps import model_in_words, standing
 from analysis.statistics.best_runs import ranked_runs
 from search_spaces.config import BERT_TINY
 from tests.tuner.as_a_user import in_process
@@ -30,6 +30,33 @@ def test_a_tie_is_not_called_a_win(tmp_path, skill, said):
     plan = plan_of(variants="full,no_focal", seeds="1,2", folds=2, out=tmp_path)
     results = pretend(plan, lambda run, _: 1.0 if run.point.variant == "full" else skill)["results"]
     assert said in " ".join(model_in_words(results))
+
+
+@pytest.mark.parametrize(
+    ("lacks", "said"),
+    [
+        ({"is_whole": False}, "whose runs have all finished"),
+        ({"has_a_fit_run": False}, "that have a run above chance"),
+        ({"leaves_a_model": False}, "that we fine-tuned"),
+        ({}, "that have a kept model"),
+    ],
+)
+def test_a_variant_with_a_better_mean_is_passed_over_for_its_true_reason(tmp_path, lacks, said):
+    plan = plan_of(variants="full,no_focal", seeds="1", out=tmp_path)
+    results = pretend(plan, lambda run, _: 1.0 if run.point.variant == "full" else 0.8)["results"]
+    ranked = ranked_runs(results)
+    for column, value in lacks.items():
+        ranked.loc[ranked["variant"] == "full", column] = value
+    assert standing(results, ranked, ranked.iloc[1]).endswith(f"on validation of those {said}")
+
+
+def test_a_study_with_a_failed_run_says_why_its_best_mean_is_not_chosen(tmp_path):
+    def skill(run, _):
+        return 0.8 if run.point.variant == "full" else 1.0 if (run.seed, run.fold) != (2, 1) else None
+
+    plan = plan_of(variants="full,no_focal", seeds="1,2", folds=2, out=tmp_path)
+    said = " ".join(model_in_words(pretend(plan, skill)["results"]))
+    assert "The model to use is full" in said and "of those whose runs have all finished" in said
 
 
 def test_keeping_the_best_keeps_the_best_variants_best_run(small, tmp_path):
@@ -66,6 +93,12 @@ def test_the_card_of_values_that_lost_has_none_of_the_winners_figures(small, tmp
         in_process(capsys, "export", run["model"], tmp_path / run["key"])
         cards[run["chosen"]] = (tmp_path / run["key"] / "README.md").read_text()
     assert "| Accuracy |" in cards[True] and "| Accuracy |" not in cards[False]
+
+
+def test_the_card_of_a_refit_says_that_it_learnt_from_validation(small, tmp_path, capsys):
+    study(**small, variants="erm,dfr", name="refit", keep_models="all")
+    in_process(capsys, "export", "refit:dfr", tmp_path / "exported", "--out", small["out"])
+    assert "penalty on the validation rows" in (tmp_path / "exported" / "README.md").read_text()
 
 
 @pytest.mark.parametrize(("epoch", "keeps_validation_out"), [("last", False), ("best", True)])

@@ -17,6 +17,10 @@ class AddedPredictions(Added):
     def own_seeds(self) -> Sequence[int]:
         return () if self.added.is_fixed else range(1, len(self.added.files) + 1)
 
+    @property
+    def paths(self) -> Sequence[dict[str, str]]:
+        return self.added.files
+
     def files_of(self, seed: int) -> dict[str, str]:
         return self.added.files[max(seed - 1, 0)]
 
