@@ -143,4 +143,4 @@ def _why_not(folder: Path) -> str:
         return "Its run kept none, or it was pruned; --keep-models all trains it again."
     if (folder / "config.json").exists():
         return "It is a Transformers model, such as export writes, and pipeline loads those."
-    return "A study's last line names the folder of its best."
+    return f"It has no {MODEL_FILE}." if folder.is_dir() else "There is no such folder."

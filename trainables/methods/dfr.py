@@ -38,9 +38,9 @@ class Dfr(Method):
 
     def sentence(self, data: TrainingData) -> str:
         return (
-            "only the last layer of the erm model was refitted, by logistic regression with an L2 penalty on "
-            "the validation rows, with equal weight for each group; on validation itself, each half was "
-            "predicted by a fit on the other"
+            "only the last layer of the erm model was refitted, on the validation rows, by logistic "
+            "regression with an L2 penalty and equal weight for each group; to score validation itself, each "
+            "half was predicted by a fit on the other"
         )
 
     def references(self, layout: Layout) -> list[str]:

@@ -137,7 +137,7 @@ def _training(record: RunRecord | None, origin: Origin | None) -> Iterator[str]:
         if origin.is_final:
             yield "It is the final run of a cross-validated study, whose runs each left out a fold."
         if (method := origin.point.method) and method.sentence:
-            yield markdown_text(f"With the method {method.name}, {method.sentence}.")
+            yield markdown_text(f"For {origin.point.variant}, {method.sentence}.")
         yield markdown_text(origin.unfitness)
         yield (
             markdown_text(LOST_IN_TUNING)

@@ -52,6 +52,9 @@ def named_model(model: Path, out: Path, terminal: Terminal) -> tuple[LoadedModel
     name, _, variant = str(model).partition(":")
     is_a_folder = (model / MODEL_FILE).exists() or "/" in name
     study = None if is_a_folder or not out.is_dir() else Store(out).study(name)
+    if study is None and not is_a_folder and not model.expanduser().exists():
+        hint = f" Nor is {model} a folder. Name the study's store with --out."
+        (study,) = Store.existing(out, hint).chosen_studies([name])
     if study is None:
         loaded = LoadedModel(model)
         origin = _latest_study_with(loaded.folder.resolve().parent)

@@ -84,11 +84,7 @@ def reliance_table(audit: Audit, most: int | None = None) -> Table:
         "on those that have it and another label. Elsewhere is the same on the rows without the feature: a "
         f"model that merely favours a class has both alike.{of_one_text} A finding with too few judged rows "
         "is left out.",
-        *(
-            [f"Only the first {most} findings are here; the page has the rest."]
-            if most and len(distinct) > most
-            else []
-        ),
+        *(["The page has the later findings."] if most and len(distinct) > most else []),
         *epoch_notes(results.judged, results.headline),
         *results.warnings,
     ]

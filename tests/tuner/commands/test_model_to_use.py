@@ -98,7 +98,13 @@ def test_the_card_of_values_that_lost_has_none_of_the_winners_figures(small, tmp
 def test_the_card_of_a_refit_says_that_it_learnt_from_validation(small, tmp_path, capsys):
     study(**small, variants="erm,dfr", name="refit", keep_models="all")
     in_process(capsys, "export", "refit:dfr", tmp_path / "exported", "--out", small["out"])
-    assert "penalty on the validation rows" in (tmp_path / "exported" / "README.md").read_text()
+    assert "refitted, on the validation rows" in (tmp_path / "exported" / "README.md").read_text()
+
+
+def test_a_mistyped_study_is_refused_as_a_study_and_the_nearest_is_named(tmp_path, capsys):
+    pretend(plan_of(variants="full", seeds="1", name="reviews", out=tmp_path), lambda *_: 1.0)
+    said = in_process(capsys, "export", "reveiws:full", tmp_path / "x", "--out", tmp_path, status=2).err
+    assert "study 'reveiws'" in said and "reviews" in said
 
 
 @pytest.mark.parametrize(("epoch", "keeps_validation_out"), [("last", False), ("best", True)])

@@ -74,7 +74,9 @@ def keys(**options):
         ("ablate --directory nowhere", "does not exist"),
         ("ablate --trials 3", "No such option"),
         ("report", "holds no run store"),
-        ("predict . a.json --output b.json", "not a kept model"),
+        ("predict . a.json --output b.json", "not a kept model. It has no"),
+        ("predict runs/gone a.json --output b.json", "There is no such folder"),
+        ("export reviews folder", "holds no run store. Nor is reviews a folder"),
     ],
 )
 def test_bad_input_gets_one_message_and_touches_nothing(capsys, tmp_path, arguments, message):
