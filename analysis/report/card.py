@@ -9,6 +9,7 @@ from analysis.report.prose.groups import (
     group_sizes,
     missing_groups_notes,
 )
+from analysis.report.prose.reservations import shared_rows
 from analysis.report.render.table import NOTHING, markdown_text
 from analysis.results import Results
 from analysis.statistics.best_runs import ranked_runs
@@ -39,7 +40,7 @@ def variant_figures(results: Results, row: Row) -> str:
         f"{'seed' if len(seeds) == 1 else 'seeds'} on {sized(results, headline)}, in percent. They are no "
         "estimate for other data."
     )
-    paragraphs = [opening, " ".join(_what_the_rows_chose(results, row))]
+    paragraphs = [opening, " ".join([*_what_the_rows_chose(results, row), *shared_rows(results)])]
     notes = map(markdown_text, missing_groups_notes(results, headline))
     return "\n\n".join(
         [*map(markdown_text, paragraphs), "\n".join(lines), "\n".join(_groups(part, row[1])), *notes]

@@ -54,6 +54,8 @@ class DataFacts(Part):
     # Whether it made the MLA-CI paper's split, which ignores units.
     split_is_published: bool = False
     fold_by: str | None = None
+    # A column that seems to tie rows together, and that the splits did not follow.
+    tying_column: str | None = None
 
     # By set, how many of its rows have a training row's texts, where any does.
     overlaps: dict[str, int] = {}

@@ -98,6 +98,8 @@ class Dataset(Split):
     kept_apart: tuple[str, ...] = ()
     readings: Mapping[str, Reading] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    # A column that seems to tie more training rows together than their units do.
+    tying_column: str | None = None
     # The texts of a test split that is not scored, where they were asked for.
     unscored: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 

@@ -115,12 +115,13 @@ class DataRequest:
         for name in frames.keys() - self.eval.keys():
             reader.readers[name].further_headers += [] if split_header is None else [split_header]
         readings = {name: reading_of(name, reader.readers[name], sets[name], unread) for name in sets}
-        notes = [*reader.notes, *([] if TRAIN in declared else _offer_of_a_column(reader, sets[TRAIN]))]
+        tying = None if TRAIN in declared else _tying_column(reader, sets[TRAIN])
+        notes = [*reader.notes, *([] if tying is None else [_offer_of(tying)])]
         dataset = Dataset.of(sets, reader.layout, self.folds, self.source, by_units=TRAIN in declared)
         if self.trains_on_all_rows:
             whole = {**dataset.sets, TRAIN: sets[TRAIN]}
             dataset = replace(dataset, sets=whole, splits=(Split(whole),))
-        return replace(dataset, readings=readings, notes=tuple(notes), unscored=unscored)
+        return replace(dataset, readings=readings, notes=tuple(notes), unscored=unscored, tying_column=tying)
 
     def _new_reader(self) -> RowReader:
         names = [*dict.fromkeys(SPLIT_NAMES.values()), *self.eval]
@@ -227,14 +228,17 @@ def reading_of(name: str, reader: SetReader, rows: RowSet, unread: list[str]) ->
     return Reading(reading_line(name, reader, len(rows), passed_over), reader.dropped, passed_over, headers)
 
 
-def _offer_of_a_column(reader: RowReader, train: RowSet) -> list[str]:
+def _tying_column(reader: RowReader, train: RowSet) -> str | None:
     read, texts = reader.readers[TRAIN], train.table[reader.layout.text_names]
     columns = {
         header: partial(read.further_column, header) for header in read.unread_headers() if header != ""
     }
-    if (header := agreeing_column(texts, train.units, columns)) is None:
-        return []
-    return [
+    header = agreeing_column(texts, train.units, columns)
+    return None if header is None else str(header)
+
+
+def _offer_of(header: str) -> str:
+    return (
         f"Near copies mostly share their {header}, which joins more rows than their texts do. If rows with "
-        f"one {header} belong together, add: --fold-by {quote(str(header))}"
-    ]
+        f"one {header} belong together, add: --fold-by {quote(header)}"
+    )

@@ -96,6 +96,7 @@ def _data_facts(plan: Plan) -> DataFacts:
         kept_together="units" if data.keeps_units and has_units else None,
         split_is_published=data.validation_is_split_off and not data.keeps_units,
         fold_by=" or ".join(plan.options.fold_by) or None,
+        tying_column=data.tying_column,
         overlaps=data.overlaps,
         validation_overlaps=data.validation_overlaps,
     )

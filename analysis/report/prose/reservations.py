@@ -33,6 +33,11 @@ def shared_rows(results: Results) -> Iterator[str]:
     study = results.study
     if study.data.split_is_published:
         yield "The split is the MLA-CI paper's, in which some validation rows have near copies in training."
+    if column := study.data.tying_column:
+        yield (
+            f"Rows with one {column} seem related, but were not kept on one side of a split, so the "
+            "figures may be too high and the intervals too narrow."
+        )
     for seen, overlaps in study.data.rows_seen.items():
         if shares := [
             f"{count:,} of the {study.data.sizes[name]:,} rows of {results.printed(name)}"

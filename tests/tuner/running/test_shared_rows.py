@@ -5,8 +5,10 @@ import json
 import pandas as pd
 import pytest
 
+from analysis.report.card import variant_figures
 from analysis.report.prose.conclusion import conclusion
 from search_spaces import InputError
+from tests.trainables.data.test_splits import random_table
 from tests.tuner.as_a_user import in_process
 from tests.tuner.pretend import plan_of, pretend
 from tuner.planning.notes import checked_notes
@@ -49,3 +51,13 @@ def test_copies_among_the_held_out_rows_are_counted(small, tmp_path):
     )
     plan = plan_of(**small | {"data": tmp_path / "copied.csv"}, variants="erm", folds=2)
     assert "the 240 rows of held_out count as 42." in " ".join(conclusion(pretend(plan)["results"]))
+
+
+@pytest.mark.parametrize("fold_by", [(), ("source",)])
+def test_a_column_that_ties_rows_across_the_split_is_named_with_the_figures(small, tmp_path, fold_by):
+    table = random_table(0)
+    table.assign(source=table.pop("family") // 2).to_csv(tmp_path / "tied.csv", index=False)
+    plan = plan_of(**small | {"data": tmp_path / "tied.csv"}, variants="erm", fold_by=fold_by)
+    results = pretend(plan)["results"]
+    for said in (" ".join(conclusion(results)), variant_figures(results, results.study.points[0].row)):
+        assert ("Rows with one source seem related" in said) == (not fold_by)
