@@ -29,12 +29,13 @@ def show_dry_run(plan: Plan, dry: DryRun, terminal: Terminal) -> None:
     for size in dry.sizes or ():
         steps_of[size.run.point].append(size.steps)
     for point in dict.fromkeys(run.point for run in dry.runs):
+        newly_in_effect = idle - unshown_fields(point.config, plan.system.layout)
         changes = [
             f"{name}={value['kind']}:{value['what']}"
             if isinstance(value, dict) and name == "added"
             else f"{name}={value}"
             for name, value in point.config.model_dump(exclude=_inert_if_added(point.config)).items()
-            if value != usual[name] or name in idle - unshown_fields(point.config, plan.system.layout)
+            if value != usual[name] or name in newly_in_effect
         ]
         steps = steps_of[point]
         work = ["–", "–"] if dry.sizes is None else [str(len(steps)), f"{sum(steps):,}"]

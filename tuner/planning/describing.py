@@ -94,7 +94,7 @@ def _data_facts(plan: Plan) -> DataFacts:
         units=data.units,
         validation_is_split_off=data.validation_is_split_off,
         kept_together="units" if data.keeps_units and has_units else None,
-        split_is_published=data.validation_is_split_off and not data.keeps_units,
+        split_is_published=data.split_is_published,
         fold_by=" or ".join(plan.options.fold_by) or None,
         tying_column=data.tying_column,
         overlaps=data.overlaps,

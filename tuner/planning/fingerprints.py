@@ -50,6 +50,7 @@ class Fingerprints(SplitFingerprints):
     shape: Shape | None
     validation_is_split_off: bool
     keeps_units: bool
+    split_is_published: bool
     tying_column: str | None
     # The sets, `train` among them, whose rows have more than one category.
     categorised: list[str]
@@ -79,6 +80,7 @@ def fingerprints_of(dataset: Dataset) -> Fingerprints:
         shape=dataset.layout.shape,
         validation_is_split_off=VALIDATION in dataset.made,
         keeps_units=bool(dataset.kept_apart),
+        split_is_published=dataset.split_is_published,
         tying_column=dataset.tying_column if dataset.made else None,
         categorised=[
             name for name, rows in strata.items() if "category" in rows and rows["category"].nunique() > 1

@@ -129,8 +129,7 @@ def group_accuracies(results: Results, evaluation: str) -> dict[str, pd.DataFram
             folds = (pd.DataFrame({"keys": [[key] for key in keys]}) for keys in seeds["keys"])
             return pd.concat([of_seeds(runs).mean(axis=1) for runs in folds], axis=1)
 
-        data = results.study.data
-        measured = over_folds if data.is_dealt(evaluation) and not data.is_pooled(evaluation) else of_seeds
+        measured = of_seeds if evaluation in results.study.data.reported_sets else over_folds
         return {variant: measured(seeds) for variant, seeds in shown_variants(results, evaluation)}
 
     return results.once(("groups", evaluation), measure)

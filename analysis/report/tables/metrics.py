@@ -1,8 +1,7 @@
 """The tables of a study's figures, for the results of one model unless said otherwise."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -28,6 +27,7 @@ from analysis.report.render.table import Table
 from analysis.report.tables.tuning import tuning_table
 from analysis.results import Results
 from analysis.study.names import VALIDATION
+from analysis.study.points import PointRecord
 
 MOST_CONDITIONS = 12
 
@@ -84,11 +84,12 @@ def summary_table(results: Results, evaluation: str) -> Table:
 
 def seeds_table(results: Results) -> Table:
     metrics = [metric.name for metric in results.brief_metrics()]
-    rows = [
-        [variant, _run_name(results, seed, results.headline), *(f"{seed[metric]:.1f}" for metric in metrics)]
-        for variant, seeds in shown_variants(results)
-        for seed in seeds.to_dict("records")
-    ]
+    rows = []
+    for variant, seeds in shown_variants(results):
+        point = _point_of(results, seeds)
+        for seed in seeds.to_dict("records"):
+            name = point.run_name(seed["seed"], results.headline)
+            rows.append([variant, name, *(f"{seed[metric]:.1f}" for metric in metrics)])
     header = ["Variant", "Seed", *map(metric_title, metrics)]
     title = f"Each seed on {results.printed(results.headline)}"
     notes = [*epoch_notes(results, results.headline), *missing_groups_notes(results, results.headline)]
@@ -223,21 +224,20 @@ def _epochs(runs: pd.DataFrame) -> str:
     return " ".join(runs["best_epoch"].dropna().astype(int).astype(str)) or NOTHING
 
 
-def _run_name(results: Results, run: Mapping[Hashable, Any], evaluation: str) -> str:
-    point = next(point for point in results.study.points if point.variant == run["variant"])
-    return point.run_name(run["seed"], evaluation)
+def _point_of(results: Results, seeds: pd.DataFrame) -> PointRecord:
+    variant = seeds["variant"].iloc[0]
+    return next(point for point in results.study.points if point.variant == variant)
 
 
 def _flags(results: Results, evaluation: str) -> Iterator[str]:
     for variant, seeds in shown_variants(results, evaluation):
+        point = _point_of(results, seeds)
         flagged: dict[str, list[str]] = {}
         for run in results.runs_of(seeds).to_dict("records"):
             fold = f" (fold {run['fold']})" if results.study.data.is_cross_validated else ""
-            name = _run_name(results, {**run, "variant": seeds["variant"].iloc[0]}, evaluation)
+            name = point.run_name(run["seed"], evaluation)
             flagged.setdefault(results.flag(run["key"], evaluation), []).append(name + fold)
         for flag, runs in flagged.items():
             listed = ", ".join(runs)
-            where = {"shared": f" at seed {listed}", "own": f" in {listed}", "none": ""}[
-                seeds["seeding"].iloc[0]
-            ]
+            where = {"shared": f" at seed {listed}", "own": f" in {listed}", "none": ""}[point.seeding]
             yield from [f"{variant}: {flag}{where}."] if flag else ()
